@@ -165,11 +165,11 @@ export class Session {
       // A skill is a tool that runs other tools, so its runner is built after the pipeline.
       prepareSkill: (...call) => skills.prepare(...call),
     }))
-    const user = { ...base, questions, permissions, reporter, hooks, journal, model }
-    this.#approvals = createApprovals(user)
+    const asking = { ...base, questions, permissions, reporter, hooks, journal, model }
+    this.#approvals = createApprovals(asking)
     const files = new WorkspaceFiles(root, () => permissions.scratch())
     const pipeline = new ToolPipeline({
-      ...createDialogs(user),
+      ...createDialogs(asking),
       catalogue,
       approvals: this.#approvals,
       hooks,
@@ -203,6 +203,7 @@ export class Session {
     }
   }
 
+  /** The entries of the conversation's current branch. */
   get path(): readonly Entry[] {
     return this.recorder.log.path
   }

@@ -40,7 +40,7 @@ interface UndoOptions {
   settle(): Promise<void>
 }
 
-/** Takes a session's changes back, and takes that back. Of git's own data it writes only what the agent staged. */
+/** Undoes and redoes a session's changes. Of git's own data it writes only what the agent staged. */
 export class Undo {
   readonly #restoring = new Locks()
 
