@@ -123,7 +123,7 @@ test('coppice -p logs git calls and its last failed request, without the key or 
   const text = readFileSync(path.join(world.home, '.costrict/coppice/logs/coppice.1.log'), 'utf8')
   expect(text).toMatch(/ info git .* \d+ ms\n/)
   expect(text).toMatch(
-    / info POST http:\/\/127\.0\.0\.1:\d+\/…\/chat\/completions failed: HTTP 401, \d+ ms\n/,
+    / info POST http:\/\/127\.0\.0\.1:\d+\/\[key hidden\]\/chat\/completions failed: HTTP 401, \d+ ms\n/,
   )
   expect(text).not.toMatch(new RegExp(`${KEY}|private task|file content`))
 })
