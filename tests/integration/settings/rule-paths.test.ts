@@ -16,7 +16,7 @@ test.for([
 
 test('a rule whose glob cannot be matched always applies', async () => {
   const root = scratchFolder({
-    '.costrict/rules/complex.md': '---\npaths: "*a*b*c*d*e*.ts"\n---\nComplex',
+    '.costrict/rules/complex.md': '---\npaths: "+(a|aa).ts"\n---\nComplex',
     '.costrict/rules/invalid.md': '---\npaths: src/**, *.[z-a]\n---\nInvalid',
     '.costrict/rules/valid.md': '---\npaths: "*.ts"\n---\nValid',
   })

@@ -7,8 +7,6 @@ const MAX_COST = 50_000
 const COST_PER_WILDCARD = 20
 
 const TOKEN = /\\.|\[[^\]/]+\]|[@?*+!]\(|\*+(?!\()|./gsu
-/** An escape or a set, which stay as they are, or a character that a shell takes as text. */
-const SHELL_TOKEN = /\\.|\[[^\\\]]+\]|[()[]/gsu
 const LIST = /(?<!\\)\{((?:\\.|[^\\{}])*,(?:\\.|[^\\{}])*)\}/s
 const RANGE = /(?<!\\)\{(?:(-?\d{1,15})\.\.(-?\d{1,15})|([a-z])\.\.([a-z]))\}/i
 /** Web frameworks name folders like `[user-id]`, which is not a range of characters. */
