@@ -88,7 +88,7 @@ test('three tasks run at once in three worktrees, and all are merged without a t
     await show(task)
     await expect(app.conversation).toContainText(`${task} is done.`)
     await app.button('Merge').click()
-    await dialog.getByRole('radio', { name: method }).click()
+    await dialog.getByRole('radio', { name: method, exact: true }).click()
     if (task === 'Blue title') {
       await app.button('Resolve conflicts').click()
       await app.button('Accept blue-title').click()
