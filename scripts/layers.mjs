@@ -41,7 +41,7 @@ const OPEN_TO_CLIENTS = [
   // The ways to get an `EngineClient`, or to serve one.
   /^engine\/(local|serve|stdio-client)$/,
   // Plumbing that holds no state of the engine's.
-  /^system\/(command-error|compiled-code|errors|log|waiting|fs\/.+)$/,
+  /^system\/(command-error|errors|log|waiting|fs\/.+)$/,
   /^system\/(network\/addresses|secrets\/keychain|storage\/(paths|versioned-json))$/,
 ]
 const SOURCE = path.resolve(import.meta.dirname, '../src')

@@ -1,7 +1,7 @@
+import module from 'node:module'
 import path from 'node:path'
 import { app } from 'electron'
 import type { Connect } from './desktop/engines'
-import { keepCompiledCode } from './system/compiled-code'
 import { makePrivateFolderSync } from './system/fs/private-files'
 import { StoragePaths } from './system/storage/paths'
 
@@ -21,8 +21,9 @@ const connect: Connect = async (host, services) => {
 const userData = new StoragePaths(process.env).own('window')
 makePrivateFolderSync(userData)
 app.setPath('userData', userData)
-// Only the modules that are imported after this line are cached.
-keepCompiledCode(path.join(userData, 'compile-cache'))
+// Keeps the compiled code of later imports for the next start. Node 20's types lack this function.
+const modules: object & { enableCompileCache?: (folder: string) => unknown } = module
+modules.enableCompileCache?.(path.join(userData, 'compile-cache'))
 const args = ownArguments()
 const launch =
   args.length > 0

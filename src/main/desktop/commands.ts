@@ -83,7 +83,7 @@ export function createHandlers({
     'app.copyDiagnostics': async () =>
       clipboard.writeText(await engines.local.invoke('diagnostics.read', {})),
     'app.logError': ({ message, stack }) =>
-      logError('handle an error in the window', Object.assign(new Error(message), { stack })),
+      logError('finish an action in the window', Object.assign(new Error(message), { stack })),
     'export.session': async ({ host, ...at }) =>
       saveMarkdown(window, await engines.on(host).invoke('history.markdown', at)),
     'preview.show': (at) => previews.show(at),

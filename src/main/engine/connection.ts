@@ -10,6 +10,7 @@ import {
 import type { EngineClient } from '#contract/engine-client'
 import { CommandError } from '#contract/errors'
 import type { AppEvent } from '#contract/events'
+import { explainGitError } from '../git/git'
 import { toCommandError } from '../system/command-error'
 import { logError, logged } from '../system/log'
 import { ClientBrowser } from './browser/client-browser'
@@ -56,7 +57,7 @@ export class Connection implements EngineClient {
       return await this.#handlers[name](parsed.data as CommandInput<Name>)
     } catch (error) {
       if (!(error instanceof CommandError)) logError(`run the command ${name}`, error)
-      const { code, detail, failureKind } = toCommandError(error)
+      const { code, detail, failureKind } = toCommandError(explainGitError(error))
       throw new CommandError(code, this.options.services.secrets.conceal(detail), failureKind)
     }
   }

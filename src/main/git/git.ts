@@ -86,6 +86,8 @@ type GitErrorKind =
 
 /** Decide by `kind`. The message is for people, and git may have translated it. */
 export class GitError extends Error {
+  override readonly name = 'GitError'
+
   constructor(
     readonly kind: GitErrorKind,
     message: string,
@@ -103,7 +105,7 @@ export function unlessGitFails<Value>(work: Promise<Value>): Promise<Value | nul
 }
 
 /** Turns a `GitError` into the error that the user is shown. Other errors stay as they are. */
-export function toCommandError(error: unknown): unknown {
+export function explainGitError(error: unknown): unknown {
   if (!(error instanceof GitError)) return error
   return new CommandError(error.kind === 'not-installed' ? 'no-git' : 'git-failed', error.message)
 }

@@ -48,7 +48,9 @@ function describeCall(args: readonly string[]): string {
   const start = args.findIndex((arg, at) => !arg.startsWith('-') && args[at - 1] !== '-c')
   const rest = args.slice(start + 1, args.includes('--') ? args.indexOf('--') : undefined)
   const options = rest.flatMap((arg) => /^(-\w$|--[a-z\d-]+(?==|$))/.exec(arg)?.[0] ?? [])
-  return ['git', ...(start < 0 ? [] : [args[start]]), ...options].join(' ')
+  const words =
+    /^(worktree|stash|submodule|remote)$/.test(args[start] ?? '') && /^\w+$/.test(rest[0] ?? '') ? 2 : 1
+  return ['git', ...(start < 0 ? [] : args.slice(start, start + words)), ...options].join(' ')
 }
 
 /** Starts timing a call. Give the returned function the exit code, or else why there is none. */

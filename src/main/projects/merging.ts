@@ -1,6 +1,5 @@
 import type { CommandInput, CommandOutput } from '#contract/commands'
 import { CommandError } from '#contract/errors'
-import { toCommandError } from '../git/git'
 import { type MergeContext, type MergeRun, openCheckout } from '../merging/merge-context'
 import { chooseSide, findConflict, finishResolving } from '../merging/conflicts'
 import { merge } from '../merging/merge'
@@ -121,11 +120,7 @@ export class Merging {
   }
 
   async inContext<Value>(root: string, work: (context: MergeContext) => Promise<Value>): Promise<Value> {
-    try {
-      return await work(await markGitCalls(await openContext(this.projects, this.services, root)))
-    } catch (error) {
-      throw toCommandError(error)
-    }
+    return work(await markGitCalls(await openContext(this.projects, this.services, root)))
   }
 
   /** For work that starts a merge or a push, and reports its progress. */

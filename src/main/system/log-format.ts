@@ -8,7 +8,7 @@ const MAX_DEPTH = 5
 const PARSE_ERROR = /^(SyntaxError|YAML\w+|\$?ZodError)$/
 /** Another error's message may repeat such a message, or Node's message with a program's arguments or a bad value. */
 const QUOTED_INPUT =
-  /(Unexpected token|".* is not valid JSON|(?<=Command failed: \S+ |\. Received |^Headers\.\w+: )).*/s
+  /(Unexpected token|".* is not valid JSON|(?<=Command failed: \S+ |\. Received |^Headers\.\w+: |config value )).*/s
 const ADDRESS = /\b([a-z][a-z\d+.-]{0,20}:\/\/)(?:[^\s/]*@)?([^\s/?#]*)([^\s?#]*)\S*/gi
 /** Webhooks and MCP servers often carry a token in their path. */
 const LONG_SEGMENT = /[^/]{20,}/g

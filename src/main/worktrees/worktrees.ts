@@ -1,6 +1,6 @@
 import { CommandError } from '#contract/errors'
 import type { ArchivePreview, Setup, StartChoices, Worktree, WorktreeList } from '#contract/worktrees'
-import { toCommandError, unattendedGit } from '../git/git'
+import { explainGitError, unattendedGit } from '../git/git'
 import { repairWorktrees } from '../git/worktree-link'
 import { logged } from '../system/log'
 import { readArchives, summarise } from './archives'
@@ -14,10 +14,6 @@ import { BRANCH_PREFIX } from './names'
 import { locateTop, Repository, type WorktreeServices } from './repository'
 import { portVariables, Setups, type SetupsOptions } from './setups'
 import { initSubmodules } from './submodules'
-
-function throwCommandError(error: unknown): never {
-  throw toCommandError(error)
-}
 
 /** The worktrees of one project folder, which must be trusted: nearly all of this runs git. */
 export class Worktrees {
@@ -36,7 +32,7 @@ export class Worktrees {
   async list(): Promise<WorktreeList> {
     const { origin } = this.#services
     const archives = (await readArchives(this.#services)).map(summarise)
-    const repository = await Repository.open(this.#services).catch(toCommandError)
+    const repository = await Repository.open(this.#services).catch(explainGitError)
     if (!(repository instanceof Repository)) {
       if (!(repository instanceof CommandError)) throw repository
       const unavailable = repository.code === 'no-git' ? 'no-git' : 'no-repository'
@@ -49,9 +45,7 @@ export class Worktrees {
     const earlier = [...this.#changes.values()]
     const isHidden = (top: string): boolean =>
       [...earlier, ...this.#changes.values()].some((tops) => tops.has(top))
-    const { worktrees, hasCommit } = await listWorktrees(repository, this.#setups, isHidden).catch(
-      throwCommandError,
-    )
+    const { worktrees, hasCommit } = await listWorktrees(repository, this.#setups, isHidden)
     return { origin, ...(hasCommit ? {} : { unavailable: 'no-commit' }), worktrees, archives }
   }
 
@@ -225,7 +219,7 @@ export class Worktrees {
   }
 
   async previewFirstCommit(): Promise<{ files: string[]; count: number }> {
-    const files = await listFirstFiles(this.#services).catch(throwCommandError)
+    const files = await listFirstFiles(this.#services)
     return { files: files.slice(0, SHOWN_PATHS), count: files.length }
   }
 
@@ -251,7 +245,7 @@ export class Worktrees {
   }
 
   #read<Value>(work: (repository: Repository) => Promise<Value>): Promise<Value> {
-    return Repository.open(this.#services).then(work).catch(throwCommandError)
+    return Repository.open(this.#services).then(work)
   }
 
   #change<Value>(work: (repository: Repository, creation: Creation) => Promise<Value>): Promise<Value> {
@@ -264,7 +258,7 @@ export class Worktrees {
   async #track<Value>(tops: Set<string>, change: Promise<Value>): Promise<Value> {
     this.#changes.set(change, tops)
     try {
-      return await change.catch(throwCommandError)
+      return await change
     } finally {
       this.#changes.delete(change)
       this.options.onChange()

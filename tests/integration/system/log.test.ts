@@ -5,11 +5,12 @@ import { expect, onTestFinished, test } from 'vitest'
 import { parse } from 'yaml'
 import { buildDiagnostics } from '../../../src/main/system/diagnostics'
 import { flushLog, logError, logInfo, readLogEnd, startLog } from '../../../src/main/system/log'
+import { dashedName } from '../../../src/main/system/storage/paths'
 import { startCoppice } from '../../support/command-line'
 import { environmentOf, KEY, makeWorld, startSession, until } from '../../support/engine'
 import { call } from '../../support/model-server'
 import { commitAll } from '../../support/repository'
-import { makeFolder, removeFolder } from '../../support/scratch'
+import { makeFolder, removeFolder, writeFiles } from '../../support/scratch'
 import { done } from '../../support/steps'
 import { startWebServer } from '../../support/web-server'
 
@@ -108,6 +109,26 @@ test('the diagnostics have the versions and the end of the log, without the home
   logInfo(`git status in ${path.join(home, 'shop')}`)
   const text = await buildDiagnostics(home, { Sandbox: 'ready' })
   expect(text).toMatch(/^Coppice: \d.*Node \d.*\nSystem: .*\nSandbox: ready\n.*git status in ~.shop\n$/s)
+})
+
+test('the diagnostics keep an error that many git calls follow, and name no task or user', async () => {
+  const { home } = await startScratchLog()
+  const worktree = path.join(home, '.costrict/worktrees', dashedName(path.join(home, 'shop')), 'secret-plan')
+  logError('read the status', new Error("fatal: bad boolean config value 'private' for 'core.bare'"))
+  for (let count = 0; count < 1000; count++) logInfo(`git status in ${worktree}: exit code 0, 5 ms`)
+  const text = await buildDiagnostics(home)
+  expect(text).toContain('Could not read the status')
+  expect(text.match(/git status in ~..costrict.worktrees.~-shop.…: exit code 0/g)).toHaveLength(30)
+  expect(text).not.toMatch(/secret-plan|'private'/)
+})
+
+test('a git failure is reported as git’s, and not as an error in Coppice', async () => {
+  const { root, commands, session } = await startSession({ 'a.txt': 'a' })
+  commitAll(root)
+  writeFiles(root, { '.git/index': 'damaged' })
+  await expect(
+    commands['changes.list']({ ...session.at, scope: { kind: 'uncommitted' } }),
+  ).rejects.toMatchObject({ code: 'git-failed' })
 })
 
 test('coppice -p logs git calls and its last failed request, without the key or the task', async () => {

@@ -35,7 +35,11 @@ function Toast({ isProblem = false, lifetimeMs, onDismiss, children }: ToastProp
   const Icon = isProblem ? CircleAlert : CircleCheck
   return (
     <div className="notice" role={isProblem ? 'alert' : 'status'}>
-      <Icon className={isProblem ? 'bad' : 'good'} size={16} aria-hidden />
+      <Icon
+        className={isProblem ? (lifetimeMs === undefined ? 'bad' : 'muted') : 'good'}
+        size={16}
+        aria-hidden
+      />
       {children}
       <IconButton icon={X} label={t('common.dismiss')} onClick={onDismiss} />
     </div>

@@ -96,7 +96,8 @@ export function Restored({ id, session, row }: RowProps<'restore'>): ReactNode {
       )}
       {kept.slice(0, MAX_LISTED).map(({ path, reason, detail }) => (
         <p key={path + reason} className="restored-kept">
-          <span className="needs-you">{t('restored.kept')}</span> <code>{path}</code>{' '}
+          <span className={reason === 'uncertain' ? 'muted' : 'needs-you'}>{t('restored.kept')}</span>{' '}
+          <code>{path}</code>{' '}
           <span className="muted">
             · {t(`rewind.obstacle.${reason}`)} {detail}
           </span>

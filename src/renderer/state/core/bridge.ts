@@ -32,9 +32,9 @@ export function getPath(file: File): string {
   return window.coppice.getPath(file)
 }
 
-/** Sends every uncaught error of the page's to the diagnostic log. */
+/** Logs uncaught errors. An event without one is only a notice, as from a `ResizeObserver` that needs another frame. */
 export function logUncaughtErrors(): void {
-  window.addEventListener('error', (event) => logError(event.error ?? event.message))
+  window.addEventListener('error', ({ error }) => error && logError(error))
   window.addEventListener('unhandledrejection', (event) => logError(event.reason))
 }
 
