@@ -12,15 +12,16 @@ export const GIT = 'git -c user.name=Test -c user.email=test@example.com'
 
 export const bashCall = (command: string, more = {}) => ({ calls: [call('Bash', { command, ...more })] })
 
-/** In the scratch HOME of this test process. Sessions add it, or the sandbox would keep commands out. */
-const GATES = path.join(os.homedir(), 'gates')
-/** The journal leaves out what is in a folder of dependencies. */
-const UNRECORDED = path.join(GATES, 'node_modules', 'gates')
-mkdirSync(UNRECORDED, { recursive: true })
+/** In the scratch HOME of the running test file. Sessions add it, or the sandbox would keep commands out. */
+function makeGatesFolder() {
+  const folder = path.join(os.homedir(), 'gates')
+  mkdirSync(path.join(folder, 'node_modules', 'gates'), { recursive: true })
+  return folder
+}
 
-/** Holds a command half way, from outside the project. */
+/** Holds a command half way, from outside the project. The journal leaves out a folder of dependencies. */
 export function makeGate() {
-  const folder = mkdtempSync(path.join(UNRECORDED, 'gate-'))
+  const folder = mkdtempSync(path.join(makeGatesFolder(), 'node_modules', 'gates', 'gate-'))
   return {
     wait: `touch ${folder}/reached; until [ -e ${folder}/open ]; do sleep 0.01; done`,
     reached: () => until(() => existsSync(path.join(folder, 'reached'))),
@@ -33,7 +34,7 @@ export async function journalIn(world: World, options: RunOptions = {}) {
   const { root, model, home } = world
   const started = await startEngine(world, {
     allowedTools: ['Read', 'Edit', 'Bash'],
-    addDirs: [GATES],
+    addDirs: [makeGatesFolder()],
     ...options,
   })
   const session = await started.open()

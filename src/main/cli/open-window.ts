@@ -3,7 +3,7 @@ import { once } from 'node:events'
 import { existsSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import path from 'node:path'
-import { resolveFolder } from '../system/fs/resolve-folder'
+import { resolveFolder } from '../system/fs/folders'
 import type { Launch } from '#contract/launch'
 import { waitFor } from '../system/waiting'
 

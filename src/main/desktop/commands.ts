@@ -1,7 +1,6 @@
 import { writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import { app, clipboard, dialog } from 'electron'
-import { z } from 'zod'
 import { project } from '#contract/command'
 import {
   type CommandInput,
@@ -13,7 +12,7 @@ import {
   pageCommands,
 } from '#contract/commands'
 import { CommandError, errorMessage } from '#contract/errors'
-import { toCommandError } from '../system/command-error'
+import { parseInput, toCommandError } from '../system/command-error'
 import { logError } from '../system/log'
 import type { AppModel } from './app-model'
 import type { Engines } from './engines'
@@ -30,12 +29,6 @@ export interface DesktopParts {
   services: DesktopServices
   tabs: Tabs
   window: MainWindow
-}
-
-function parse<Value>(schema: z.ZodType<Value>, input: unknown): Value {
-  const parsed = schema.safeParse(input)
-  if (!parsed.success) throw new CommandError('bad-request', z.prettifyError(parsed.error))
-  return parsed.data
 }
 
 async function chooseFolder(window: MainWindow): Promise<string | null> {
@@ -108,10 +101,10 @@ async function forward(
   name: EngineCommandName,
   input: unknown,
 ): Promise<unknown> {
-  const { host } = parse(hostSchema, input)
+  const { host } = parseInput(hostSchema, input)
   const send = (): Promise<unknown> => engines.on(host).invoke(name, input as CommandInput<typeof name>)
   if (name === 'worktree.archive' || name === 'worktree.forget')
-    return tabs.removeWorktree({ host, ...parse(project, input) }, send)
+    return tabs.removeWorktree({ host, ...parseInput(project, input) }, send)
   if (name === 'terminal.write') services.noteTerminalInput()
   const value = await send()
   if (name === 'model.save') await model.publish()
@@ -126,7 +119,9 @@ export function answerPage(parts: DesktopParts, handlers: Handlers<DesktopComman
     if (!Object.hasOwn(desktopCommands, name)) return forward(parts, name as EngineCommandName, input)
     const own = name as DesktopCommandName
     // The table ties each name to its input, but the compiler cannot follow that through a union.
-    return (handlers[own] as (checked: unknown) => unknown)(parse<unknown>(desktopCommands[own].input, input))
+    return (handlers[own] as (checked: unknown) => unknown)(
+      parseInput<unknown>(desktopCommands[own].input, input),
+    )
   }
 
   return async (name, input) => {

@@ -34,7 +34,10 @@ export class Engines {
   connect(host: Host): Promise<EngineClient> {
     let client = this.#clients.get(host)
     if (!client) {
-      client = this.#open(host)
+      client = this.options.connect(host, this.options.createServices(host)).then((engine) => {
+        engine.onEvent((event) => this.options.onEvent(host, event))
+        return engine
+      })
       this.#clients.set(host, client)
       client.catch(() => this.#clients.delete(host))
     }
@@ -47,11 +50,5 @@ export class Engines {
       [...this.#clients.values()].map((client) => client.then(work).catch(logged(action))),
     )
     return results.filter((result) => result !== undefined)
-  }
-
-  async #open(host: Host): Promise<EngineClient> {
-    const client = await this.options.connect(host, this.options.createServices(host))
-    client.onEvent((event) => this.options.onEvent(host, event))
-    return client
   }
 }

@@ -1,4 +1,3 @@
-import { z } from 'zod'
 import type { ClientServices } from '#contract/client-services'
 import {
   type CommandInput,
@@ -11,7 +10,8 @@ import type { EngineClient } from '#contract/engine-client'
 import { CommandError } from '#contract/errors'
 import type { AppEvent } from '#contract/events'
 import { explainGitError } from '../git/git'
-import { toCommandError } from '../system/command-error'
+import { parseInput, toCommandError } from '../system/command-error'
+import { Listeners } from '../system/listeners'
 import { logError, logged } from '../system/log'
 import { ClientBrowser } from './browser/client-browser'
 import { ServiceCaller } from './client-services'
@@ -31,7 +31,7 @@ export class Connection implements EngineClient {
   readonly subscriptions: Subscriptions
   readonly browser: ClientBrowser
   readonly #handlers: Handlers<EngineCommandName>
-  readonly #listeners = new Set<(event: AppEvent) => void>()
+  readonly #listeners = new Listeners<AppEvent>()
   /** The projects that this client has opened. */
   readonly #roots = new Set<string>()
   #closing: Promise<void> | undefined
@@ -51,10 +51,9 @@ export class Connection implements EngineClient {
   ): Promise<CommandOutput<Name>> {
     if (this.#closing) throw new CommandError('bad-request', 'The connection to the engine has been closed.')
     if (!Object.hasOwn(engineCommands, name)) throw new CommandError('bad-request', 'unknown command')
-    const parsed = engineCommands[name].input.safeParse(input)
-    if (!parsed.success) throw new CommandError('bad-request', z.prettifyError(parsed.error))
+    const parsed = parseInput<unknown>(engineCommands[name].input, input)
     try {
-      return await this.#handlers[name](parsed.data as CommandInput<Name>)
+      return await this.#handlers[name](parsed as CommandInput<Name>)
     } catch (error) {
       if (!(error instanceof CommandError)) logError(`run the command ${name}`, error)
       const { code, detail, failureKind } = toCommandError(explainGitError(error))
@@ -63,13 +62,12 @@ export class Connection implements EngineClient {
   }
 
   onEvent(listener: (event: AppEvent) => void): () => void {
-    this.#listeners.add(listener)
-    return () => void this.#listeners.delete(listener)
+    return this.#listeners.add(listener)
   }
 
   /** Passes an event of the engine's on, if it is for this client. */
   send(event: AppEvent): void {
-    if (this.subscriptions.accepts(event)) for (const listener of this.#listeners) listener(event)
+    if (this.subscriptions.accepts(event)) this.#listeners.notify(event)
   }
 
   close(): Promise<void> {

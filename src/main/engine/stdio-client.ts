@@ -11,6 +11,7 @@ import type { CommandOutput } from '#contract/commands'
 import { type EngineClient, PROTOCOL_VERSION } from '#contract/engine-client'
 import type { AppEvent } from '#contract/events'
 import { logError } from '../system/log'
+import { Listeners } from '../system/listeners'
 import { connectPeer } from './json-rpc'
 
 /** JSON has no bytes, so a command that takes them also takes base64. */
@@ -26,7 +27,7 @@ export async function connectOverStdio(
   options: { unattended?: boolean; loginShell?: boolean } = {},
   services: ClientServices = {},
 ): Promise<EngineClient> {
-  const listeners = new Set<(event: AppEvent) => void>()
+  const listeners = new Listeners<AppEvent>()
   const exited = new Promise((resolve) => child.once('exit', resolve).once('error', resolve))
   child.on('error', (error) => logError('run the engine', error))
   const peer = connectPeer(child.stdout, child.stdin, {
@@ -38,7 +39,7 @@ export async function connectOverStdio(
       return handler(serviceMethods[name].input.parse(params))
     },
     onNotification(method, params) {
-      if (method === 'event') for (const listener of listeners) listener(params as AppEvent)
+      if (method === 'event') listeners.notify(params as AppEvent)
     },
   })
   const close = async (): Promise<void> => {
@@ -59,10 +60,7 @@ export async function connectOverStdio(
   return {
     invoke: async (name, input) =>
       (await peer.request(name, encodeBytes(input))) as CommandOutput<typeof name>,
-    onEvent(listener) {
-      listeners.add(listener)
-      return () => void listeners.delete(listener)
-    },
+    onEvent: (listener) => listeners.add(listener),
     close,
   }
 }

@@ -1,4 +1,11 @@
+import { z } from 'zod'
 import { CommandError, errorMessage, TurnError } from '#contract/errors'
+
+export function parseInput<Value>(schema: z.ZodType<Value>, input: unknown): Value {
+  const parsed = schema.safeParse(input)
+  if (!parsed.success) throw new CommandError('bad-request', z.prettifyError(parsed.error))
+  return parsed.data
+}
 
 /** Any error in the form that clients can word for the user. */
 export function toCommandError(error: unknown): CommandError {

@@ -5,7 +5,7 @@ import path from 'node:path'
 import { CommandError } from '#contract/errors'
 import { unlessMissing } from '../system/errors'
 import { temporaryFileIn } from '../system/fs/atomic-write'
-import { makeFolders } from '../system/fs/make-folders'
+import { makeFolders } from '../system/fs/folders'
 import { foldersAbove } from '../system/fs/paths'
 import { logged } from '../system/log'
 

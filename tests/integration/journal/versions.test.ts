@@ -206,15 +206,22 @@ test('the quota takes intermediate versions, and the turns of both sessions can 
 
 test('a sweep by another engine takes nothing from a running turn', async () => {
   const world = await makeWorld({ data: 'first', later: 'second' })
-  const { turn, stored } = await journalIn(world)
+  const { session, stored, summary } = await journalIn(world)
   const gate = makeGate()
-  const running = turn(...Array.from({ length: 4 }, () => rewrite('data')), bash(`${gate.wait}; rm later`))
+  const rewrites = Array.from({ length: 4 }, () => rewrite('data'))
+  world.model.script(...rewrites, bash(`${gate.wait}; rm later`), { text: 'Done.' })
+  const running = session.run()
   await gate.reached()
   const versions = filesUnder(stored('blobs'))
   await (await startEngine(world)).commands['store.configure'](LIMITS)
   expect(versions.filter((file) => !existsSync(file))).toEqual([])
   gate.open()
-  expect(await running).toMatchObject({ files: { later: ['second', null] }, gaps: [] })
+  await running
+  // Once the turn has ended, the quota may take the versions from its middle.
+  expect(await summary(session.entries('changes').slice(-1))).toEqual({
+    files: { later: ['second', null] },
+    gaps: [],
+  })
 })
 
 test('when undo alone is over the quota, the oldest turns give way', async () => {

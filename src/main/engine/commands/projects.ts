@@ -1,7 +1,7 @@
 import { latest } from '../../history/queries'
 import { isToolHidden } from '../../permissions/rules/tool-rules'
 import { launchSession } from '../../projects/launch'
-import { resolveFolder } from '../../system/fs/resolve-folder'
+import { resolveFolder } from '../../system/fs/folders'
 import { decodeText } from '../../workspace/text/text'
 import type { Connection } from '../connection'
 import type { DomainHandlers, EngineParts } from './parts'

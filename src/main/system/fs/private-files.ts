@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs'
 import path from 'node:path'
-import { makeFolders } from './make-folders'
+import { makeFolders } from './folders'
 import { writeAtomically } from './atomic-write'
 
 export const PRIVATE_FILE_MODE = 0o600

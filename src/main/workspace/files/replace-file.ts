@@ -3,7 +3,7 @@ import { link, lstat, open, readFile, rename, unlink, writeFile } from 'node:fs/
 import path from 'node:path'
 import { errorCode, unlessMissing } from '../../system/errors'
 import { Locks } from '../../system/fs/locks'
-import { makeFolders } from '../../system/fs/make-folders'
+import { makeFolders } from '../../system/fs/folders'
 import { PRIVATE_FILE_MODE } from '../../system/fs/private-files'
 import { removeTemporaryFile, temporaryFileIn, writeAtomically } from '../../system/fs/atomic-write'
 import { formatBackup } from '../../system/fs/crash-recovery'
