@@ -34,7 +34,7 @@ export function getPath(file: File): string {
 
 /** Logs uncaught errors. An event without one is only a notice, as from a `ResizeObserver` that needs another frame. */
 export function logUncaughtErrors(): void {
-  window.addEventListener('error', ({ error }) => error && logError(error))
+  window.addEventListener('error', ({ error }) => (error ? logError(error) : undefined))
   window.addEventListener('unhandledrejection', (event) => logError(event.reason))
 }
 
