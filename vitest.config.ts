@@ -3,11 +3,16 @@ import { defineConfig } from 'vitest/config'
 import { assets } from './tests/support/assets.ts'
 import { nodeWorkers } from './tests/support/node-workers.ts'
 
-/** These keep state for the life of their process: a connection to the keyring, or a folder that a module made. */
+/** These depend on the state of their whole process: its keyring connection, log, watchers, memory or scratch folder. */
 const NEED_OWN_PROCESS = [
   'tests/unit/**/*.test.ts',
+  'tests/integration/engine/connections.test.ts',
   'tests/integration/extensions/mcp.test.ts',
-  'tests/integration/models/{profiles,providers}.test.ts',
+  'tests/integration/git/runner.test.ts',
+  'tests/integration/models/{log,profiles,providers}.test.ts',
+  'tests/integration/review/watch.test.ts',
+  'tests/integration/system/log.test.ts',
+  'tests/integration/tools/shell/output.test.ts',
 ]
 
 export default defineConfig({
