@@ -53,7 +53,8 @@ async function isCurrent(context: MergeContext, record: MergeRecord): Promise<bo
   if (await isStillStopped(context, record)) return true
   if (record.conflicts || (await readHeadRef(context.git)) !== record.branch) return false
   const head = await findId(context.git, 'HEAD')
-  if (head === record.head) return true
+  // A worktree that was committed and up to date never moves, so only the base shows whether its merge completed.
+  if (head === record.head && head !== record.result) return true
   const isOwn = record.result
     ? head === record.result
     : (record.planned ?? []).includes((await findId(context.git, 'HEAD^{tree}')) ?? '')

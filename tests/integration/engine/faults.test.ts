@@ -25,6 +25,7 @@ describe.runIf(process.platform === 'linux')('faults', () => {
     ['undo to take back', 'before link disk/project/gone/two.txt #1'],
     ['merge', 'while running git reset #1'],
     ['rebase with a conflict', 'while running git rebase #2'],
+    ['rebase with a conflict', 'while running git merge #1'],
     ['squash that fails its check', 'amid copyFile disk/work/src/.coppice-*.tmp #1'],
   ])('nothing is lost in %s by a kill %s', async (scenario, point) => {
     expect(await killAt(built, { scenario, point })).toEqual({ isReached: true, fault: '' })
