@@ -13,6 +13,7 @@ const LAYERS = {
     'worktrees',
     'review',
     'tools',
+    'checks',
     'extensions',
     'models',
     'agent',

@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises'
 import path from 'node:path'
 import { z } from 'zod'
 import { CommandError } from '#contract/errors'
-import { goalSchema, methodSchema, sideSchema } from '#contract/merging'
+import { mergeGoalSchema, methodSchema, sideSchema } from '#contract/merging'
 import { unlessMissing } from '../system/errors'
 import { writePrivateFile } from '../system/fs/private-files'
 import { sha256 } from '../system/storage/blobs'
@@ -28,7 +28,7 @@ export type LaterWork = z.infer<typeof laterSchema>
 export const recordSchema = z.object({
   version: z.literal(1),
   top: z.string(),
-  goal: goalSchema,
+  goal: mergeGoalSchema,
   method: methodSchema,
   head: z.string(),
   branch: z.string().nullable(),

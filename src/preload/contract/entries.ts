@@ -1,5 +1,4 @@
 import { z } from 'zod'
-import { CHECK_KINDS } from './checks'
 import { contextEntrySchemas } from './context'
 import { fileChangeSchema, gapSchema } from './journal'
 import { effortSchema, hashSchema, partSchema, replySchema, usageSchema } from './messages'
@@ -9,22 +8,9 @@ import { approvalSchema } from './questions'
 import { keptFileSchema, restoreActionSchema, restoreUnitSchema } from './restores'
 import { toolResultSchema } from './results'
 import { stagedChangeSchema } from './staging'
+import { auditSchema, checkRunSchema } from './verdict'
 
 export const LOG_VERSION = 1
-
-const checkRunSchema = z.object({
-  kind: z.enum(CHECK_KINDS),
-  command: z.string(),
-  cwd: z.string(),
-  /** `unknown`: the line hides its exit status, or it was stopped or left running. */
-  outcome: z.enum(['passed', 'failed', 'unknown']),
-  exitCode: z.number().nullable(),
-  /** The failure is that of a line with several parts. */
-  isShared: z.boolean(),
-  /** Files changed after it ran. */
-  stale: z.boolean(),
-})
-export type CheckRun = z.infer<typeof checkRunSchema>
 
 /** The first line of a session log. */
 export const logHeaderSchema = z.object({
@@ -165,6 +151,8 @@ export const entryBodySchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('usage'), callId: z.string(), usage: usageSchema }),
   /** The checks in one command of that subagent. */
   z.object({ type: z.literal('checks'), callId: z.string(), runs: z.array(checkRunSchema) }),
+  /** What the work so far did to its tests and checks. The latest one counts. */
+  auditSchema.extend({ type: z.literal('audit') }),
   /** How a subagent ended that its call had left working in the background. */
   z.object({
     type: z.literal('agent-end'),

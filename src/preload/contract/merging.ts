@@ -36,8 +36,8 @@ export const methodSchema = z.enum(['merge', 'squash', 'rebase'])
 export type Method = z.infer<typeof methodSchema>
 
 /** `land`, a name in stored records, merges the worktree into its base. `update` brings the base's commits into the worktree. */
-export const goalSchema = z.enum(['land', 'update'])
-export type Goal = z.infer<typeof goalSchema>
+export const mergeGoalSchema = z.enum(['land', 'update'])
+export type MergeGoal = z.infer<typeof mergeGoalSchema>
 
 /** From here on, paths are relative to the top of the checkout. */
 export interface MergedFile {
@@ -88,7 +88,7 @@ export interface MergePreview {
   /** `conflicts` are those of the end result, and a rebase goes commit by commit. */
   mayRebaseStop: boolean
   submodules: SubmoduleNote[]
-  obstacles: Record<Goal, Obstacle[]>
+  obstacles: Record<MergeGoal, Obstacle[]>
   /** Uncommitted files beside the base that hold only the merged content, or what was taken along into the worktree. */
   originals: { folder: string; files: Some<string> } | null
   /** The remembered check command. */
@@ -112,7 +112,7 @@ export interface Conflict {
 }
 
 export interface Resolution {
-  goal: Goal
+  goal: MergeGoal
   method: Method
   name: string
   base: string
@@ -185,7 +185,7 @@ export const mergeCommands = {
   /** `check` must pass on the merged files before the base moves. It is remembered, also when empty. */
   'merge.run': command(
     previewed.extend({
-      goal: goalSchema,
+      goal: mergeGoalSchema,
       method: methodSchema,
       check: text.max(10_000).optional(),
       /** Agrees to replace the preview's `originals`. */

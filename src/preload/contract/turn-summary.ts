@@ -1,9 +1,10 @@
 import { parseCall } from './calls'
 import { CALL_TOOL } from './tools'
 import { type Check, checksIn } from './checks'
-import type { CheckRun, Entry, EntryOf } from './entries'
+import type { Entry, EntryOf } from './entries'
 import { type FileChange, type Gap, isFolderOnly, isSameState } from './journal'
 import type { Comparison } from './preview'
+import type { CheckRun } from './verdict'
 
 const MAX_LISTED_FILES = 100
 const MAX_COMMAND_CHARACTERS = 200

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { type Usage, messageSchema } from './messages'
 import type { Unavailable } from './review'
-import type { CheckRun } from './entries'
+import type { CheckRun } from './verdict'
 import { command, project, session } from './command'
 import type { SessionSummary } from './events'
 

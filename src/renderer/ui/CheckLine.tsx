@@ -1,7 +1,7 @@
 import { Check, CircleHelp, type LucideIcon, X } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { CheckRun } from '#contract/entries'
+import type { CheckRun } from '#contract/verdict'
 
 const MARKS: Record<CheckRun['outcome'], { Icon: LucideIcon; tone: string }> = {
   passed: { Icon: Check, tone: 'good' },

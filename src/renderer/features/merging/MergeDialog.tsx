@@ -2,7 +2,7 @@ import './merging.css'
 import { Archive, CircleCheck } from 'lucide-react'
 import { type ReactNode, useEffect, useState } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { Goal, MergeState } from '#contract/merging'
+import type { MergeGoal, MergeState } from '#contract/merging'
 import { openLink } from '../../state/core/app-state'
 import { request } from '../../state/core/bridge'
 import { closeOverlay } from '../../state/core/view'
@@ -109,7 +109,7 @@ function Success({
   )
 }
 
-export function MergeDialog({ root, goal }: { root: string; goal: Goal }): ReactNode {
+export function MergeDialog({ root, goal }: { root: string; goal: MergeGoal }): ReactNode {
   const { t } = useTranslation()
   const worktree = useWorktree(root)
   const names = { name: worktree?.name ?? '', base: worktree?.base ?? '' }

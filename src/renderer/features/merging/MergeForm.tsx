@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { Goal, MergePreview, Method } from '#contract/merging'
+import type { MergeGoal, MergePreview, Method } from '#contract/merging'
 import { useUnsavedPaths } from '../../state/review/edits'
 import { request } from '../../state/core/bridge'
 import { setMergeDraft, useMergeDrafts, useTaskTitle } from '../../state/worktrees/merging'
@@ -74,7 +74,7 @@ function PullRequestForm({ root, preview, message, isReady, attempts }: PullRequ
   )
 }
 
-export type Action = Goal | 'request'
+export type Action = MergeGoal | 'request'
 
 interface MergeFormProps {
   root: string
@@ -84,7 +84,10 @@ interface MergeFormProps {
   onAction: (action: Action) => void
 }
 
-const METHODS: Record<Goal, Method[]> = { land: ['merge', 'squash', 'rebase'], update: ['merge', 'rebase'] }
+const METHODS: Record<MergeGoal, Method[]> = {
+  land: ['merge', 'squash', 'rebase'],
+  update: ['merge', 'rebase'],
+}
 
 export function MergeForm({ root, preview, attempts, action, onAction }: MergeFormProps): ReactNode {
   const { t } = useTranslation()

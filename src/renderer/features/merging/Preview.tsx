@@ -1,7 +1,7 @@
 import { TriangleAlert } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { Goal, MergedFile, MergePreview, Obstacle, Some, SubmoduleNote } from '#contract/merging'
+import type { MergeGoal, MergedFile, MergePreview, Obstacle, Some, SubmoduleNote } from '#contract/merging'
 import { request } from '../../state/core/bridge'
 import { Button } from '../../ui/Button'
 import { Fold } from '../../ui/Fold'
@@ -56,7 +56,7 @@ function Files({
   )
 }
 
-export function PreviewLists({ preview, goal }: { preview: MergePreview; goal: Goal }): ReactNode {
+export function PreviewLists({ preview, goal }: { preview: MergePreview; goal: MergeGoal }): ReactNode {
   const { t } = useTranslation()
   const [commits, files] =
     goal === 'land' ? [preview.ahead, preview.files] : [preview.behind, preview.incoming]

@@ -1,5 +1,5 @@
 import { create } from 'zustand'
-import type { Goal } from '#contract/merging'
+import type { MergeGoal } from '#contract/merging'
 import type { RestoreTarget } from '#contract/restores'
 
 export const EXTENSION_SECTIONS = ['skills', 'agents', 'mcp', 'hooks', 'plugins'] as const
@@ -16,7 +16,7 @@ export type Overlay =
   /** `kept` is the worktree of a trial that stays. */
   | { kind: 'archive'; roots: string[]; kept?: string }
   | { kind: 'delete-archive'; root: string; id: string }
-  | { kind: 'merge'; root: string; goal: Goal }
+  | { kind: 'merge'; root: string; goal: MergeGoal }
   | { kind: 'rewind'; target?: RestoreTarget }
 
 interface View {

@@ -1,7 +1,7 @@
 import { useEffect, useState } from 'react'
 import { create } from 'zustand'
 import type { AppEvent } from '#contract/events'
-import type { Goal, Method, ConflictStatus, ConflictStatuses } from '#contract/merging'
+import type { MergeGoal, Method, ConflictStatus, ConflictStatuses } from '#contract/merging'
 import { useApp } from '../core/app-state'
 import { onEvent, request } from '../core/bridge'
 import { perform } from '../core/refusals'
@@ -76,7 +76,7 @@ export function useWatchConflicts(origin: string): void {
   useEffect(() => watchConflicts(origin), [origin])
 }
 
-export function openMerge(root: string, goal: Goal = 'land'): void {
+export function openMerge(root: string, goal: MergeGoal = 'land'): void {
   openOverlay({ kind: 'merge', root, goal })
 }
 
