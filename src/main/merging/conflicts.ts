@@ -62,12 +62,18 @@ export async function stopsAtConflicts(
   }
 }
 
+/** Git lists a commit as done before it applies the commit. If git ended between the two, continuing would skip the commit. */
+async function isCutOff(context: MergeContext): Promise<boolean> {
+  const stoppedAt = await readStateFile(context, 'rebase-merge/stopped-sha')
+  const done = await unlessMissing(readFile(path.join(context.gitDirectory, 'rebase-merge/done'), 'utf8'))
+  const lastBegun = done?.trim().split('\n').at(-1)?.split(' ')[1]
+  return !stoppedAt || !lastBegun?.startsWith(stoppedAt)
+}
+
 /** A rebase may have gone on to its next conflicts unrecorded, after a crash or by git itself. */
 export async function catchUpWithRebase(context: MergeContext, record: MergeRecord): Promise<MergeRecord> {
   if (record.method !== 'rebase' || !record.conflicts) return record
-  // Git was cut off while it applied a commit, and going on would skip that commit.
-  if (!(await readStateFile(context, 'rebase-merge/stopped-sha')))
-    return { ...record, conflicts: null, start: undefined }
+  if (await isCutOff(context)) return { ...record, conflicts: null, start: undefined }
   const toKey = ({ path: file, own, base }: RecordedConflict): string => `${own?.id} ${base?.id} ${file}`
   const known = new Set(record.conflicts.map(toKey))
   const conflicts = await readConflicts(context, record)

@@ -1,3 +1,5 @@
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
 import { chmodSync, existsSync, renameSync, rmSync, symlinkSync } from 'node:fs'
 import path from 'node:path'
 import { describe, expect, test } from 'vitest'
@@ -6,7 +8,7 @@ import { selectDefaultFiles } from '../../../src/renderer/features/changes/commi
 import { makeWorld, startEngine, until } from '../../support/engine'
 import { scratchFolder } from '../../support/folder'
 import { commitAll, git } from '../../support/repository'
-import { writeFiles } from '../../support/scratch'
+import { cleanEnvironment, writeFiles } from '../../support/scratch'
 import { done } from '../../support/steps'
 import { edit, write } from '../../support/undo'
 import { GIT_SETTINGS, textOf } from '../../support/worktrees'
@@ -132,6 +134,31 @@ test('a rebase that was cut off between two stops is put back, and not finished 
   await commands['merge.abort']({ ...at, discard: ['a.txt'] })
   expect([git(form, 'status', '--short'), textOf(form, 'a.txt')]).toEqual([' M a.txt\n', 'own'])
 })
+
+test.skipIf(process.platform === 'win32')(
+  'a rebase that a closed pipe ended as it began its next commit is put back, with that commit’s work',
+  async () => {
+    const { root, home, form, at, run, commands } = await startMerge({ 'a.txt': 'own' }, { 'a.txt': 'base' })
+    commitAll(form)
+    writeFiles(form, { 'b.txt': 'uncommitted' })
+    await run({ method: 'rebase' })
+    await commands['merge.chooseSide']({ ...at, path: 'a.txt', side: 'own' })
+    // This is what git meets when Coppice has been killed: nobody reads its progress line.
+    const line = 'read go; git add a.txt; exec git -c core.editor=true rebase --continue >/dev/null'
+    const continuing = spawn('sh', ['-c', line], { cwd: form, env: cleanEnvironment(home) })
+    await once(continuing.stderr.destroy(), 'close')
+    continuing.stdin.end('\n')
+    await once(continuing, 'exit')
+
+    expect(await commands['merge.state'](at)).toEqual({ kind: 'interrupted' })
+    await commands['merge.abort']({ ...at, discard: ['a.txt'] })
+    expect([textOf(form, 'a.txt'), textOf(form, 'b.txt'), textOf(root, 'a.txt')]).toEqual([
+      'own',
+      'uncommitted',
+      'base',
+    ])
+  },
+)
 
 test('a merge whose state cannot be read is not taken for finished', async () => {
   const { root, form, at, run, commands } = await startMerge({ 'a.txt': 'own' }, { 'a.txt': 'base' })
