@@ -51,6 +51,12 @@ export const auditSchema = z.object({
   oldTests: scratchResultSchema.optional(),
   /** The new tests, run on the code as it was. */
   newTests: scratchResultSchema.optional(),
+  /** The new tests failed on the old code, but so did the old tests. */
+  wasFailing: z.boolean().optional(),
+  /** The work with only the removed and skipped tests and the weakened checks put back. */
+  restored: scratchResultSchema.optional(),
+  /** The user has accepted these changes. */
+  accepted: z.boolean().optional(),
 })
 export type Audit = z.infer<typeof auditSchema>
 
