@@ -26,6 +26,7 @@ interface Work {
   ahead: number
   behind: number
   baseConflicts: string[]
+  hasWork: boolean
 }
 
 interface ComparedCheckout {
@@ -115,8 +116,9 @@ export class ConflictStatusReader {
   async #measure({ store, works, canMerge }: Cache, worktree: Worktree): Promise<ComparedCheckout> {
     const checkout = store.enter(await openCheckout(worktree.root, this.services.environment))
     const { git } = checkout
-    const names = ['HEAD', 'HEAD^{tree}', worktree.base ? `refs/heads/${worktree.base}` : 'HEAD']
-    const [head = '', committed = '', base = ''] = await resolveNames(git, ...names)
+    const ref = worktree.base ? `refs/heads/${worktree.base}` : 'HEAD'
+    const names = ['HEAD', 'HEAD^{tree}', ref, `${ref}^{tree}`]
+    const [head = '', committed = '', base = '', baseTree] = await resolveNames(git, ...names)
     // In the middle of a merge, the files hold the other side's work and conflict markers.
     const tree = (await isMidOperation(checkout.gitDirectory)) ? committed : await store.writeTree(checkout)
 
@@ -128,16 +130,19 @@ export class ConflictStatusReader {
       const changes = await diffTrees(git, mergeBase ?? head, tree)
       const [ahead, behind] = await countAheadAndBehind(git, head, base)
       const mayConflict = canMerge && mergeBase !== null && behind > 0 && changes.length > 0
-      const baseConflicts = mayConflict ? (await mergeTrees(git, base, commit)).conflicts : []
-      work = { commit, changes, ahead, behind, baseConflicts }
+      const merged = mayConflict ? await mergeTrees(git, base, commit) : null
+      const baseConflicts = merged?.conflicts ?? []
+      const hasWork = baseConflicts.length > 0 || (changes.length > 0 && merged?.tree !== baseTree)
+      work = { commit, changes, ahead, behind, baseConflicts, hasWork }
       works.set(key, work)
     }
     const isUnfinished = await hasRecord({ top: checkout.top, services: this.services })
-    const { changes, ahead, behind } = work
+    const { changes, ahead, behind, hasWork } = work
     const added = changes.reduce((sum, change) => sum + change.added, 0)
     const removed = changes.reduce((sum, change) => sum + change.removed, 0)
-    const counts = { added, removed, ahead, behind }
-    const status = { root: worktree.root, base: worktree.base, ...counts, conflicts: [], isUnfinished }
+    const isMerged = !hasWork && (worktree.wasMerged === true || ahead > 0)
+    const facts = { added, removed, ahead, behind, version: tree, hasWork, isMerged, isUnfinished }
+    const status = { root: worktree.root, base: worktree.base, ...facts, conflicts: [] }
     const compared = { worktree, checkout, work, status }
     addConflict(compared, { root: null, name: worktree.base ?? '' }, work.baseConflicts)
     return compared

@@ -11,6 +11,7 @@ import { abortMerge, dropRollback } from '../merging/rollback'
 import { reachableTarget, readContent } from '../review/browsing'
 import { saveText } from '../review/writes'
 import { whileMarked } from '../journal/markers'
+import { logged } from '../system/log'
 import type { Encodings } from '../workspace/text/text'
 import type { Projects } from './projects'
 import type { Services } from './services'
@@ -73,7 +74,10 @@ export class Merging {
     return this.begin(root, async (context, run) => {
       if (request.check !== undefined)
         await this.projects.getWorktrees(root).rememberCheck(request.check.trim())
-      return merge(context, run, request)
+      const outcome = await merge(context, run, request)
+      if (outcome.kind === 'merged')
+        await this.projects.getWorktrees(root).markMerged(root).catch(logged('mark a worktree as merged'))
+      return outcome
     })
   }
 

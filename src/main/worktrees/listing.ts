@@ -89,6 +89,7 @@ export async function listWorktrees(
       ports: record.ports,
       setup: await setups.readState(root, record),
       trial: record.trial ?? null,
+      ...(record.wasMerged && { wasMerged: true }),
       hasEmptySubmodules: !!directory && (await hasEmptySubmodules(git, top)),
     }
     return [worktree]

@@ -4,6 +4,9 @@ const MAX_WORDS = 5
 /** In columns, of which a Chinese character takes two. */
 const MAX_SLUG_WIDTH = 32
 const MAX_NAME_BYTES = 100
+/** A name that is cut short must not end in a word that leads on to the next. */
+const TRAILING_SMALL_WORDS =
+  /(-(a|an|and|as|at|but|by|for|from|if|in|into|is|of|on|or|so|that|the|to|when|with))+$/
 const RESERVED_ON_WINDOWS = /^(con|prn|aux|nul|com\d|lpt\d)(\.|$)/i
 
 /** Whether the name is valid for a folder on every system, and for a branch. */
@@ -31,6 +34,7 @@ export function nameFromTask(task: string): string {
     if (measureWidth(`${name}-${word}`) > MAX_SLUG_WIDTH) break
     name += `-${word}`
   }
+  if (name !== [first, ...rest].join('-')) name = name.replace(TRAILING_SMALL_WORDS, '')
   return isWorktreeName(name) ? name : 'task'
 }
 

@@ -58,6 +58,7 @@ export const worktreeRecordSchema = z.object({
   taken: z.record(z.string(), z.array(z.string())).optional(),
   /** Files that were made during a merge. They stay out of commits until they are chosen. */
   leftOut: z.array(z.string()).optional(),
+  wasMerged: z.boolean().optional(),
   setup: z
     .object({
       command: z.string(),

@@ -118,6 +118,12 @@ export class Worktrees {
     await records.update(await locateTop(origin, root), { leftOut })
   }
 
+  markMerged(root: string): Promise<void> {
+    return this.#change(async ({ origin, records }) =>
+      records.update(await locateTop(origin, root), { wasMerged: true }),
+    )
+  }
+
   possibleBases(root: string): Promise<string[]> {
     return this.#read((repository) => possibleBases(repository, root))
   }

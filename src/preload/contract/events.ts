@@ -7,6 +7,7 @@ import type { PreviewEvent } from './preview'
 import type { TurnFailure } from './errors'
 import type { Question } from './questions'
 import type { TerminalEvent } from './terminal-commands'
+import type { TogetherEvent } from './together'
 import type { Transcript } from './transcript'
 
 /** A command that runs, or ran, in the background. */
@@ -135,6 +136,7 @@ export type AppEvent =
   | { type: 'merge-progress'; root: string; step: MergeStep | 'push'; output: string }
   /** A file of Coppice's own could not be understood, and was renamed to `file`. */
   | { type: 'file-set-aside'; file: string }
+  | TogetherEvent
   | TerminalEvent
   | PreviewEvent
   | { type: 'app'; state: AppState }

@@ -21,6 +21,12 @@ export interface ConflictStatus {
   ahead: number
   behind: number
   conflicts: CheckoutConflict[]
+  /** Names its files. A commit of the same content keeps it. */
+  version: string
+  /** Merging it would change the base. */
+  hasWork: boolean
+  /** It had work, and the base has all of that now. */
+  isMerged: boolean
   /** A merge that Coppice began here has been neither finished nor aborted. */
   isUnfinished: boolean
 }

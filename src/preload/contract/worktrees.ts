@@ -34,6 +34,8 @@ export interface Worktree {
   trial: string | null
   /** It has submodules that are not initialised. */
   hasEmptySubmodules: boolean
+  /** Coppice has merged it into its base before. It may have new work since. */
+  wasMerged?: boolean
 }
 
 export interface Archive {

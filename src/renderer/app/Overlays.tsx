@@ -43,6 +43,8 @@ function Chosen(): ReactNode {
       return session && <Doctor session={session} />
     case 'merge':
       return <MergeDialog key={overlay.root} root={overlay.root} goal={overlay.goal} />
+    case 'merge-all':
+      return null
     case 'settings':
       return <Settings />
     case 'permissions':

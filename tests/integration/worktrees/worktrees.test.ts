@@ -149,6 +149,10 @@ test('names are short, valid and unique, also from two processes at once', async
     'dont-break-the-very-long',
     '长'.repeat(16),
   ])
+  expect(['Round the total price of a cart', 'Fix sign in'].map(nameFromTask)).toEqual([
+    'round-the-total-price',
+    'fix-sign-in',
+  ])
   expect(['', '-x', 'a/b', '..', 'a b', 'x.lock', 'nul.txt', 'a.', 'a@{1}'].filter(isWorktreeName)).toEqual(
     [],
   )

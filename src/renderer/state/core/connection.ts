@@ -18,6 +18,7 @@ import { readingPositions } from './reading'
 import { perform } from './refusals'
 import { dropSummary, listSessions, listTab, putSummary, useSessions } from '../session/sessions'
 import { receiveTerminalEvent } from './terminal'
+import { putTogether } from '../worktrees/together'
 import { loadWorktrees, listRoots, useWorktrees, type Worktrees } from '../worktrees/worktrees'
 
 function usableTabs(): Project[] {
@@ -95,6 +96,8 @@ function receive(event: AppEvent): void {
     case 'terminals-changed':
     case 'terminal-output':
       return receiveTerminalEvent(event)
+    case 'together':
+      return putTogether(event.state)
     case 'merge-progress':
     case 'preview-state':
     case 'preview-frame':

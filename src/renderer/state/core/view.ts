@@ -17,6 +17,7 @@ export type Overlay =
   | { kind: 'archive'; roots: string[]; kept?: string }
   | { kind: 'delete-archive'; root: string; id: string }
   | { kind: 'merge'; root: string; goal: MergeGoal }
+  | { kind: 'merge-all'; origin: string }
   | { kind: 'rewind'; target?: RestoreTarget }
 
 interface View {
