@@ -102,7 +102,8 @@ export class Reporter implements ReplyListener {
 
   logged(entry: Entry): void {
     this.#publish({ type: 'entry', entry })
-    if (entry.type === 'result' && this.#running.delete(entry.callId)) this.stateChanged()
+    const endsRun = entry.type === 'result' || (entry.type === 'checks' && entry.report !== undefined)
+    if (endsRun && this.#running.delete(entry.callId)) this.stateChanged()
     if (entry.type === 'turn-end') this.#running.clear()
     if (entry.type === 'assistant' || entry.type === 'turn-end') this.#setRetry(null)
     if (entry.type === 'title') this.#title = entry.title

@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import { contextEntrySchemas } from './context'
+import { checkReportSchema, goalEntrySchemas } from './goals'
 import { fileChangeSchema, gapSchema } from './journal'
 import { effortSchema, hashSchema, partSchema, replySchema, usageSchema } from './messages'
 import { chosenModeSchema } from './permissions'
@@ -28,6 +29,10 @@ const turnOutcomeSchema = z.enum([
   'stopped',
   'steered',
   'step-limit',
+  'time-limit',
+  'cost-limit',
+  /** There is a cap on cost, and the model's price is unknown. */
+  'unknown-price',
   'repeating',
   'failed',
   'interrupted',
@@ -66,6 +71,8 @@ export const entryBodySchema = z.discriminatedUnion('type', [
       'advice',
       'shell',
       'scratch',
+      'checks',
+      'goal',
     ]),
     parts: z.array(partSchema),
     value: z.string().optional(),
@@ -149,8 +156,13 @@ export const entryBodySchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('notice'), source: z.string(), text: z.string() }),
   /** A request of the subagent that works for this call. */
   z.object({ type: z.literal('usage'), callId: z.string(), usage: usageSchema }),
-  /** The checks in one command of that subagent. */
-  z.object({ type: z.literal('checks'), callId: z.string(), runs: z.array(checkRunSchema) }),
+  /** The checks in one command of that subagent, or Coppice's own. `report` ends the run that `check-start` began. */
+  z.object({
+    type: z.literal('checks'),
+    callId: z.string(),
+    runs: z.array(checkRunSchema),
+    report: checkReportSchema.optional(),
+  }),
   /** What the work so far did to its tests and checks. The latest one counts. */
   auditSchema.extend({ type: z.literal('audit') }),
   /** How a subagent ended that its call had left working in the background. */
@@ -171,6 +183,7 @@ export const entryBodySchema = z.discriminatedUnion('type', [
   /** The mode that the user picked. `null` goes back to that of the flags and settings. */
   z.object({ type: z.literal('mode'), mode: chosenModeSchema.nullable() }),
   ...contextEntrySchemas,
+  ...goalEntrySchemas,
 ])
 export type EntryBody = z.infer<typeof entryBodySchema>
 

@@ -56,6 +56,7 @@ export type CommandErrorCode =
   | 'compaction-failed'
   | 'summary-replaced'
   | 'turn-running'
+  | 'no-checks'
   | 'file-changed'
   | 'file-outside'
   | 'file-not-editable'

@@ -13,6 +13,8 @@ export const runOptionsSchema = z.object({
   pluginDirs: z.array(z.string()).optional(),
   agents: z.record(z.string(), z.record(z.string(), z.unknown())).optional(),
   maxTurns: z.number().int().positive().optional(),
+  maxMinutes: z.number().positive().optional(),
+  maxBudgetUsd: z.number().positive().optional(),
 })
 export type RunOptions = z.infer<typeof runOptionsSchema>
 

@@ -19,7 +19,7 @@ export function advanceLive(live: Live, event: SessionEvent): Live {
 
   const { entry } = event
   if (entry.type === 'assistant' || entry.type === 'turn-end') return noLive
-  if (entry.type === 'result' && entry.callId in live.output) {
+  if ((entry.type === 'result' || entry.type === 'checks') && entry.callId in live.output) {
     const others = Object.entries(live.output).filter(([callId]) => callId !== entry.callId)
     return { ...live, output: Object.fromEntries(others) }
   }

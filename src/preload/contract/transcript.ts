@@ -1,6 +1,8 @@
 import { parseCall, findSubject } from './calls'
 import type { CompactionRow } from './context'
 import type { Entry, EntryOf, TurnOutcome } from './entries'
+import { advanceGoal, type Goal } from './goal-state'
+import type { GoalRow } from './goals'
 import { type Gap, isLoss } from './journal'
 import { type Effort, type ImagePart, listImages, type Reply, joinText, type Usage } from './messages'
 import type { TurnFailure } from './errors'
@@ -50,6 +52,7 @@ export type Row =
   | SummaryRow
   | RestoreRow
   | CompactionRow
+  | GoalRow
   | { kind: 'notice'; source: string; text: string }
   /** Changes of a command that undo cannot restore. */
   | { kind: 'unrecorded'; gaps: Gap[] }
@@ -75,6 +78,8 @@ export interface Transcript {
   /** Rises with each journal entry and restore, so a list of changes knows when to reload. */
   changeCount: number
   tally: TurnTally
+  /** The latest goal, also when it has ended. */
+  goal: Goal | null
 }
 
 export const emptyTranscript: Transcript = {
@@ -88,6 +93,7 @@ export const emptyTranscript: Transcript = {
   effort: null,
   changeCount: 0,
   tally: newTally(''),
+  goal: null,
 }
 
 const MAX_REMARK_CHARACTERS = 300
@@ -101,6 +107,7 @@ export function applyEntries(transcript: Transcript, entries: readonly Entry[]):
 
 function apply(draft: Transcript, entry: Entry): void {
   draft.tally = tallied(draft.tally, entry)
+  draft.goal = advanceGoal(draft.goal, entry)
   draft.leaf = entry.id
   switch (entry.type) {
     case 'user':
@@ -177,8 +184,32 @@ function apply(draft: Transcript, entry: Entry): void {
       draft.pinned = draft.pinned.filter((id) => id !== entry.message)
       if (entry.isPinned) draft.pinned.push(entry.message)
       return
+    case 'check-start':
+      return addRow(draft, entry.callId, { kind: 'check', command: entry.command })
+    case 'checks': {
+      const row = draft.byId[entry.callId]
+      if (row?.kind === 'check')
+        draft.byId[entry.callId] = { ...row, run: entry.runs[0], report: entry.report ?? row.report }
+      return
+    }
+    case 'sent-back':
+      return addRow(draft, entry.id, {
+        kind: 'sent-back',
+        commands: entry.commands,
+        weakened: entry.weakened,
+      })
+    case 'goal':
+      return addRow(draft, entry.id, { kind: 'goal', commands: entry.commands, caps: entry.caps })
+    case 'goal-end': {
+      const { outcome, reason, detail } = entry
+      return addRow(draft, entry.id, { kind: 'goal-end', outcome, reason, detail })
+    }
+    case 'accepted':
+      return addRow(draft, entry.id, { kind: 'accepted' })
+    case 'goal-clock':
+    case 'required-checks':
+    case 'audit':
     case 'window':
-    case 'checks':
     case 'checkpoint':
     case 'mode':
     case 'queue':

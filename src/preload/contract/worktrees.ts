@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { goalRequestSchema } from './goals'
 import { type Usage, messageSchema } from './messages'
 import type { Unavailable } from './review'
 import type { CheckRun } from './verdict'
@@ -125,6 +126,8 @@ export const worktreeCommands = {
     session.extend({
       ...newWorktreeSchema.shape,
       ...messageSchema.shape,
+      /** Makes the task a goal. */
+      goal: goalRequestSchema.optional(),
       models: z.array(z.string().trim().min(1).nullable()).min(1).max(MAX_TRIED),
     }),
   ).returns<SessionSummary[]>(),

@@ -53,6 +53,12 @@ function RowContent({ id, session, row }: RowProps): ReactNode {
           gaps={row.gaps.map((gap) => ({ ...gap, path: gap.path && relativeTo(session.root, gap.path) }))}
         />
       )
+    case 'check':
+    case 'sent-back':
+    case 'goal':
+    case 'goal-end':
+    case 'accepted':
+      return null
     case 'left-out':
       return <LeftOut root={session.root} files={row.files} />
     case 'reads':

@@ -11,6 +11,12 @@ export const problemsEn = {
       title: 'Paused at the step limit',
       next: 'The agent has taken many steps in one turn. Check its progress, then continue.',
     },
+    'time-limit': { title: 'Paused at the time limit', next: 'Check the progress so far, then continue.' },
+    'cost-limit': { title: 'Paused at the cost limit', next: 'Check the progress so far, then continue.' },
+    'unknown-price': {
+      title: 'Paused: the model’s price is unknown',
+      next: 'The cost limit cannot be enforced. Enter the price in the model settings, or work without that limit.',
+    },
     blocked: {
       title: 'Stopped by a hook or a skill',
       next: 'Fix the cause above, then send your message again. Press Up to get it back.',
@@ -137,6 +143,7 @@ export const problemsEn = {
     'compaction-failed': 'No summary was made, and the conversation is unchanged. Try /compact again.',
     'summary-replaced':
       'A newer summary has replaced this one. Copy your text, cancel, and edit the new one.',
+    'no-checks': 'This project has no checks yet. Choose them with /checks, or give the goal a command.',
     'turn-running': 'The agent is working. Wait for it to finish, or stop it, then try again.',
     'session-working': 'A session in this worktree is working. Wait for it to finish, or stop it.',
     'bad-host': 'That is not a host. Write a name such as example.com, *.example.com or localhost:5432.',

@@ -10,6 +10,12 @@ export const problemsZh: Translated<typeof problemsEn> = {
       title: '已达步数上限，暂停执行',
       next: '智能体在这一轮已执行很多步。请确认方向无误后再继续。',
     },
+    'time-limit': { title: '已达时间上限，暂停执行', next: '请查看目前的进展，再继续。' },
+    'cost-limit': { title: '已达费用上限，暂停执行', next: '请查看目前的进展，再继续。' },
+    'unknown-price': {
+      title: '模型价格未知，已暂停',
+      next: '无法执行费用上限。请在模型设置中填写价格，或取消该上限。',
+    },
     blocked: { title: '已被钩子或技能中止', next: '请先处理上面的原因，再重新发送消息。按 ↑ 可调回它。' },
     repeating: {
       title: '智能体在重复操作，已暂停',
@@ -97,6 +103,7 @@ export const problemsZh: Translated<typeof problemsEn> = {
     'nothing-to-compact': '还没有可压缩的内容。',
     'compaction-failed': '未能生成摘要，对话保持原样。请再试一次 /compact。',
     'summary-replaced': '此摘要已被更新的摘要取代。请复制你的文字，取消后编辑新的摘要。',
+    'no-checks': '此项目还没有检查。请用 /checks 选择，或为目标指定一条命令。',
     'turn-running': '智能体正在工作。请等它结束或将其停止，然后再试。',
     'session-working': '此工作树中有会话正在运行。请等它结束，或将其停止。',
     'bad-host': '这不是有效的主机。请填写 example.com、*.example.com 或 localhost:5432 这样的名称。',
