@@ -52,7 +52,7 @@ function listSharedServerProblems({ root, settings }: Project): ExtensionProblem
     .filter(({ file }) => file === sharedServersFile(root))
     .map(({ file, kind, detail, line }) => ({
       file,
-      kind: kind === 'rule' || kind === 'tool' ? 'value' : kind,
+      kind: kind === 'rule' || kind === 'tool' || kind === 'commands' ? 'value' : kind,
       detail: kind === 'syntax' ? `${detail}, line ${line}` : detail,
     }))
 }

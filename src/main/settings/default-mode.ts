@@ -3,7 +3,7 @@ import { CommandError } from '#contract/errors'
 import { Merged } from './entries'
 import { ownPlaces, savingPlace } from './places'
 import type { ProjectSettingsOptions } from './project-settings'
-import { DEFAULT_MODE, findDisabledModes } from './settings'
+import { DEFAULT_MODE, findDisabledModes } from './mode-settings'
 import { Sources } from './sources'
 import { editSettings } from './write-settings'
 

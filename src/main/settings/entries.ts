@@ -35,6 +35,8 @@ export interface Key<Value = unknown> {
   /** The names that a `map` accepts. */
   names?: RegExp
   isRule?: boolean
+  /** How a wrong value is reported. The default is `value`. */
+  problem?: SettingsProblem['kind']
   /** The value is a path. Only a `pattern` has wildcards, and a relative `folder` starts at the project. */
   path?: 'pattern' | 'exact' | 'folder'
   /** Coppice cannot obey this restriction, so a file that turns it on blocks. */

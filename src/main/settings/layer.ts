@@ -11,7 +11,7 @@ import { namesNoTool } from '#contract/rule-syntax'
 import type { DecodedText } from '../workspace/text/text'
 import { type Entry, type Key, type Layer, mayHideRestriction, serializeEntry } from './entries'
 import { isFromProject, type Place } from './places'
-import { findKeys } from './settings'
+import { findKeys } from './keys'
 
 const MAX_PROBLEMS = 20
 const MAX_DEPTH = 100
@@ -145,7 +145,8 @@ function readMember(state: ParseState, name: string, node: Node): void {
 }
 
 function reject(state: ParseState, keys: Key[], detail: string, { offset }: Node): void {
-  state.problems.push({ kind: 'value', detail, isBlocking: keys.some((key) => key.restricts), offset })
+  const kind = keys[0]?.problem ?? 'value'
+  state.problems.push({ kind, detail, isBlocking: keys.some((key) => key.restricts), offset })
   const assumed = keys.filter(
     (key) => keys.length === 1 || !key.refusesCommands || state.place.scope === 'managed',
   )

@@ -12,8 +12,8 @@ export interface Place {
   file: string
   /** What a relative sandbox path starts from. */
   base: string
-  /** `servers` is `.mcp.json`, and `language-servers` is `.lsp.json`. */
-  format: 'settings' | 'servers' | 'language-servers'
+  /** `servers` is `.mcp.json`, and `language-servers` is `.lsp.json`. `checks` reads only that setting. */
+  format: 'settings' | 'checks' | 'servers' | 'language-servers'
   /** For a file from elsewhere in the repository: the folders at which its rules' paths start. */
   anchors?: string[]
 }
@@ -83,6 +83,11 @@ export function ownPlaces(
   })
   return [
     ...[...new Set([origin, root])].flatMap((folder) => inProject('local', LOCAL_FILE, folder)),
+    // The project folder's checks come before a worktree's copy of them, which its agent could remove.
+    ...(root === origin ? [] : inProject('project', 'settings.json', origin)).map((place): Place => ({
+      ...place,
+      format: 'checks',
+    })),
     ...inProject('project', 'settings.json'),
     { scope: 'project', file: path.join(root, '.mcp.json'), base: root, format: 'servers' },
     ...['.', '.costrict', '.claude'].map((folder) => languageServers('project', path.join(root, folder))),

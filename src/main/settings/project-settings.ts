@@ -7,6 +7,7 @@ import { realPath } from '../system/fs/real-path'
 import { logged } from '../system/log'
 import type { StoragePaths } from '../system/storage/paths'
 import { type Entry, type Key, locate, mayHideRestriction, Merged } from './entries'
+import { ENABLED_PLUGINS } from './extension-settings'
 import type { JsonText } from './json-edits'
 import { parseLayer } from './layer'
 import { findMainFolder, findMemoryFolders } from './memory-files'
@@ -23,7 +24,7 @@ import type { Inputs, SettingsFlags } from './rows'
 import {
   AUTO_ALLOW,
   AUTO_MEMORY,
-  ENABLED_PLUGINS,
+  CHECKS,
   ENCODING,
   FOLDERS,
   HOSTS,
@@ -154,6 +155,18 @@ export class ProjectSettings {
     const place = savingPlace('local', this.#options.origin, this.#options.storage)
     await this.#write(place, 'approve', [], (json) => json.set(ENCODING.name.split('.'), encoding))
     if ((await this.current()).encoding !== encoding) throw new CommandError('set-by-policy', ENCODING.name)
+  }
+
+  async setChecks(commands: readonly string[]): Promise<void> {
+    const { data: value } = CHECKS.schema.safeParse(commands.filter((command) => command.trim()))
+    if (!value) throw new CommandError('bad-request', 'A check has a character that no command can hold.')
+    const { isTrusted, checksSetting } = await this.current()
+    if (!isTrusted) throw new CommandError('untrusted', this.#options.root)
+    if (checksSetting.isFixed) throw new CommandError('set-by-policy', CHECKS.name)
+    const place = savingPlace('local', this.#options.origin, this.#options.storage)
+    await this.#write(place, 'approve', [{ place, key: CHECKS, name: '', value }], (json) =>
+      json.set([CHECKS.name], value),
+    )
   }
 
   /** For all projects, unless this one's own files decide. */

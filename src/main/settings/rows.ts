@@ -50,6 +50,9 @@ type Combine<Value, Result> = (entries: Entry<Value>[], context: Context) => Res
 type Options<Value> = Partial<Omit<Key<Value>, 'name'>>
 type FlagOptions = Options<boolean> & { combine?: Combine<boolean, boolean> }
 
+export const POLICY = ['managed'] as const
+export const NOT_PROJECTS = ['managed', 'flags', 'user'] as const
+
 /** U+FFFD is what is left of bytes that could not be decoded, so it would match nothing that was meant. */
 export const textSchema = z.string().regex(/^(?=\s*\S)[^\0\ufffd]*$/)
 /** `"C:\temp"` is valid JSON, but it holds a tab and not the path that was meant. */

@@ -1,19 +1,12 @@
 import path from 'node:path'
 import { z } from 'zod'
-import {
-  type AddedFolder,
-  type ListedHost,
-  type Mode,
-  modeSchema,
-  type Rule,
-  type RuleList,
-  type Source,
-} from '#contract/permissions'
+import type { AddedFolder, ListedHost, Rule, RuleList, Source } from '#contract/permissions'
 import { parseRule, splitRules } from '#contract/rule-syntax'
 import { sha256 } from '../system/storage/blobs'
 import { findEncoding } from '../workspace/text/text'
-import { type Entry, type Key, mayHideRestriction, type Merged, serializeEntry } from './entries'
-import { isFromProject, type Place } from './places'
+import { type Entry, type Key, serializeEntry } from './entries'
+import { EXTENSIONS, languageServerSchema } from './extension-settings'
+import { AUTO_MODE, DEFAULT_MODE, findDisabledModes, MODE_BANS } from './mode-settings'
 import {
   byName,
   computed,
@@ -28,8 +21,9 @@ import {
   list,
   listKey,
   type ListOptions,
-  orEmpty,
+  NOT_PROJECTS,
   paths,
+  POLICY,
   type Resolved,
   restriction,
   type Row,
@@ -38,17 +32,11 @@ import {
   textSchema,
   wholeList,
 } from './rows'
-import { describeHookEntry, describeServerEntry, describeVariable } from './trust-items'
+import { describeServerEntry, describeVariable } from './trust-items'
 
-// Every setting is one row here. Parsing, trust, broken files and the `Settings` type all follow from the rows.
-
-const POLICY = ['managed'] as const
-const NOT_PROJECTS = ['managed', 'flags', 'user'] as const
-const objectSchema = z.looseObject({})
+// Every setting is a row of `SETTINGS`. Parsing, trust, broken files and the `Settings` type all follow from the rows.
 
 // Permissions
-
-const STRICTEST_FIRST: Mode[] = ['plan', 'dontAsk', 'default', 'acceptEdits', 'auto', 'bypassPermissions']
 
 export function isRuleFor(list: RuleList, text: string): boolean {
   const rule = parseRule(text)
@@ -116,70 +104,6 @@ export const FOLDERS = setting({
       const location = locations.get(entry)
       return location ? [{ ...toSource(entry), path: location.base, text: entry.value }] : []
     }),
-})
-
-/** The manuals put these keys both at the top and under `permissions`. */
-function modeBan(mode: Mode, name: string): { mode: Mode; keys: Key[] } {
-  const key = { schema: z.literal('disable'), needsTrust: () => null, restricts: true, strictest: 'disable' }
-  return { mode, keys: [name, `permissions.${name}`].map((spelling) => ({ ...key, name: spelling })) }
-}
-
-const MODE_BANS = [
-  modeBan('auto', 'disableAutoMode'),
-  modeBan('bypassPermissions', 'disableBypassPermissionsMode'),
-]
-
-export function findDisabledModes(merged: Merged): Mode[] {
-  return MODE_BANS.filter(({ keys }) => keys.some((key) => merged.value(key))).map(({ mode }) => mode)
-}
-
-export const DEFAULT_MODE: Setting<Mode> = setting({
-  name: 'permissions.defaultMode',
-  schema: z.preprocess((mode) => (mode === 'manual' ? 'default' : mode), modeSchema),
-  needsTrust: (mode) => (['default', 'plan', 'dontAsk'].includes(mode) ? null : 'mode'),
-  describe: ({ value }) => value,
-  strictest: 'default',
-  isAllowedInProjects: (mode) => mode !== 'auto',
-  combine(entries, { merged, layers, flags, isTrusted }) {
-    const disabled = findDisabledModes(merged)
-    if (flags.permissionMode && !disabled.includes(flags.permissionMode)) return flags.permissionMode
-    const brokenFiles = layers
-      .filter(
-        (layer) =>
-          mayHideRestriction(layer) || layer.problems.some(({ detail }) => detail === DEFAULT_MODE.name),
-      )
-      .map(({ place }) => place.file)
-    let mode: Mode = 'default'
-    for (const { key, place, value } of entries.toReversed()) {
-      const wanted = disabled.includes(value) ? 'default' : value
-      // Even `default`, which needs no trust, would loosen the user's `plan`.
-      const onlyTightens =
-        brokenFiles.includes(place.file) ||
-        (isFromProject(place) && (!isTrusted || place.anchors !== undefined) && !key.needsTrust(value))
-      if (!onlyTightens || STRICTEST_FIRST.indexOf(wanted) < STRICTEST_FIRST.indexOf(mode)) mode = wanted
-    }
-    return mode
-  },
-})
-
-function judgeText(name: string, restricts: boolean, strictest?: string[]): Row<string[] | null> {
-  return wholeList(`autoMode.${name}`, z.string(), {
-    needsTrust: (lines) => (restricts || lines.length === 0 ? null : 'setting'),
-    restricts,
-    strictest,
-    scopes: NOT_PROJECTS,
-    combine: (entries) => (entries.length > 0 ? [...new Set(joinLists(entries))] : null),
-  })
-}
-
-/** Text for auto mode's judge. `null` keeps the built-in list, and a `$defaults` line inserts that list. */
-const AUTO_MODE = group({
-  environment: orEmpty(judgeText('environment', false)),
-  allow: judgeText('allow', false, []),
-  softDeny: judgeText('soft_deny', true),
-  hardDeny: orEmpty(judgeText('hard_deny', true)),
-  /** Allow rules for commands are ignored. */
-  judgesAllCommands: restriction('autoMode.classifyAllShell', { scopes: NOT_PROJECTS }),
 })
 
 // The sandbox
@@ -310,158 +234,18 @@ const MEMORY = derived(AUTO_MEMORY, (isOn, context) => {
   return { ...context.memoryFolders, isOn: isOn && !isDisabled, isFixed }
 })
 
-// Extensions
+// Checks
 
-const CUSTOMIZATIONS = ['skills', 'agents', 'hooks', 'mcp'] as const
-
-const serverPatternSchema = z
-  .object({
-    serverName: z.string().optional(),
-    serverCommand: z.array(z.string()).optional(),
-    serverUrl: z.string().optional(),
-  })
-  .refine((pattern) => Object.keys(pattern).length > 0)
-
-export const marketplaceSourceSchema = z.object({
-  source: z.string(),
-  repo: z.string().optional(),
-  url: z.string().optional(),
-  path: z.string().optional(),
-  ref: z.string().optional(),
-  hostPattern: z.string().optional(),
-  pathPattern: z.string().optional(),
-})
-
-/** An entry of `.lsp.json`. */
-export const languageServerSchema = z.object({
-  command: z.string().min(1),
-  extensionToLanguage: z.record(z.string(), z.string()),
-  args: z.array(z.string()).optional(),
-  env: z.record(z.string(), z.string()).optional(),
-  initializationOptions: z.unknown().optional(),
-  settings: z.unknown().optional(),
-  workspaceFolder: z.string().optional(),
-  startupTimeout: z.number().positive().optional(),
-  shutdownTimeout: z.number().positive().optional(),
-  restartOnCrash: z.boolean().optional(),
-  maxRestarts: z.number().int().min(0).optional(),
-})
-
-/** A key of any type, whose every value but `false` needs trust. */
-function enabling(name: string, shape?: Key['shape']): Key {
-  return { name, shape, schema: z.unknown(), needsTrust: (value) => (value === false ? null : 'setting') }
-}
-
-/** An entry is named after its event, and holds a handler with its group's `matcher`. */
-export const HOOKS = setting({
-  name: 'hooks',
-  shape: 'hooks',
-  schema: objectSchema,
-  needsTrust: () => 'hook',
-  describe: describeHookEntry,
-  combine: (entries) => entries.map(toDeclaration),
-})
-
-/** A hook or server as its file holds it. `folder` is set where the file lies above the project. */
-function toDeclaration({ name, value, place }: Entry<Record<string, unknown>>): Declaration {
-  const { scope, file, anchors } = place
-  return { name, value, scope, file, ...(anchors && { folder: anchors[0] }) }
-}
-
-export const ENABLED_PLUGINS = setting({
-  ...enabling('enabledPlugins', 'map'),
-  combine: (entries) =>
-    entries.map(({ name, value, place }) => ({ id: name, isOn: value !== false, scope: place.scope })),
-})
-
-const marketplaces = (name: string): Row<MarketplaceSource[] | null> =>
-  wholeList(name, marketplaceSourceSchema, { scopes: POLICY })
-
-const MANAGED_SERVERS_ONLY = restriction('allowManagedMcpServersOnly', { scopes: POLICY })
-
-const EXTENSIONS = group({
-  hooks: HOOKS,
-  /** Whose hooks run. */
-  hookScopes: derived(
-    group({
-      disabled: setting({
-        ...enabling('disableAllHooks'),
-        combine: ([first]) => first?.value === true && first.place,
-      }),
-      managedOnly: restriction('allowManagedHooksOnly', { scopes: POLICY }),
-    }),
-    ({ disabled, managedOnly }): 'all' | 'managed' | 'none' => {
-      if (disabled && disabled.scope === 'managed') return 'none'
-      return disabled || managedOnly ? 'managed' : 'all'
-    },
-  ),
-  /** `null` where there is no list. A project's list needs trust: it could widen the user's, or stop their hooks. */
-  hookUrls: wholeList('allowedHttpHookUrls', lineSchema, { needsTrust: () => 'setting' }),
-  hookVariables: wholeList('httpHookAllowedEnvVars', lineSchema, { needsTrust: () => 'setting' }),
-  /** The servers of `.mcp.json`. */
-  servers: derived(
-    group({
-      declared: setting({
-        name: 'mcpServers',
-        format: 'servers',
-        shape: 'map',
-        schema: objectSchema,
-        needsTrust: () => 'server',
-        describe: describeServerEntry,
-        combine: (entries) => entries.map(toDeclaration),
-      }),
-      disabled: list('disabledMcpjsonServers', { restricts: true }),
-    }),
-    ({ declared, disabled }) => declared.filter(({ name }) => !disabled.includes(name.trim())),
-  ),
-  managedServersOnly: MANAGED_SERVERS_ONLY,
-  allowedServers: wholeList('allowedMcpServers', serverPatternSchema, {
-    combine: (entries, { merged }) =>
-      joinLists(entries, merged.value(MANAGED_SERVERS_ONLY) ? 'policy' : 'own'),
-  }),
-  deniedServers: orEmpty(wholeList('deniedMcpServers', serverPatternSchema)),
-  /** Highest precedence first. */
-  plugins: ENABLED_PLUGINS,
-  pluginOptions: setting({
-    name: 'pluginConfigs',
-    shape: 'map',
-    schema: objectSchema,
-    needsTrust: () => 'setting',
-    scopes: NOT_PROJECTS,
-    combine: (entries) => byName(entries.map((entry): Entry => ({ ...entry, value: entry.value.options }))),
-  }),
-  runsSkillCommands: derived(restriction('disableSkillShellExecution'), (isDisabled) => !isDisabled),
-  skillOverrides: setting({
-    name: 'skillOverrides',
-    shape: 'map',
-    schema: z.enum(['on', 'name-only', 'user-invocable-only', 'off']),
-    needsTrust: (value) => (value === 'on' || value === 'name-only' ? 'setting' : null),
-    restricts: true,
-    combine: (entries) => byName(entries),
-  }),
-  /** The kinds of extension that only plugins and the policy may add. */
-  pluginOnly: setting({
-    name: 'strictPluginOnlyCustomization',
-    schema: z.union([z.boolean(), z.array(z.string())]),
-    needsTrust: () => null,
-    restricts: true,
-    strictest: true,
-    scopes: POLICY,
-    combine: ([first]) =>
-      CUSTOMIZATIONS.filter((kind) =>
-        Array.isArray(first?.value) ? first.value.includes(kind) : first?.value,
-      ),
-  }),
-  /** Whether `--plugin-dir` and `--agents` count. */
-  allowsSideloading: derived(
-    restriction('disableSideloadFlags', { scopes: POLICY }),
-    (isDisabled) => !isDisabled,
-  ),
-  allowedMarketplaces: derived(
-    group({ strict: marketplaces('strictKnownMarketplaces'), allowed: marketplaces('allowedMarketplaces') }),
-    ({ strict, allowed }) => (strict ? [...strict, ...(allowed ?? [])] : allowed),
-  ),
-  blockedMarketplaces: orEmpty(marketplaces('blockedMarketplaces')),
+/** One entry holds the whole list, so that taking a command out needs trust as adding one does. */
+export const CHECKS: Setting<string[]> = setting({
+  name: 'checks',
+  schema: z.array(textSchema.trim()).transform((commands) => [...new Set(commands)]),
+  problem: 'commands',
+  needsTrust: () => 'check',
+  describe: ({ value }) => JSON.stringify(value, null, 1).replace(/\n\s*/g, ' '),
+  // The user's own `npm test` runs the folder's code too.
+  combine: ([first], { merged, isTrusted }) =>
+    first && (isTrusted || merged.isFixed(CHECKS)) ? first.value : [],
 })
 
 export const SETTINGS = group({
@@ -489,6 +273,12 @@ export const SETTINGS = group({
   sandbox: SANDBOX,
   /** The encoding of text that is not UTF-8 and has no byte order mark. */
   encoding: ENCODING,
+  /** The commands that the user has confirmed as the project's checks. The highest scope decides the whole list. */
+  checks: CHECKS,
+  checksSetting: computed(({ merged }) => ({
+    isSet: merged.value(CHECKS) !== undefined,
+    isFixed: merged.isFixed(CHECKS),
+  })),
   instructions: INSTRUCTIONS,
   memory: MEMORY,
   extensions: EXTENSIONS,
@@ -516,7 +306,12 @@ export const SETTINGS = group({
   isTrusted: computed(({ isTrusted }) => isTrusted),
   /** What the project's files hold that the user has not trusted yet. */
   untrusted: computed(({ merged, definitionItems, flags, trust }) => [
-    ...[...merged.untrusted].filter(([entry]) => !merged.isOverruled(entry)).map(([, item]) => item),
+    // A worktree and its project folder may hold the same item.
+    ...new Map(
+      [...merged.untrusted]
+        .filter(([entry]) => !merged.isOverruled(entry))
+        .map(([, item]) => [item.id, item]),
+    ).values(),
     ...definitionItems.filter(({ id }) => !flags.trust && !trust.items.includes(id)),
   ]),
   problems: computed(({ layers }) => layers.flatMap((layer) => layer.problems)),
@@ -537,35 +332,3 @@ export type Settings = Resolved<typeof SETTINGS>
 export type AutoModeSettings = Settings['autoMode']
 export type ExtensionSettings = Settings['extensions']
 export type LanguageServerSettings = Settings['languageServers'][number]
-export type ServerPattern = z.infer<typeof serverPatternSchema>
-export type MarketplaceSource = z.infer<typeof marketplaceSourceSchema>
-type Declaration = Pick<Place, 'scope' | 'file'> & {
-  name: string
-  value: Record<string, unknown>
-  folder?: string
-}
-
-function unsupported(names: string, scopes?: Key['scopes']): Key[] {
-  const key = { schema: z.unknown(), needsTrust: () => null, isUnsupported: true, scopes }
-  return names.split(' ').map((name) => ({ ...key, name }))
-}
-
-const KEYS: Key[] = [
-  ...new Set(SETTINGS.keys),
-  MEMORY_FOLDER,
-  ...unsupported('agent sandbox.network.httpProxyPort sandbox.network.socksProxyPort'),
-  ...unsupported('policyHelper forceRemoteSettingsRefresh wslInheritsWindowsSettings', POLICY),
-  ...unsupported('forceLoginMethod forceLoginOrgUUID forceLoginGatewayUrl', POLICY),
-  // Nothing acts on these keys. They are read so that the trust dialog shows and covers them.
-  ...['apiKeyHelper', 'awsAuthRefresh', 'awsCredentialExport', 'otelHeadersHelper'].map((name) =>
-    enabling(name),
-  ),
-  ...['statusLine', 'fileSuggestion', 'enableAllProjectMcpServers'].map((name) => enabling(name)),
-  enabling('enabledMcpjsonServers', 'list'),
-  enabling('extraKnownMarketplaces', 'map'),
-]
-
-/** The keys that count in a file. */
-export function findKeys({ format, scope }: Place): Key[] {
-  return KEYS.filter((key) => (key.format ?? 'settings') === format && (key.scopes?.includes(scope) ?? true))
-}

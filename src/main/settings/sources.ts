@@ -9,10 +9,10 @@ import { isInside, movedInto } from '../system/fs/paths'
 import { realPath } from '../system/fs/real-path'
 import { logged } from '../system/log'
 import { type Entry, type Layer, serializeEntry } from './entries'
+import { HOOKS } from './extension-settings'
 import { failClosed, parseFile, parseLayer, unreadableLayer } from './layer'
 import { type Checkouts, isFromProject, LOCAL_FILE, type Place, settingsPlace } from './places'
 import type { SettingsFlags } from './rows'
-import { HOOKS } from './settings'
 import { readSettingsFile, readStamp } from './settings-file'
 
 const POLICY_FILE = 'managed-settings.json'
@@ -194,7 +194,9 @@ export class InheritedSettings {
     const { root } = this.checkouts
     if (!this.#sources) {
       const all = await findPlaces(this.checkouts)
-      this.places = all.filter(({ file }) => !this.own.some((place) => place.file === file))
+      this.places = all.filter(
+        ({ file, format }) => !this.own.some((place) => place.file === file && place.format === format),
+      )
       this.#sources = new Sources(root, [], this.places)
     }
     if (this.places.length === 0) return [...own]

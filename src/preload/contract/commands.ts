@@ -13,6 +13,7 @@ import { panelCommands } from './review'
 import { permissionCommands } from './permissions'
 import { browserCommands, type PageState, previewCommands } from './preview'
 import { programCommands } from './program-commands'
+import { projectCheckCommands } from './project-checks'
 import type { CommandErrorCode } from './errors'
 import { answerSchema, type FileDiff } from './questions'
 import { restoreChoiceSchema, type RestorePreview, type RestoreReport, restoreTargetSchema } from './restores'
@@ -42,6 +43,7 @@ const commonCommands = {
   ...panelCommands,
   ...permissionCommands,
   ...previewCommands,
+  ...projectCheckCommands,
   ...terminalCommands,
   ...webSearchCommands,
   ...worktreeCommands,

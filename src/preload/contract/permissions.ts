@@ -112,7 +112,7 @@ export interface SettingsProblem {
   file: string
   /** From 1. `null` where the file could not be read at all. */
   line: number | null
-  kind: 'unreadable' | 'syntax' | 'value' | 'rule' | 'tool' | 'unsupported'
+  kind: 'unreadable' | 'syntax' | 'value' | 'rule' | 'tool' | 'commands' | 'unsupported'
   /** The system's words, the parser's code, the key that has a wrong value or cannot be obeyed, or the rule's text. */
   detail: string
   /** The problem may hide a restriction, so everything but reading asks until it is fixed. */
@@ -123,7 +123,7 @@ export interface SettingsProblem {
 export interface TrustItem {
   /** A hash of the item's whole content. */
   id: string
-  kind: 'allow' | 'folder' | 'mode' | 'sandbox' | 'env' | 'hook' | 'server' | 'setting'
+  kind: 'allow' | 'folder' | 'mode' | 'sandbox' | 'env' | 'hook' | 'server' | 'check' | 'setting'
   /** Relative to the project. */
   file: string
   /** One line for the user. It never holds a secret. */

@@ -12,6 +12,7 @@ const SETTINGS_PROBLEMS: Record<SettingsProblem['kind'], (detail: string) => str
   value: (key) => `${key} has a wrong value`,
   rule: (text) => `${text} is not a rule of the form Tool or Tool(specifier)`,
   tool: (text) => `${text} names no tool. For a command, write a rule such as Bash(rm *)`,
+  commands: (key) => `${key} has to be a list of commands, such as ["npm test"]. Fix it`,
   unsupported: (key) => `Coppice cannot obey ${key}. Remove that setting, or ask whoever set it`,
 }
 

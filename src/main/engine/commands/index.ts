@@ -1,6 +1,7 @@
 import type { EngineCommandName, Handlers } from '#contract/commands'
 import { buildDiagnostics } from '../../system/diagnostics'
 import type { Connection } from '../connection'
+import { checkCommands } from './checks'
 import { extensionCommands } from './extensions'
 import { memoryCommands } from './memory'
 import { modelCommands } from './models'
@@ -24,6 +25,7 @@ export function createHandlers(parts: EngineParts, client: Connection): Handlers
     ...sessionCommands(parts),
     ...modelCommands(parts),
     ...permissionCommands(parts),
+    ...checkCommands(parts),
     ...extensionCommands(parts, client.services),
     ...storageCommands(parts),
     ...memoryCommands(parts),

@@ -3,12 +3,8 @@ import { z } from 'zod'
 import type { ExtensionProblem, PluginView } from '#contract/extensions'
 import { errorMessage } from '#contract/errors'
 import { type Checkouts, isImposed } from '../../settings/places'
-import {
-  type ExtensionSettings,
-  type MarketplaceSource,
-  marketplaceSourceSchema,
-  type Settings,
-} from '../../settings/settings'
+import { type MarketplaceSource, marketplaceSourceSchema } from '../../settings/extension-settings'
+import type { ExtensionSettings, Settings } from '../../settings/settings'
 import { makePrivateFolder } from '../../system/fs/private-files'
 import { logged } from '../../system/log'
 import type { StoragePaths } from '../../system/storage/paths'

@@ -19,7 +19,17 @@ import { Button } from '../../ui/Button'
 import { ExactText } from '../../ui/ExactText'
 
 /** Those that can do the most come first. */
-const KINDS: TrustItem['kind'][] = ['hook', 'server', 'mode', 'sandbox', 'allow', 'folder', 'env', 'setting']
+const KINDS: TrustItem['kind'][] = [
+  'hook',
+  'server',
+  'check',
+  'mode',
+  'sandbox',
+  'allow',
+  'folder',
+  'env',
+  'setting',
+]
 
 function TrustItems({ items }: { items: TrustItem[] }): ReactNode {
   const { t } = useTranslation()

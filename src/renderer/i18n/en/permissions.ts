@@ -208,6 +208,7 @@ export const permissionsEn = {
       value: 'this setting has a wrong value:',
       rule: 'this is not a valid rule:',
       tool: 'a rule starts with a tool, as in Bash(rm *). This one names no tool:',
+      commands: 'this setting has to be a list of commands, such as ["npm test"]:',
       unsupported: 'Coppice does not support this setting, so it has to be removed:',
     },
     syntax: {
@@ -248,6 +249,7 @@ export const permissionsEn = {
       env: 'Environment variables',
       hook: 'Hooks, which run commands',
       server: 'MCP and language servers',
+      check: 'Checks, which Coppice runs without asking',
       setting: 'Other settings',
     } satisfies Record<TrustItem['kind'], string>,
     accept: 'Trust',

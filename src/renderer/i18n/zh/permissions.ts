@@ -198,6 +198,7 @@ export const permissionsZh: Translated<typeof permissionsEn> = {
       value: '此设置项的值有误：',
       rule: '不是有效的规则：',
       tool: '此规则没有指明工具（针对命令，请写成 Bash(rm *) 这样的形式）：',
+      commands: '此设置项必须是命令列表，例如 ["npm test"]：',
       unsupported: 'Coppice 不支持此设置项，需要将其删除：',
     },
     syntax: {
@@ -234,6 +235,7 @@ export const permissionsZh: Translated<typeof permissionsEn> = {
       env: '环境变量',
       hook: '钩子（会运行命令）',
       server: 'MCP 服务器和语言服务器',
+      check: '检查（Coppice 会直接运行，不再询问）',
       setting: '其他设置',
     },
     accept: '信任',
