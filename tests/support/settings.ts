@@ -20,6 +20,7 @@ interface Options {
   flags?: SettingsFlags
   watch?: boolean
   root?: string
+  origin?: string
   environment?: Record<string, string>
 }
 
@@ -36,11 +37,12 @@ export function settingsWorld(files: Files = {}, options: Options = {}) {
   }
   const onChange = vi.fn()
   /** As after a restart. */
-  const open = ({ flags, watch = false, root = 'app', environment: more }: Options = {}) => {
+  const open = ({ flags, watch = false, root = 'app', origin = root, environment: more }: Options = {}) => {
     const environment = { ...cleanEnvironment(at('home')), ...more }
     const storage = new StoragePaths(environment)
     const settings = new ProjectSettings({
       root: at(root),
+      origin: at(origin),
       storage,
       environment,
       policyFolders: [at('policy'), at('claude-policy')],

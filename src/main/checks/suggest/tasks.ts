@@ -44,7 +44,8 @@ function listReached(name: string, tasks: Tasks): Set<string> {
     const { body = '', needs = [] } = tasks.get(current) ?? {}
     const words = [...body.matchAll(CALL)].flatMap(([, rest = '']) => rest.split(/[\s"']+/))
     for (const word of [...needs, ...words.map((one) => one.replace(/^p?npm:/, ''))]) {
-      const prefix = /^(.+?)\*+$/.exec(word)?.[1]
+      // `run-s lint:*`, or `pnpm run /^lint:.*/`.
+      const prefix = (/^\/\^([\w:-]+)(\.[*+])?\/$/.exec(word) ?? /^(.+?)\*+$/.exec(word))?.[1]
       const called = prefix ? [...tasks.keys()].filter((other) => other.startsWith(prefix)) : [word]
       for (const other of called) if (tasks.has(other)) reached.add(other)
     }
