@@ -1,116 +1,208 @@
+// Recognises a check by the words of one command. Paths, runners such as `npx` and options for display do not matter.
 export const CHECK_KINDS = ['tests', 'build', 'lint', 'types', 'check'] as const
-type CheckKind = (typeof CHECK_KINDS)[number]
+export type CheckKind = (typeof CHECK_KINDS)[number]
 
-/** A part of a command line that checks the project. */
-export interface Check {
-  kind: CheckKind
-  command: string
-  /** A pipe, `;` or `||` means that the line's exit status need not be this part's. */
-  hidden: boolean
-  /** Where a `cd` earlier on the line went. */
-  folder: string
-  /** The line has other parts that can fail, so a failure need not be this one's. */
-  isShared: boolean
-  /** Something other than a check follows on the line, and may have changed files. */
-  isFollowed: boolean
+export interface Recognised {
+  /** Absent for a command that is not known as a check. */
+  kind?: CheckKind
+  /** The same for each spelling of one command. */
+  key: string
+  /** The command names some files or tests, so it may not be the full check. */
+  isFiltered: boolean
+  /** The command is asked to change files, as with `--fix`. */
+  isFixing: boolean
 }
 
-interface Segment {
-  text: string
-  /** The operators on either side. Empty at the ends of the line. */
-  before: string
-  after: string
-}
+type Table = [CheckKind, RegExp][]
 
-const HERE_DOCUMENT = /<<-?\s*(['"]?)(\w+)\1([^\n]*)\n[\s\S]*?\n\t*\2(?=\n|$)/g
-/** An operator, or else a quoted string, a comment, a redirect or any other character. */
-const TOKEN =
-  /(&&|\|\||\|&?|;|\n|&(?!>))|'[^']*'|"(?:[^"\\]|\\[\s\S])*"|\\[\s\S]|(?<!\S)#[^\n]*|[<>]&|[\s\S]/g
-const WRAPPER =
-  /^(?:[({!]\s*|\w+=\S*\s+|(?:env|time|nice|npx|bunx|xvfb-run)(?:\s+-\S+)*\s+|timeout\s+\S+\s+|(?:pnpm|npm|yarn|bundle)\s+exec\s+|(?:uv|poetry|pipenv|pdm)\s+run\s+|(?:python[\d.]*|py)\s+-m\s+)+/
-const CD = /^\(?\s*cd\s+(.+)$/
-const NOT_A_RUN = /\s--(help|version|init|list|collect-only|dry-run)\b/
-
-const PROGRAMS: [CheckKind, RegExp][] = [
-  ['tests', /^(vitest|jest|mocha|ava|pytest|unittest|tox|rspec|phpunit|ctest|prove|bats)$/],
-  ['tests', /^(run[-_]?)?tests?\.(sh|py|js|mjs)$/],
-  ['lint', /^(eslint|oxlint|stylelint|flake8|pylint|rubocop|shellcheck|golangci-lint)$/],
-  ['types', /^(tsc|vue-tsc|mypy|pyright)$/],
+const ASSIGNMENT = /^\w+=/
+/** What runs the command that follows it, with the options that take a value. */
+const LAUNCHERS: [RegExp, RegExp?][] = [
+  [/^(env|cross-env|dotenv|time|nohup|exec|stdbuf|unbuffer|caffeinate|corepack|sudo)$/, /^-[ue]$/],
+  [/^(nice|xvfb-run)$/, /^-[ns]$/],
+  [/^g?timeout$/, /^(-[ks]|--kill-after|--signal)$/],
+  [/^(npx|pnpx|bunx|uvx|c8|nyc)$/, /^(-p|--package|--from|--with|--python)$/],
+  [/^((npm|pnpm|yarn|bun) (exec|x|dlx)|(bundle|mise) exec)$/, /^(-p|--package)$/],
+  [
+    /^(uv|poetry|pipenv|pdm|rye|pipx|coverage|conda|mamba|micromamba) run$/,
+    /^(-[np]|--(with|python|extra|group|env-file|name|source|rcfile))$/,
+  ],
 ]
+const PYTHON = /^(python[\d.]*|py|pypy\d?)$/
+const INTERPRETERS = /^(node|tsx|ts-node|ruby|perl|php|pwsh|(ba|da|z)?sh)$/
+const INTERPRETER_VALUES = /^(-[rWXIo]|--(import|require|loader|experimental-loader|env-file|test-reporter))$/
 
-/** Programs that take the name of a script, target or subcommand. */
+const PROGRAMS: Table = [
+  ['tests', /^(vitest|jest|mocha|ava|tap|uvu|jasmine|py\.?test|unittest|doctest|nose2|tox|nox)$/],
+  ['tests', /^(rspec|phpunit|pest|ctest|prove|bats|gotestsum|busted)$/],
+  ['lint', /^(eslint|oxlint|stylelint|markdownlint(-cli2)?|knip|flake8|pylint|pyflakes|rubocop)$/],
+  ['lint', /^(shellcheck|staticcheck|swiftlint|ktlint|phpcs|hadolint|actionlint|yamllint)$/],
+  ['types', /^(tsc|tsgo|vue-tsc|svelte-check|mypy|(based)?pyright|phpstan|psalm)$/],
+]
+/** These are checks only with one of the subcommands or options. */
+const WITH_ARGUMENT: [CheckKind, RegExp, RegExp][] = [
+  ['lint', /^(prettier|oxfmt)$/, /^(--check|-c|--list-different|-l)$/],
+  ['lint', /^(black|isort|rustfmt|ruff|cargo|deno)$/, /^--check(-only)?$/],
+  ['lint', /^(ruff|biome|dprint)$/, /^(check|lint|ci)$/],
+  ['lint', /^(golangci-lint|pre-commit)$/, /^run$/],
+  ['lint', /^dotnet$/, /^--verify-no-changes$/],
+  ['types', /^(ty|pyrefly|deno)$/, /^check$/],
+  ['tests', /^cypress$/, /^run$/],
+  ['build', /^cmake$/, /^--build$/],
+]
+const PACKAGE_MANAGERS = /^(npm|pnpm|yarn|bun)$/
+/** These take the name of one script or subcommand. */
 const RUNNERS =
-  /^(npm|pnpm|yarn|bun|deno|make|just|task|rake|cargo|go|dotnet|swift|mix|gradlew?|mvnw?|vite|next|playwright|ruff|biome)$/
-/** Options of those programs that take a value, and words that come before the script's name. */
-const BEFORE_THE_TASK =
-  /(?:^|\s)(?:(?:-C|-F|-w|--prefix|--filter|--workspace|--cwd|--dir)\s+\S+|-\S*|run|run-script|task|clean)(?=\s|$)/g
+  /^(deno|cargo|go|dotnet|swift|zig|mix|dart|flutter|vite|next|nuxt|astro|ng|playwright|react-scripts|composer|hatch|poe|bazel|rails|manage\.py|artisan)$/
+/** These take several targets. */
+const TARGET_RUNNERS = /^(g?make|ninja|just|task|rake|gradlew?|mvnw?|sbt|turbo|nx|lerna|xcodebuild)$/
+const RUNNER_VALUES =
+  /^(-[CFfwx]|-pl|--(prefix|filter|workspace|cwd|dir|directory|file|manifest-path|exclude-task)|workspace)$/
 
-const TASKS: [CheckKind, RegExp][] = [
+const TASKS: Table = [
   ['types', /(^|[:_-])(type-?check|types|tsc)($|[:_-])/],
-  ['lint', /(^|[:_-])(lint|clippy|vet)($|[:_-])/],
-  ['tests', /^t$|(^|[:_-])(tests?|nextest|spec|e2e)($|[:_-])/],
+  ['lint', /(^|[:_-])(lint|clippy|vet|analyze)($|[:_-])/],
+  ['tests', /(^|[:_-])(tests?|nextest|spec|e2e|coverage)($|[:_-])/],
   ['build', /(^|[:_-])(build|compile|assemble)($|[:_-])/],
   ['check', /(^|[:_-])(check|verify|validate)($|[:_-])/],
 ]
+const ENDLESS_TASK = /(^|[:_-])(watch|dev|ui|serve|clean|gen|generate)($|[:_-])/
+const TEST_SCRIPT = /(^|[._-])(run)?(tests?|spec)([._-].*)?\.([cm]?[jt]s|py|sh|rb|ps1)$/
+const CHECK_SCRIPT = /^(?:run[-_]?)?(tests?|check|lint|verify|typecheck|build)s?(\.\w+)?$/
 
-function splitSegments(line: string): Segment[] {
-  const segments: Segment[] = []
-  let text = ''
-  const end = (after: string): void => {
-    if (text.trim()) segments.push({ text: text.trim(), before: segments.at(-1)?.after ?? '', after })
-    text = ''
-  }
-  for (const [token, operator] of line.replace(HERE_DOCUMENT, '$3').matchAll(TOKEN)) {
-    if (operator) end(operator)
-    else if (!token.startsWith('#')) text += token
-  }
-  end('')
-  // A last `;` or line break hides nothing.
-  const last = segments.at(-1)
-  if (last && last.after !== '&') last.after = ''
-  return segments
+const NOT_A_RUN =
+  /^(-h|--?help|--version|-V|--init|--?list(-?tests|-files|-rules|FilesOnly)?|--co|--collect-?only|--dry(-run)?|--markers|--fixtures.*|--show-?(config|settings|files)|--print-config|--clear-?cache|--explain|--watch(All)?|--ui|--continuous|--looponfail)(=(?!false).*)?$/i
+const NOT_A_RUN_OF =
+  /^((tsc|tsgo|vue-tsc|vitest|mocha|ava|pyright) -w|(tsc|tsgo|vitest|jest|eslint) -v|vitest (watch|dev|list|init)|(g?make|ninja|just) -n|(tox|nox|just) -l|(ctest) -N|cargo list|gradlew? (-m|help|tasks)|nx (show|graph|generate|g))$/
+const DISPLAY_OPTION =
+  /^(--|-[qvs]+|-r[a-zA-Z]|--(quiet|silent|verbose|no-header|run|nocapture)|--(no-)?(colou?rs?|pretty)(=.*)?|--((test-)?reporters?|tb|durations|loglevel)=.*)$/
+const FILTER_OPTION = /^(-[kmtg]|-run|--(grep|filter|tests|test-?name-?pattern|lf|last-failed|changed))(=|$)/i
+const FIXING = /^--(fix|write|apply|update.*)$|^-u$|(^|:)(fix|update)$/
+
+function programName(word = ''): string {
+  return word
+    .replace(/^.*[\\/]/, '')
+    .toLowerCase()
+    .replace(/(.)@.*$/, '$1')
+    .replace(/\.(exe|cmd|bat)$/, '')
 }
 
-function classifyCheck(text: string): CheckKind | undefined {
-  if (NOT_A_RUN.test(text)) return undefined
-  const [path = '', ...args] = text
-    .replace(WRAPPER, '')
-    .replace(/\s*[)}]+$/, '')
-    .split(/\s+/)
-  const program = path.replace(/^.*[\\/]/, '')
-  const find = (table: [CheckKind, RegExp][], word: string): CheckKind | undefined =>
-    table.find(([, pattern]) => pattern.test(word))?.[0]
-
-  if (program === 'node' && args.includes('--test')) return 'tests'
-  if (/^(node|python[\d.]*|sh|bash)$/.test(program)) {
-    return /(^|[\\/._-])tests?([._-][^\\/]*)?\.(c?js|mjs|ts|py|sh)$/.test(args[0] ?? '') ? 'tests' : undefined
-  }
-  if (!RUNNERS.test(program)) return find(PROGRAMS, program)
-  const [task = ''] = args.join(' ').replace(BEFORE_THE_TASK, '').trim().split(' ')
-  return program === 'make' && !task ? 'build' : (find(PROGRAMS, task) ?? find(TASKS, task))
+function findKind(table: Table, word: string): CheckKind | undefined {
+  return table.find(([, pattern]) => pattern.test(word))?.[0]
 }
 
-/** The checks in a command line, known by the names of common tools and scripts. */
-export function checksIn(line: string): Check[] {
-  const segments = splitSegments(line).map((segment) => ({ ...segment, kind: classifyCheck(segment.text) }))
-  const passesStatus = /^(&&|)$/
-  const isPipeSafe = /\bset\s+-\w*o\s+pipefail\b/.test(line)
+function skipOptions(words: readonly string[], takesValue?: RegExp): string[] {
+  let at = 0
+  for (let word = words[0]; word && (word.startsWith('-') || takesValue?.test(word)); word = words[at])
+    at += takesValue?.test(word) ? 2 : 1
+  return words.slice(at)
+}
 
-  return segments.flatMap(({ kind, text, before }, position) => {
-    if (!kind) return []
-    const rest = segments.slice(position)
-    const isHiding = ({ after }: Segment): boolean =>
-      !passesStatus.test(after) && !(isPipeSafe && after === '|')
-    return {
-      kind,
-      command: text,
-      folder: segments
-        .slice(0, position)
-        .flatMap((earlier) => CD.exec(earlier.text)?.[1] ?? [])
-        .join('/'),
-      isShared: segments.filter((other) => !CD.test(other.text)).length > 1,
-      hidden: before === '||' || rest.some(isHiding),
-      isFollowed: rest.slice(1).some((later) => !later.kind && !later.before.startsWith('|')),
-    }
+/** `CI=1 uv run python -m pytest -q` is `pytest -q`, and `sh ./check.sh` is `./check.sh`. */
+function unwrap(words: readonly string[]): string[] {
+  const [first = '', ...args] = words
+  const name = programName(first)
+  if (ASSIGNMENT.test(first)) return unwrap(args)
+  for (const [launcher, takesValue] of LAUNCHERS) {
+    const rest = launcher.test(name) ? args : launcher.test(`${name} ${args[0]}`) ? args.slice(1) : null
+    if (rest) return unwrap(skipOptions(rest, takesValue).slice(name.endsWith('timeout') ? 1 : 0))
+  }
+  if (!PYTHON.test(name) && !INTERPRETERS.test(name)) return [...words]
+  const [script, ...rest] = skipOptions(args, INTERPRETER_VALUES)
+  const options = args.slice(0, script === undefined ? undefined : -rest.length - 1)
+  const isCode = options.some((option) => /^(-[a-z]*[cn]|--check)$/.test(option))
+  const isEval = !name.endsWith('sh') && options.some((option) => /^(-[ep]|--eval)$/.test(option))
+  if (!script || isCode || isEval || options.some((option) => /^--(test|run|watch)$/.test(option)))
+    return [...words]
+  return unwrap([options.includes('-m') || /[\\/]/.test(script) ? script : `./${script}`, ...rest])
+}
+
+function findTaskKind(task: string): CheckKind | undefined {
+  // Gradle's `testDebugUnitTest`, and Nx's `--target=test`.
+  const name = task.replace(/([a-z])([A-Z])/g, '$1-$2').replace(/^--targets?=/, '')
+  const words = name.toLowerCase().replaceAll(',', ':')
+  return ENDLESS_TASK.test(words) || /^-|[=/.]/.test(words) ? undefined : findKind(TASKS, words)
+}
+
+/** `operands` are the words after those that name the check. */
+function findCheck(words: readonly string[]): { kind?: CheckKind; operands: readonly string[] } {
+  const [path = '', ...args] = words
+  const name = programName(path)
+  if (args.some((arg) => NOT_A_RUN.test(arg) || NOT_A_RUN_OF.test(`${name} ${arg}`))) return { operands: [] }
+  const program = findKind(PROGRAMS, name.replace(/\.[cm]?js$/, ''))
+  if (program) return { kind: program, operands: args }
+  for (const [kind, programs, argument] of WITH_ARGUMENT)
+    if (programs.test(name) && args.some((arg) => argument.test(arg)))
+      return { kind, operands: args.filter((arg) => !argument.test(arg)) }
+  if (/^(node|tsx)$/.test(name)) {
+    const task = args[0] === '--run' ? findTaskKind(args[1] ?? '') : undefined
+    return { kind: args.includes('--test') ? 'tests' : task, operands: task ? args.slice(2) : args }
+  }
+  if (TARGET_RUNNERS.test(name)) {
+    const targets = args.filter((_, at) => !RUNNER_VALUES.test(args[at - 1] ?? ''))
+    const kinds = targets.map(findTaskKind)
+    const named = targets.filter((target) => /^[^-\d][^=]*$/.test(target))
+    const isBuild = name.startsWith('mvn')
+      ? named.includes('package') || named.includes('install')
+      : /^(g?make|ninja)$/.test(name) && named.every((target) => target === 'all')
+    const kind = CHECK_KINDS.find((one) => kinds.includes(one)) ?? (isBuild ? 'build' : undefined)
+    return { kind: kind ?? (named.includes('ci') ? 'check' : undefined), operands: [] }
+  }
+  if (PACKAGE_MANAGERS.test(name) || RUNNERS.test(name)) {
+    const isLaunch = (word = ''): boolean =>
+      /^(\+.*|run-script|task|exec|workspaces|foreach)$/.test(word) ||
+      (word === 'run' && !/^(cargo|go|dotnet|swift)$/.test(name))
+    let rest = skipOptions(args, name === 'pnpm' ? /^(-[CF]|--filter|--dir)$/ : RUNNER_VALUES)
+    while (isLaunch(rest[0])) rest = skipOptions(rest.slice(1), RUNNER_VALUES)
+    const [task = '', ...operands] = rest
+    const inner = PACKAGE_MANAGERS.test(name) ? findCheck(rest) : undefined
+    if (inner?.kind) return inner
+    return { kind: args.includes('--no-run') ? 'build' : findTaskKind(task), operands }
+  }
+  if (TEST_SCRIPT.test(name) && !CHECK_SCRIPT.test(name)) return { kind: 'tests', operands: words }
+  const script = /^\/|^\w+$/.test(path) && !name.includes('.') ? undefined : CHECK_SCRIPT.exec(name)?.[1]
+  return { kind: script ? findKind(TASKS, script) : undefined, operands: args }
+}
+
+/** `words` are without their quotes, and without redirects. */
+export function recognise(words: readonly string[]): Recognised {
+  const [path = '', ...args] = unwrap(words)
+  const name = programName(path)
+  if (PACKAGE_MANAGERS.test(name)) {
+    if (/^run(-script)?$/.test(args[0] ?? '')) args.shift()
+    if (args[0] === 't') args[0] = 'test'
+  }
+  const { kind, operands } = findCheck([path, ...args])
+  const isScript = /\.\w+$/.test(name) || CHECK_SCRIPT.test(name)
+  const spelled = [isScript ? path : name, ...args.filter((arg) => !DISPLAY_OPTION.test(arg))]
+  return {
+    kind,
+    key: spelled.map((word) => word.replace(/^\.[\\/](?=.)/, '')).join(' '),
+    isFiltered: operands.some(
+      (word) => FILTER_OPTION.test(word) || !/^(-.*|\.|\.\/(\.\.\.)?|run|discover|fmt|format)$/.test(word),
+    ),
+    isFixing: args.some((arg) => FIXING.test(arg)),
+  }
+}
+
+/** A quick test, so that other lines are not parsed. True for every line in which `recognise` finds a check. */
+export function mayHoldCheck(line: string): boolean {
+  return line.split(/[\s;&|()`'"<>]+/).some((word) => {
+    const name = programName(word)
+    return (
+      word === '--test' ||
+      word === '--run' ||
+      findKind(PROGRAMS, name.replace(/\.[cm]?js$/, '')) !== undefined ||
+      WITH_ARGUMENT.some(([, programs]) => programs.test(name)) ||
+      [PACKAGE_MANAGERS, RUNNERS, TARGET_RUNNERS, TEST_SCRIPT, CHECK_SCRIPT].some((one) => one.test(name))
+    )
   })
+}
+
+const HARMLESS =
+  /^(cd|pushd|popd|pwd|echo|printf|true|false|:|exit|set|test|\[\[?|sleep|wait|date|which|cat|head|tail|tee|[ef]?grep|rg|ls|wc|cut|tr|sort|uniq|awk|jq|diff|nl|sed(?!.* (-\w*i|--in-place))|git (status|diff|log|show|add|commit|push))( |$)/
+
+/** Whether a command that is not a check is known to leave the files and the environment as they are. */
+export function isHarmless(words: readonly string[]): boolean {
+  return words.every((word) => ASSIGNMENT.test(word)) || HARMLESS.test(words.join(' '))
 }

@@ -151,6 +151,7 @@ export const entryBodySchema = z.discriminatedUnion('type', [
     exitCode: z.number().nullable(),
     durationMs: z.number(),
     output: z.string(),
+    checks: z.array(checkRunSchema).optional(),
   }),
   /** For the user alone. `source` is a hook's event, or the command that was typed. */
   z.object({ type: z.literal('notice'), source: z.string(), text: z.string() }),

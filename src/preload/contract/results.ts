@@ -2,6 +2,7 @@ import { z } from 'zod'
 import { hashSchema, partSchema } from './messages'
 import { modeSchema } from './permissions'
 import { comparisonSchema } from './preview'
+import { checkRunSchema } from './verdict'
 
 export const todoSchema = z.object({
   content: z.string().min(1),
@@ -37,6 +38,8 @@ const toolDetailsSchema = z.discriminatedUnion('kind', [
     line: z.number().optional(),
     /** The problems that the edit introduced. */
     problems: z.array(problemSchema).optional(),
+    /** The errors of earlier edits that this edit has fixed. */
+    fixed: z.array(problemSchema).optional(),
   }),
   z.object({
     kind: z.literal('command'),
@@ -46,6 +49,8 @@ const toolDetailsSchema = z.discriminatedUnion('kind', [
     jobId: z.string().optional(),
     /** Absent where there is no sandbox. `blocked`: the sandbox seems to have blocked part of the command. */
     sandbox: z.enum(['inside', 'blocked', 'outside']).optional(),
+    /** The line's checks, each with its own status. Absent in older logs, and for most lines that hold none. */
+    checks: z.array(checkRunSchema).optional(),
   }),
   /** `mode` is the one that the user approved the plan into. Without it, the plan was not approved. */
   z.object({ kind: z.literal('plan'), plan: z.string(), comments: z.string(), mode: modeSchema.optional() }),

@@ -1,13 +1,28 @@
 import { parseCall } from './calls'
 import { CALL_TOOL } from './tools'
-import { type Check, checksIn } from './checks'
+import { type GuessedCheck, guessChecks, guessRun, mayChangeEnvironment } from './checks-in-text'
 import type { Entry, EntryOf } from './entries'
 import { type FileChange, type Gap, isFolderOnly, isSameState } from './journal'
 import type { Comparison } from './preview'
-import type { CheckRun } from './verdict'
+import type { Problem, ToolDetails } from './results'
+import type { CheckRun, Verdict } from './verdict'
+import {
+  afterChanges,
+  findRunOf,
+  findStatus,
+  isProof,
+  onFiles,
+  outdated,
+  type Standard,
+  type TrackedRun,
+  withRun,
+} from './verdict-runs'
 
 const MAX_LISTED_FILES = 100
-const MAX_COMMAND_CHARACTERS = 200
+/** Ignored folders that checks fill, and that hold nothing of the user's. */
+const CACHE_FOLDER =
+  /[\\/](__pycache__|\.\w+_cache|\.(cache|turbo|nx|gradle|tox|hypothesis|nyc_output|parcel-cache)|coverage|htmlcov|test-results|playwright-report)$/
+const BUILD_FOLDER = /[\\/](target|_?build|\.build|bin|obj)$/
 
 export interface SummaryFile {
   /** Absolute. */
@@ -20,7 +35,7 @@ export interface SummaryFile {
 export type LatestComparison = Comparison & { stale: boolean }
 
 /** What a turn did, by the log and never by the model's words. */
-export interface SummaryRow {
+export interface SummaryRow extends Verdict {
   kind: 'summary'
   turn: string
   fileCount: number
@@ -30,48 +45,88 @@ export interface SummaryRow {
   meanwhile: string[]
   /** Paths that commands changed without a record. */
   unrecorded: string[]
-  /** The latest run of each check. */
-  checks: CheckRun[]
+  /** Errors that a language server found in the turn's edits, and that still stand. */
+  problems: Problem[]
   comparison?: LatestComparison
   /** How much of the turn its latest undo reverted. */
   undone: 'all' | 'part' | null
 }
 
-/** What the current turn has done so far. */
-export interface TurnTally {
+interface PlannedCall {
+  /** For a result that holds no status of its own. */
+  guessed: GuessedCheck[]
+  cwd: string
+  mayChangeEnvironment: boolean
+  hasOwnChanges?: boolean
+  /** A background subagent has changed files while the call was open. */
+  isOverlapped?: boolean
+}
+
+/** What the current turn has done so far. A turn that was steered goes on in the next. */
+export interface TurnTally extends Standard {
+  /** The id of the message that began the work. */
   turn: string
+  isSteered: boolean
   files: Record<string, FileChange>
   meanwhile: string[]
   gaps: Gap[]
+  runs: TrackedRun[]
+  /** The latest run of each check, as in `runs`. */
   checks: CheckRun[]
+  problems: Problem[]
   comparison?: LatestComparison
-  /** The checks in calls that have no result yet, by call id. */
-  planned: Record<string, { checks: Check[]; cwd: string }>
-  /** The latest call that changed files. */
-  lastChanger: string | null
+  /** The calls that have no result yet, by id. `null` for a call that is not a command. */
+  planned: Record<string, PlannedCall | null>
 }
 
 export function newTally(turn: string): TurnTally {
-  return { turn, files: {}, meanwhile: [], gaps: [], checks: [], planned: {}, lastChanger: null }
+  const lists = { meanwhile: [], gaps: [], runs: [], checks: [], problems: [], required: [] }
+  return { turn, isSteered: false, files: {}, planned: {}, ...lists }
 }
 
 function withCalls(tally: TurnTally, { calls }: EntryOf<'assistant'>): TurnTally {
   const planned: TurnTally['planned'] = {}
   for (const call of calls) {
+    planned[call.id] = null
     if (call.name !== 'Bash' && call.name !== CALL_TOOL) continue
     const { name, input } = parseCall(call)
     if (name !== 'Bash' || typeof input.command !== 'string') continue
     planned[call.id] = {
-      checks: checksIn(input.command),
+      guessed: guessChecks(input.command),
       cwd: typeof input.cwd === 'string' ? input.cwd : '',
+      mayChangeEnvironment: mayChangeEnvironment(input.command) || input.dangerouslyDisableSandbox === true,
     }
   }
   return { ...tally, planned }
 }
 
+function setRuns(tally: TurnTally, runs: TrackedRun[]): TurnTally {
+  return { ...tally, runs, checks: runs.map(({ run }) => run) }
+}
+
+function disturbed(tally: TurnTally): TurnTally {
+  return { ...tally, runs: tally.runs.map((tracked) => ({ ...tracked, isDisturbed: true })) }
+}
+
+function withStaleComparison(tally: TurnTally): TurnTally {
+  return tally.comparison ? { ...tally, comparison: { ...tally.comparison, stale: true } } : tally
+}
+
+function noteOpenCalls({ planned }: TurnTally, { callId, by }: EntryOf<'changes'>): TurnTally['planned'] {
+  // The changes of a job are logged before a command starts, and not while it runs.
+  const isBackground = !(callId in planned) && by !== 'job'
+  const note = (id: string, call: PlannedCall): PlannedCall =>
+    id === callId ? { ...call, hasOwnChanges: true } : isBackground ? { ...call, isOverlapped: true } : call
+  return Object.fromEntries(Object.entries(planned).map(([id, call]) => [id, call && note(id, call)]))
+}
+
 function withChanges(tally: TurnTally, entry: EntryOf<'changes'>): TurnTally {
   const changed = entry.files.filter((change) => !isFolderOnly(change))
-  const gaps = [...tally.gaps, ...entry.gaps]
+  const runsTests = tally.planned[entry.callId]?.guessed.some(({ kind }) => kind === 'tests')
+  const isCache = ({ reason, path = '' }: Gap): boolean =>
+    reason === 'ignored-folder' &&
+    (CACHE_FOLDER.test(path) || (runsTests === true && BUILD_FOLDER.test(path)))
+  const gaps = [...tally.gaps, ...entry.gaps.filter((gap) => gap.lost || !isCache(gap))]
   if (changed.length === 0) return { ...tally, gaps }
 
   const files = { ...tally.files }
@@ -81,69 +136,121 @@ function withChanges(tally: TurnTally, entry: EntryOf<'changes'>): TurnTally {
     const first = files[change.path] ?? change
     files[change.path] = { ...change, before: first.before, uncertain: first.uncertain && change.uncertain }
   }
-  return { ...staled(tally), files, meanwhile, gaps, lastChanger: entry.callId }
+  const isGone = ({ path }: Problem): boolean =>
+    changed.some((change) => !change.after && change.path.replaceAll('\\', '/').endsWith(`/${path}`))
+  const next = withStaleComparison(entry.by === 'tool' ? disturbed(tally) : tally)
+  const runs = next.runs.map((tracked) => afterChanges(tracked, changed, entry.by === 'job'))
+  const problems = tally.problems.filter((problem) => !isGone(problem))
+  return { ...setRuns(next, runs), files, meanwhile, gaps, problems, planned: noteOpenCalls(tally, entry) }
 }
 
-function staled(tally: TurnTally): TurnTally {
-  const checks = tally.checks.map((check) => ({ ...check, stale: true }))
-  return { ...tally, checks, ...(tally.comparison && { comparison: { ...tally.comparison, stale: true } }) }
+function withProblems(tally: TurnTally, edit: Extract<ToolDetails, { kind: 'edit' }>): TurnTally {
+  const { problems = [], fixed = [] } = edit
+  const isFixed = (problem: Problem): boolean =>
+    fixed.some(
+      ({ path, line, message }) =>
+        path === problem.path && line === problem.line && message === problem.message,
+    )
+  const errors = problems.filter(({ severity }) => severity === 'error')
+  const standing = [...tally.problems.filter((problem) => !isFixed(problem)), ...errors]
+  return { ...tally, problems: standing.slice(0, MAX_LISTED_FILES) }
 }
 
-function withResult(tally: TurnTally, { callId, details }: EntryOf<'result'>): TurnTally {
+function withResult(before: TurnTally, { callId, details }: EntryOf<'result'>): TurnTally {
+  const { [callId]: call, ...planned } = before.planned
+  const tally = { ...before, planned }
   if (details?.kind === 'comparison') return { ...tally, comparison: { ...details, stale: false } }
-  const planned = tally.planned[callId]
-  if (!planned || details?.kind !== 'command') return tally
+  if (details?.kind === 'edit') return withProblems(tally, details)
+  if (details?.kind !== 'command') return tally
 
-  const { ended, exitCode } = details
-  const runs = planned.checks.map(({ kind, command, folder, hidden, isShared, isFollowed }): CheckRun => {
-    const isKnown = ended === 'timeout' || (ended === 'exit' && !hidden)
-    return {
-      kind,
-      command: command.slice(0, MAX_COMMAND_CHARACTERS),
-      cwd: [planned.cwd, folder].filter((part) => part && part !== '.').join('/'),
-      isShared: isShared && isKnown && exitCode !== 0,
-      outcome: !isKnown ? 'unknown' : exitCode === 0 ? 'passed' : 'failed',
-      exitCode: isKnown ? exitCode : null,
-      stale: isFollowed && tally.lastChanger === callId,
-    }
+  const guess = (check: GuessedCheck): CheckRun => ({
+    ...guessRun(check, call?.cwd ?? '', details.ended === 'exit' ? details.exitCode : null),
+    stale: check.isFollowed && call?.hasOwnChanges === true,
   })
-  return withRuns(tally, runs)
+  const runs = details.checks ?? call?.guessed.map(guess) ?? []
+  return withRuns(
+    call?.mayChangeEnvironment ? disturbed(tally) : tally,
+    call?.isOverlapped ? runs.map((run) => ({ ...run, stale: true, files: undefined })) : runs,
+  )
 }
 
 function withRuns(tally: TurnTally, runs: readonly CheckRun[]): TurnTally {
-  const isRerun = (earlier: CheckRun): boolean =>
-    runs.some(({ command, cwd }) => command === earlier.command && cwd === earlier.cwd)
-  return { ...tally, checks: [...tally.checks.filter((earlier) => !isRerun(earlier)), ...runs] }
+  if (runs.length === 0) return tally
+  const passesTypes = runs.some((run) => run.kind === 'types' && isProof(run))
+  return {
+    ...setRuns(tally, runs.reduce(withRun, tally.runs)),
+    problems: passesTypes ? [] : tally.problems,
+    acceptsNoTests: tally.acceptsNoTests && !runs.some(({ ranNoTests }) => ranNoTests),
+  }
 }
 
 export function tallied(tally: TurnTally, entry: Entry): TurnTally {
   switch (entry.type) {
     case 'user':
-      return newTally(entry.id)
+      return tally.isSteered
+        ? { ...tally, isSteered: false }
+        : { ...newTally(entry.id), required: tally.required }
+    case 'turn-end':
+      return { ...tally, isSteered: entry.outcome === 'steered' }
     case 'assistant':
       return withCalls(tally, entry)
     case 'changes':
       return entry.memory ? tally : withChanges(tally, entry)
     case 'result':
       return withResult(tally, entry)
+    case 'job-end':
+      return withRuns(tally, entry.checks ?? [])
     case 'checks':
       return withRuns(tally, entry.runs)
+    case 'required-checks':
+      return { ...tally, required: entry.commands }
+    case 'accepted':
+      return { ...tally, acceptsNoTests: true }
+    case 'audit': {
+      const { type: _type, id: _id, parent: _parent, at: _at, ...audit } = entry
+      return { ...tally, audit }
+    }
     case 'restore-end':
-      return entry.restored.length > 0 ? staled(tally) : tally
+      if (entry.restored.length === 0) return tally
+      return { ...withStaleComparison(setRuns(tally, tally.runs.map(outdated))), problems: [] }
     default:
       return tally
   }
 }
 
+export interface VerdictOptions {
+  /** The project's checks. By default those that the log names. */
+  required?: readonly string[]
+  /** The fingerprint of the files as they are now. With it, the user's own edits make a check stale too. */
+  files?: string
+}
+
+export function judgeTally(
+  tally: TurnTally,
+  { required = tally.required, files }: VerdictOptions = {},
+): Verdict {
+  const { audit, acceptsNoTests } = tally
+  const checks = files ? tally.runs.map((tracked) => onFiles(tracked, files).run) : tally.checks
+  const missing = required.filter((command) => !findRunOf(command, checks))
+  return {
+    status: findStatus(checks, { required, audit, acceptsNoTests }),
+    checks,
+    ...(audit && { audit }),
+    ...(missing.length > 0 && { missing }),
+  }
+}
+
+/** The verdict on all of the entries as one piece of work, however many turns they hold. */
+export function readVerdict(entries: readonly Entry[], options?: VerdictOptions): Verdict {
+  let tally = newTally('')
+  // Between two messages, the user may have changed what the checks depend on.
+  for (const entry of entries) tally = entry.type === 'user' ? disturbed(tally) : tallied(tally, entry)
+  return judgeTally(tally, options)
+}
+
 /** `null` for a turn that left every file as it found it. */
-export function summariseTurn({
-  turn,
-  files,
-  meanwhile,
-  gaps,
-  checks,
-  comparison,
-}: TurnTally): SummaryRow | null {
+export function summariseTurn(tally: TurnTally): SummaryRow | null {
+  const { turn, files, meanwhile, gaps, problems, comparison } = tally
   const changed = Object.values(files).filter(({ before, after }) => !isSameState(before, after))
   if (changed.length + meanwhile.length === 0 && !gaps.some((gap) => gap.lost)) return null
   const unrecorded = [...new Set(gaps.flatMap((gap) => gap.path ?? []))].slice(0, MAX_LISTED_FILES)
@@ -158,7 +265,8 @@ export function summariseTurn({
     files: listed,
     meanwhile,
     unrecorded,
-    checks,
+    problems,
+    ...judgeTally(tally),
     ...(comparison && { comparison }),
     undone: null,
   }

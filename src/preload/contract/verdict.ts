@@ -16,6 +16,10 @@ export const checkRunSchema = z.object({
   runBy: z.literal('coppice').optional(),
   /** The fingerprint of the files that the check ran on. */
   files: z.string().optional(),
+  /** The fingerprint before the check, where it differs only by the check's own `outputs`. */
+  filesBefore: z.string().optional(),
+  /** The absolute paths of the logs and reports that the check wrote. */
+  outputs: z.array(z.string()).optional(),
   /** The check both passed and failed on the same files. */
   isFlaky: z.boolean().optional(),
   /** The output says that no test ran. */
@@ -70,4 +74,6 @@ export interface Verdict {
   /** The latest run of each check. */
   checks: CheckRun[]
   audit?: Audit
+  /** The project's checks that have no run among `checks`. */
+  missing?: string[]
 }

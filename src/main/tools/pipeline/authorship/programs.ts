@@ -1,4 +1,4 @@
-import { checksIn } from '#contract/checks'
+import { recognise } from '#contract/checks'
 import { gitCall, onlyLists } from '../../../permissions/commands/git'
 import { isReader, readOnlyUses } from '../../../permissions/commands/read-only'
 import { programName } from '../../../permissions/shell/wrappers'
@@ -105,7 +105,7 @@ export function findPurpose(words: readonly string[], variables: readonly string
   if (UNPACKING.test(program)) return 'generator'
 
   const title = describe(words)
-  const check = checksIn(words.map((word) => word.replace(/[\s;&|'"]/g, '_')).join(' '))[0]?.kind
+  const check = recognise(words).kind
   const isInTestFolder = /(^|\/)(tests?|spec)\//.test(findScriptFile(words) ?? '')
   if (isFixing(program, args)) return GENERATING.test(title) ? 'generator' : 'formatter'
   if (INSTALLERS.test(program) && INSTALLING.test(args.find((arg) => !arg.startsWith('-')) ?? ''))

@@ -1,0 +1,146 @@
+// The latest run of each check, whether it still holds for the files, and the status that follows.
+import { needsAcceptance } from './audit'
+import { recogniseLine } from './checks-in-text'
+import { type FileChange, type FileState, isSameState } from './journal'
+import type { Audit, CheckRun, VerdictStatus } from './verdict'
+
+const MAX_CHANGED_PATHS = 200
+/** Tools write these files beside the sources. They are no change to the project. */
+export const CACHE_FILES = ['.pyc', '.tsbuildinfo', '.eslintcache', '.coverage', '.DS_Store']
+/** Variables that are known not to weaken a check. */
+const DISPLAY_VARIABLE = /^(CI|NO_COLOR|FORCE_COLOR|TERM|DEBUG|PYTHONUNBUFFERED|RUST_BACKTRACE)=/
+
+export interface TrackedRun {
+  run: CheckRun
+  key: string
+  /** The state at the time of the run, for each path that differs now. `null` where the changes are not known. */
+  earlier: Record<string, FileState> | null
+  /** Something has happened since the run that could explain another outcome on the same files. */
+  isDisturbed: boolean
+}
+
+function ranOn(run: CheckRun, files: string): boolean {
+  return run.files === files || run.filesBefore === files
+}
+
+function withEarlier(tracked: TrackedRun, earlier: TrackedRun['earlier']): TrackedRun {
+  const stale = earlier === null || Object.keys(earlier).length > 0
+  return { ...tracked, earlier, run: stale === tracked.run.stale ? tracked.run : { ...tracked.run, stale } }
+}
+
+/** A run is fresh again once each file is as it was. `isByJob`: the changes were found between calls. */
+export function afterChanges(
+  tracked: TrackedRun,
+  changes: readonly FileChange[],
+  isByJob: boolean,
+): TrackedRun {
+  if (!tracked.earlier || changes.length > MAX_CHANGED_PATHS) return outdated(tracked)
+  const earlier = new Map(Object.entries(tracked.earlier))
+  for (const { path, before, after } of changes) {
+    const isOwnOutput = (isByJob || after === null) && tracked.run.outputs?.includes(path)
+    if (isOwnOutput || CACHE_FILES.some((ending) => path.endsWith(ending))) continue
+    const known = earlier.get(path)
+    const state = known === undefined ? before : known
+    if (isSameState(state, after)) earlier.delete(path)
+    else earlier.set(path, state)
+  }
+  return withEarlier(tracked, earlier.size > MAX_CHANGED_PATHS ? null : Object.fromEntries(earlier))
+}
+
+export function outdated(tracked: TrackedRun): TrackedRun {
+  return withEarlier(tracked, null)
+}
+
+/** A fingerprint also shows the user's own edits, so it counts for more than the journal. */
+export function onFiles(tracked: TrackedRun, files: string): TrackedRun {
+  return tracked.run.files ? withEarlier(tracked, ranOn(tracked.run, files) ? {} : null) : tracked
+}
+
+/** What a newer run shows about the files of an older one. */
+function besideRun(tracked: TrackedRun, { files, filesBefore, stale }: CheckRun): TrackedRun {
+  if (!files || stale) return tracked
+  const addedOnlyOutput = filesBefore !== undefined && ranOn(tracked.run, filesBefore)
+  const run = { ...tracked.run, files, filesBefore: tracked.run.filesBefore ?? filesBefore }
+  return onFiles(addedOnlyOutput ? { ...tracked, run } : tracked, files)
+}
+
+function isConclusive({ outcome, ranNoTests }: CheckRun): boolean {
+  return outcome !== 'unknown' && !ranNoTests
+}
+
+function isFlaky({ run: earlier, isDisturbed }: TrackedRun, run: CheckRun): boolean {
+  if (isDisturbed || earlier.runBy || !run.files || earlier.files !== run.files) return false
+  if (earlier.isFlaky) return true
+  const isSame = !run.runBy && earlier.command === run.command
+  return isSame && isConclusive(earlier) && isConclusive(run) && earlier.outcome !== run.outcome
+}
+
+export function withRun(all: readonly TrackedRun[], run: CheckRun): TrackedRun[] {
+  const { key } = recogniseLine(run.command)
+  const others = all.map((tracked) => besideRun(tracked, run))
+  const previous = others.find((tracked) => tracked.key === key && tracked.run.cwd === run.cwd)
+  // A run that was cut short takes nothing from a result on the same files.
+  const isKnown = previous && !previous.run.stale && !previous.isDisturbed && isConclusive(previous.run)
+  if (isKnown && run.outcome === 'unknown' && !run.runBy) return others
+  const latest = previous && isFlaky(previous, run) ? { ...run, isFlaky: true } : run
+  const added = { run: latest, key, earlier: run.stale ? null : {}, isDisturbed: false }
+  return [...others.filter((tracked) => tracked !== previous), added]
+}
+
+/** Whether a run may be shown in green. */
+export function isProof({ outcome, stale, isFlaky, ranNoTests }: CheckRun): boolean {
+  return outcome === 'passed' && !stale && !isFlaky && !ranNoTests
+}
+
+/** The latest run of one of the project's checks. A run with other variables, or in another folder, is not one. */
+export function findRunOf(command: string, checks: readonly CheckRun[]): CheckRun | undefined {
+  const { key } = recogniseLine(command)
+  const listVariables = (line: string): string =>
+    (line.match(/(?<!\S)\w+=\S*/g) ?? []).filter((one) => !DISPLAY_VARIABLE.test(one)).join(' ')
+  return checks.findLast(
+    (run) =>
+      (run.cwd === '' || run.runBy !== undefined) &&
+      recogniseLine(run.command).key === key &&
+      listVariables(run.command) === listVariables(command),
+  )
+}
+
+/** Whether a later pass covers a run that was filtered or could not be started. */
+function isCovered(run: CheckRun, later: readonly CheckRun[]): boolean {
+  const { key, isFiltered } = recogniseLine(run.command)
+  const wasNotStarted = run.outcome === 'unknown' && (run.exitCode === 126 || run.exitCode === 127)
+  return later.some((other) => {
+    if (!isProof(other) || other.kind !== run.kind) return false
+    const wider = recogniseLine(other.command)
+    if (wasNotStarted || run.ranNoTests) return true
+    if (wider.isFiltered || (other.cwd !== run.cwd && other.cwd !== '')) return false
+    return isFiltered || (other.cwd === run.cwd && key.startsWith(`${wider.key} `))
+  })
+}
+
+export interface Standard {
+  /** The commands that have to pass. Without any, every check that was run has to. */
+  required: readonly string[]
+  audit?: Audit
+  /** The user has accepted checks that ran no tests. */
+  acceptsNoTests?: boolean
+}
+
+export function findStatus(
+  all: readonly CheckRun[],
+  { required, audit, acceptsNoTests }: Standard,
+): VerdictStatus {
+  const checks = all.map((run) =>
+    acceptsNoTests && run.outcome === 'passed' ? { ...run, ranNoTests: false } : run,
+  )
+  const isRequired = (run: CheckRun): boolean =>
+    required.some((command) => findRunOf(command, checks) === run)
+  const counted = checks.filter(
+    (run, at) =>
+      (isConclusive(run) && !run.stale) || isRequired(run) || !isCovered(run, checks.slice(at + 1)),
+  )
+  if (counted.some(({ outcome, stale }) => outcome === 'failed' && !stale)) return 'failed'
+  const needed = required.length > 0 ? required.map((command) => findRunOf(command, checks)) : counted
+  const isProved = needed.length > 0 && needed.every((run) => run && isProof(run))
+  return isProved && !needsAcceptance(audit) ? 'passed' : 'unchecked'
+}
