@@ -9,7 +9,7 @@ import type { TurnFailure } from './errors'
 import type { RestoreAction, RestoreReport } from './restores'
 import type { ResultStatus, Todo, ToolDetails } from './results'
 import { toolFacts } from './tools'
-import { newTally, summariseTurn, type SummaryRow, tallied, type TurnTally } from './turn-summary'
+import { judgeTally, newTally, summariseTurn, type SummaryRow, tallied, type TurnTally } from './turn-summary'
 
 /** A call, keyed by its id. Its output is not here: `session.callOutput` fetches that on demand. */
 export interface CallRow {
@@ -109,6 +109,7 @@ function apply(draft: Transcript, entry: Entry): void {
   draft.tally = tallied(draft.tally, entry)
   draft.goal = advanceGoal(draft.goal, entry)
   draft.leaf = entry.id
+  updateSummary(draft, entry)
   switch (entry.type) {
     case 'user':
       return addRow(draft, entry.id, {
@@ -128,12 +129,12 @@ function apply(draft: Transcript, entry: Entry): void {
     case 'result':
       return addResult(draft, entry)
     case 'job-end': {
-      const { ended, exitCode, durationMs } = entry
+      const { ended, exitCode, durationMs, checks } = entry
       const row = draft.byId[entry.callId]
       const sandbox =
         row?.kind === 'call' && row.details?.kind === 'command' ? row.details.sandbox : undefined
       return updateCall(draft, entry.callId, {
-        details: { kind: 'command', ended, exitCode, sandbox },
+        details: { kind: 'command', ended, exitCode, sandbox, ...(checks && { checks }) },
         durationMs,
       })
     }
@@ -294,6 +295,23 @@ function addSummary(draft: Transcript): void {
   if (id in draft.byId) draft.order = draft.order.filter((other) => other !== id)
   const summary = summariseTurn(draft.tally)
   if (summary) addRow(draft, id, summary)
+}
+
+/** A check can run, or turn stale, after its turn has ended. Work that goes on has no summary until it ends. */
+function updateSummary(draft: Transcript, { type }: Entry): void {
+  const id = toSummaryId(draft.tally.turn)
+  const row = draft.byId[id]
+  if (row?.kind !== 'summary') return
+  if (type === 'user') draft.order = draft.order.filter((other) => other !== id)
+  else if (
+    ['checks', 'job-end', 'changes', 'restore-end', 'audit', 'accepted', 'required-checks'].includes(type)
+  )
+    draft.byId[id] = {
+      ...row,
+      missing: undefined,
+      ...judgeTally(draft.tally),
+      problems: draft.tally.problems,
+    }
 }
 
 function addRestore(draft: Transcript, entry: EntryOf<'restore-end'>): void {
