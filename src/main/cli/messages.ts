@@ -79,6 +79,8 @@ const COMMAND_ERRORS: Partial<Record<CommandErrorCode, (detail: string) => strin
   'settings-broken': (file) => `${file} cannot be read, so it was not changed. Fix it first.`,
   'settings-not-saved': (cause) => `The settings could not be saved: ${cause}`,
   'nothing-to-compact': () => 'There is nothing to summarise yet.',
+  'nothing-to-review': () =>
+    'There is nothing to review: no file has changed, apart from secret or denied ones. Without git, add -c to review what the last session changed.',
   'compaction-failed': (cause) => `No summary was made, and the conversation is unchanged: ${cause}`,
   'message-too-long': (limit) =>
     `The task is over ${limit} characters. Save the text in a file and name it in the task.`,

@@ -2,9 +2,10 @@ import type { EngineClient } from '#contract/engine-client'
 import type { EntryOf } from '#contract/entries'
 import { CommandError, TurnError } from '#contract/errors'
 import type { SessionEvent } from '#contract/events'
+import type { SkillView } from '#contract/extensions'
 import type { ImagePart } from '#contract/messages'
 import { describeImageError, describeSettingsProblem } from '#contract/problem-text'
-import { parseUserCommand } from '#contract/user-commands'
+import { isReplacedBySkill, parseUserCommand, type UserCommandCall } from '#contract/user-commands'
 import { startLocalEngine } from '../engine/local'
 import { logged } from '../system/log'
 import type { PrintRequest } from './arguments'
@@ -56,9 +57,9 @@ async function run(engine: EngineClient, request: PrintRequest, report: Report):
   report.begin(sessionId, { cwd: root, model, tools, permissionMode: state.mode })
 
   if (command) {
-    // The tokens that `/compact` uses are counted.
+    // The tokens that `/compact` and `/review` use are counted.
     onSessionEvent(engine, (event) => {
-      if (event.type === 'entry' && event.entry.type === 'summary') report.add(event.entry)
+      if (event.type === 'entry' && ['summary', 'usage'].includes(event.entry.type)) report.add(event.entry)
     })
     return report.endCommand(await command({ engine, at, model, transcript }))
   }
@@ -76,7 +77,15 @@ async function readInput(
   { task, launch }: PrintRequest,
 ): Promise<{ folder: string; text: string; images: ImagePart[]; command: PreparedCommand | null }> {
   const isResuming = launch.resume !== undefined
-  const call = parseUserCommand(task)
+  let opened: Promise<{ root: string }> | undefined
+  const openFolder = async (): Promise<string> =>
+    (await (opened ??= engine.invoke('project.open', { path: process.cwd(), options: launch.options }))).root
+  const findCommand = async (text: string): Promise<UserCommandCall | null> => {
+    const listSkills = async (): Promise<SkillView[]> =>
+      (await engine.invoke('skills.list', { root: await openFolder() })).items
+    return (await isReplacedBySkill(text, listSkills)) ? null : parseUserCommand(text)
+  }
+  const call = await findCommand(task)
   const command = call && prepareCommand(call, isResuming)
   const bytes = command ? null : await readPipedInput(task.trim() !== '')
 
@@ -87,15 +96,12 @@ async function readInput(
     throw new UsageError(describeImageError(error) ?? describeError(error))
   }
 
-  const { root: folder } = await engine.invoke('project.open', {
-    path: process.cwd(),
-    options: launch.options,
-  })
+  const folder = await openFolder()
   const piped = bytes ? await decodePipedInput(engine, folder, bytes) : ''
   const text = [task, piped].filter((part) => part.trim()).join('\n\n')
   if (!text) throw new UsageError('Give a task: coppice -p "TASK", or pipe one in.')
   // A command may be piped in too, but a piped document that only starts like a command is a task.
-  const pipedCall = task.trim() ? null : parseUserCommand(piped)
+  const pipedCall = task.trim() ? null : await findCommand(piped)
   return {
     folder,
     text,

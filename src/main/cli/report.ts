@@ -14,6 +14,8 @@ export interface CommandOutcome {
   ok: boolean
   /** The text goes to stdout even when `ok` is false. */
   isReport?: boolean
+  /** Added to the JSON result. */
+  fields?: object
 }
 
 interface Denial {
@@ -49,6 +51,7 @@ export class Report {
   readonly #approvals = new Map<string, EntryOf<'approval'>>()
   readonly #summaries: EntryOf<'summary'>[] = []
   readonly #subagentUsages: Usage[] = []
+  #commandFields: object | undefined
   #sessionId: string | null = null
   #mode: Mode = 'default'
 
@@ -95,7 +98,8 @@ export class Report {
     return this.#succeed(last?.text ?? '')
   }
 
-  endCommand({ text, ok, isReport }: CommandOutcome): number {
+  endCommand({ text, ok, isReport, fields }: CommandOutcome): number {
+    this.#commandFields = fields
     if (isReport && this.format === 'text') return this.#succeed(text) + Number(!ok)
     return ok ? this.#succeed(text) : this.fail(text)
   }
@@ -168,6 +172,7 @@ export class Report {
       total_cost_usd: sumCosts(usages),
       usage: sumUsage(usages),
       permission_denials: this.#denials,
+      ...this.#commandFields,
     })
   }
 

@@ -22,6 +22,7 @@ import {
 } from './listings'
 import { UsageError } from './messages'
 import type { CommandOutcome, SessionAddress } from './report'
+import { review } from './review'
 import { redo, undo } from './undo'
 
 interface Context {
@@ -178,6 +179,7 @@ const TEXT_HANDLERS: Record<UserCommandName, TextHandler> = {
         one.folder,
       ]),
   },
+  review: { run: ({ engine, at, argument }) => review(engine, at, argument) },
   undo: { needsSession: true, run: ({ engine, at, transcript }) => undo(engine, at, transcript) },
   redo: { needsSession: true, run: ({ engine, at }) => redo(engine, at) },
   rewind: { windowOnly: 'With -p, use /undo.' },

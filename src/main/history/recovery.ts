@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { basename } from 'node:path'
 import { parseCall } from '#contract/calls'
+import { emptyResult } from '#contract/code-review'
 import type { Entry, EntryBody, TurnOutcome } from '#contract/entries'
 import { DAMAGED_NOTICE } from '#contract/history'
 import { textPart, type ToolCall } from '#contract/messages'
@@ -52,9 +53,21 @@ function missingRestoreEnd(path: readonly Entry[]): EntryBody[] {
   return [{ type: 'restore-end', restore: last.id, action: last.action, interrupted: true, ...unknown }]
 }
 
+function missingReviewEnd(path: readonly Entry[], outcome: 'interrupted' | 'stopped'): EntryBody[] {
+  const last = path.findLast((entry) => entry.type === 'review' || entry.type === 'review-end')
+  return last?.type === 'review'
+    ? [{ type: 'review-end', reviewId: last.reviewId, ...emptyResult(outcome) }]
+    : []
+}
+
 /** The entries that close what was under way when a process died or a fork was taken. */
 export function closingEntries(path: readonly Entry[], outcome: 'interrupted' | 'stopped'): EntryBody[] {
-  return [...missingResults(path), ...missingTurnEnd(path, outcome), ...missingRestoreEnd(path)]
+  return [
+    ...missingResults(path),
+    ...missingTurnEnd(path, outcome),
+    ...missingRestoreEnd(path),
+    ...missingReviewEnd(path, outcome),
+  ]
 }
 
 /** Whether the damage may hide a turn that came after the last one with recorded changes. */

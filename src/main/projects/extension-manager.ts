@@ -4,6 +4,7 @@ import type { CommandInput, CommandOutput } from '#contract/commands'
 import type { ExtensionProblem, McpServerView } from '#contract/extensions'
 import type { TrustItem } from '#contract/permissions'
 import { errorMessage, CommandError } from '#contract/errors'
+import { REPLACEABLE_COMMANDS } from '#contract/user-commands'
 import { formatToolNames } from '../sessions/context/extensions'
 import { tokensIn } from '../agent/tokens'
 import { saveAgentFile } from '../extensions/agents/agent-file'
@@ -12,6 +13,7 @@ import { sharedServersFile } from '../extensions/mcp/definition'
 import { promptViews } from '../extensions/mcp/prompts'
 import { addServer, removeServer, serverFile, type ServerLocation } from '../extensions/mcp/saving'
 import { type McpServer, STARTUP_MS } from '../extensions/mcp/server'
+import { findSkill } from '../extensions/skills/skill'
 import { HELP_SKILL } from '../extensions/skills/manual'
 import { sanitizeForDisplay } from '../settings/trust-items'
 import { createServerTools } from '../tools/mcp'
@@ -66,6 +68,7 @@ export class ExtensionManager {
 
   async listSkills(): Promise<CommandOutput<'skills.list'>> {
     const { skills, problems } = await this.project.extensions.current()
+    const usable = skills.filter(({ isForUser }) => isForUser)
     const views = skills.map(({ name, description, hint, origin, isForUser, isForModel }) => ({
       name,
       description,
@@ -73,6 +76,7 @@ export class ExtensionManager {
       origin,
       isForUser,
       isForModel,
+      replaces: REPLACEABLE_COMMANDS.find((command) => findSkill(usable, command)?.name === name),
     }))
     return {
       items: [...views, ...this.project.mcp.all.flatMap(promptViews), HELP_SKILL],

@@ -52,6 +52,24 @@ export class SessionFiles {
     })
   }
 
+  async review(
+    request: CommandInput<'review.run'>,
+    secrets: Services['secrets'],
+  ): Promise<CommandOutput<'review.run'>> {
+    const isHidden = hiddenFromSearch((await this.session.permissions.access()).policy)
+    return this.session.review.run(
+      {
+        root: this.project.root,
+        changes: this.openChanges(),
+        locate: (written) => this.locate(written),
+        read: (shown) => this.read(shown, undefined),
+        isHidden,
+        conceal: (text) => secrets.conceal(text),
+      },
+      request,
+    )
+  }
+
   read(shown: string, encoding: string | undefined): Promise<CommandOutput<'files.read'>> {
     return readContent(this.project.root, this.#entries, shown, (file) => this.#encodings(file, encoding))
   }

@@ -36,6 +36,8 @@ export interface Role {
   }
   stepLimit(): number | undefined
   mayUseTool: (tool: Tool) => boolean
+  /** Tools that no other session has. */
+  ownTools?: Tool[]
   /** `null` where the user or the settings choose the mode. */
   forcedMode(): Mode | null
   /** The entries that auto mode's judge reads. */
@@ -80,13 +82,18 @@ export interface Assignment {
   log: SessionLog
   callId: string
   agent: Agent
+  ownTools?: Tool[]
+  /** A call that needs approval is denied, even if the parent has a user. */
+  isUnattended?: boolean
 }
 
-export function createSubagentRole(parent: Parent, { log, callId, agent }: Assignment): Role {
+export function createSubagentRole(parent: Parent, assignment: Assignment): Role {
+  const { log, callId, agent, ownTools, isUnattended } = assignment
   const { canAskUser, main } = parent.role
   const sharesFiles = log.header.cwd === main.root
   return {
-    canAskUser,
+    canAskUser: canAskUser && !isUnattended,
+    ownTools,
     isSingleTurn: true,
     takesUserMessages: false,
     canStartSubagents: false,

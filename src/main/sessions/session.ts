@@ -17,6 +17,7 @@ import { ActiveSkills } from './active-skills'
 import { createApprovals, createDialogs } from './approvals'
 import { BackgroundJobs } from './background-jobs'
 import { trackChanges } from './changes'
+import { CodeReview } from './code-review'
 import { ContextProviders } from './context/providers'
 import { SessionContext } from './context/session-context'
 import type { SessionProject, SessionServices } from './dependencies'
@@ -64,6 +65,7 @@ export class Session {
   readonly runner: Runner
   readonly undo: Undo
   readonly subagents: Subagents
+  readonly review: CodeReview
   readonly catalogue: ToolCatalogue
   readonly context: SessionContext
   readonly #background: BackgroundJobs
@@ -156,6 +158,7 @@ export class Session {
           onIdle,
         }),
     }))
+    this.review = new CodeReview({ recorder, model, subagents })
     const languageServers = prepareLanguageServers(project, permissions)
     const catalogue = (this.catalogue = createCatalogue({
       ...base,
@@ -256,6 +259,7 @@ export class Session {
   restore(work: (undo: Undo) => Promise<RestoreReport>): Promise<RestoreReport> {
     return this.runner.whileStopped(async () => {
       await this.recorder.lock()
+      await this.review.stop()
       const model = chosenModel(this.path)
       const effort = latest(this.path, 'effort')?.effort ?? null
       const report = await work(this.undo)
@@ -271,6 +275,7 @@ export class Session {
     this.#isHalting = true
     await this.runner.stop()
     await this.subagents.stopAll()
+    await this.review.stop()
     await this.jobs.close()
     await this.#logJobs().catch(logged('log the end of a job'))
   }

@@ -18,7 +18,7 @@ import { realPath } from '../system/fs/real-path'
 import { logError, logged, loggedUnlessMissing } from '../system/log'
 import { waitFor } from '../system/waiting'
 import type { Delegating, Task } from '../tools/agent'
-import { type ToolOutput, withRemarks } from '../tools/pipeline/tool'
+import { type Tool, type ToolOutput, withRemarks } from '../tools/pipeline/tool'
 import { decodeText } from '../workspace/text/text'
 import { findServedModel } from '../models/profiles/claude-ids'
 import type { Isolation, SessionBase, SessionProject, SessionServices } from './dependencies'
@@ -163,6 +163,24 @@ export class Subagents implements Delegating {
     const content =
       'It works in the background, and you will be given its report. Go on with other work, or end your reply to wait for it.'
     return { content, details: { kind: 'agent', type: work.agent.name, steps: 0, isBackground: true } }
+  }
+
+  /** Runs a subagent for the user, and gives its entries. It asks no questions, and a turn's end does not stop it. */
+  async runOutsideTurn(
+    task: Task,
+    ownTools: Tool[],
+    id: string,
+    stop: AbortSignal,
+  ): Promise<readonly Entry[]> {
+    const { project } = this.options
+    const log = SessionLog.begin(this.#logFile(id), { id: randomUUID(), cwd: project.root })
+    await this.#runChild(
+      task,
+      { log, callId: id, agent: task.agent, ownTools, isUnattended: true },
+      project,
+      stop,
+    )
+    return log.path
   }
 
   /** Context: the new reports of subagents that ran in the background. */

@@ -36,7 +36,7 @@ export function createCatalogue(parts: CatalogueParts): ToolCatalogue {
       path: () => recorder.log.path,
     },
   })
-  return new ToolCatalogue(tools.filter(role.mayUseTool), async () =>
+  return new ToolCatalogue([...tools, ...(role.ownTools ?? [])].filter(role.mayUseTool), async () =>
     (await findAddedTools(parts)).filter(role.mayUseTool),
   )
 }

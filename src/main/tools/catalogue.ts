@@ -39,7 +39,7 @@ type AddedLater = 'ToolSearch' | 'CallTool' | 'WebSearch' | 'ListMcpResourcesToo
 
 /** The model gets the tools in this order. */
 export function createBuiltInTools(services: ToolServices): Tool[] {
-  const tools: Record<Exclude<ToolName, AddedLater>, Tool | undefined> = {
+  const tools: Record<Exclude<ToolName, AddedLater | 'ReportFindings'>, Tool | undefined> = {
     Read: readTool,
     Write: writeTool,
     Edit: editTool,

@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import { type AppState, preferencesSchema } from './app-state'
+import { reviewCommands } from './code-review'
 import { bytes, type Command, command, nothing, project, session } from './command'
 import { contextCommands } from './context'
 import type { AppEvent, SessionSnapshot, SessionSummary } from './events'
@@ -43,6 +44,7 @@ const commonCommands = {
   ...panelCommands,
   ...permissionCommands,
   ...previewCommands,
+  ...reviewCommands,
   ...projectCheckCommands,
   ...terminalCommands,
   ...webSearchCommands,

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { reviewEntrySchemas } from './code-review'
 import { contextEntrySchemas } from './context'
 import { checkReportSchema, goalEntrySchemas } from './goals'
 import { fileChangeSchema, gapSchema } from './journal'
@@ -184,6 +185,7 @@ export const entryBodySchema = z.discriminatedUnion('type', [
   /** The mode that the user picked. `null` goes back to that of the flags and settings. */
   z.object({ type: z.literal('mode'), mode: chosenModeSchema.nullable() }),
   ...contextEntrySchemas,
+  ...reviewEntrySchemas,
   ...goalEntrySchemas,
 ])
 export type EntryBody = z.infer<typeof entryBodySchema>

@@ -53,6 +53,8 @@ export type CommandErrorCode =
   | 'message-too-long'
   | 'nothing-to-restore'
   | 'nothing-to-compact'
+  | 'nothing-to-review'
+  | 'review-running'
   | 'compaction-failed'
   | 'summary-replaced'
   | 'turn-running'

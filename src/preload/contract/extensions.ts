@@ -38,6 +38,8 @@ export interface SkillView {
   origin: Origin
   isForUser: boolean
   isForModel: boolean
+  /** The built-in command whose name runs this skill. */
+  replaces?: string
 }
 
 const agentFormSchema = z.object({

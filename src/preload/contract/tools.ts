@@ -67,6 +67,7 @@ const TOOLS = {
   WebSearch: {},
   ListMcpResourcesTool: {},
   ReadMcpResourceTool: {},
+  ReportFindings: {},
   ToolSearch: {},
   [CALL_TOOL]: {},
 } satisfies Record<string, ToolFacts>
@@ -98,7 +99,7 @@ export const RULE_TOOLS = [
   ...Object.keys(TOOLS),
   ...`AgentOutputTool Artifact BashOutput BashOutputTool Brief Cd Computer Config CronCreate CronDelete CronList
     EndConversation EnterWorktree ExitWorktree KillBash KillShell ListAgents ListMcpResources ListPeers MCPSearch
-    Monitor NotebookRead PowerShell PushNotification ReadMcpResource REPL RemoteTrigger ReportFindings
+    Monitor NotebookRead PowerShell PushNotification ReadMcpResource REPL RemoteTrigger
     ScheduleWakeup SendMessage SendUserFile SendUserMessage ShareOnboardingGuide SlashCommand Sleep
     StructuredOutput TaskCreate TaskGet TaskList TaskUpdate TeamCreate TeamDelete TodoRead WaitForMcpServers
     Workflow`.split(/\s+/),

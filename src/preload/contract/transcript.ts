@@ -1,4 +1,5 @@
 import { parseCall, findSubject } from './calls'
+import { applyReviewEntry, type Reviews } from './code-review'
 import type { CompactionRow } from './context'
 import type { Entry, EntryOf, TurnOutcome } from './entries'
 import { advanceGoal, type Goal } from './goal-state'
@@ -58,6 +59,8 @@ export type Row =
   | { kind: 'unrecorded'; gaps: Gap[] }
   | { kind: 'branch'; branch: string }
   | { kind: 'model'; model: string }
+  /** Its id is its key in `reviews`. */
+  | { kind: 'review' }
   /** Instruction files that were not loaded. */
   | { kind: 'left-out'; files: string[] }
   /** A turn that ended early. When it is the last row, the session can continue from it. */
@@ -67,6 +70,7 @@ export interface Transcript {
   order: string[]
   byId: Record<string, Row>
   todos: Todo[]
+  reviews: Reviews
   /** The messages that outlast a summary. */
   pinned: string[]
   /** The last entry, so a view of the context knows when to reload. */
@@ -86,6 +90,7 @@ export const emptyTranscript: Transcript = {
   order: [],
   byId: {},
   todos: [],
+  reviews: {},
   pinned: [],
   leaf: '',
   usage: { input: 0, output: 0, cached: 0 },
@@ -181,6 +186,12 @@ function apply(draft: Transcript, entry: Entry): void {
       if (row?.kind === 'compaction') draft.byId[entry.summary] = { ...row, text: entry.text }
       return
     }
+    case 'review':
+    case 'review-end':
+    case 'finding-state':
+      if (entry.type === 'review') addRow(draft, entry.reviewId, { kind: 'review' })
+      draft.reviews = applyReviewEntry(draft.reviews, entry)
+      return
     case 'pin':
       draft.pinned = draft.pinned.filter((id) => id !== entry.message)
       if (entry.isPinned) draft.pinned.push(entry.message)

@@ -28,6 +28,12 @@ const ROWS = {
   mcp: { description: 'See the MCP servers and their state' },
   hooks: { description: 'See the hooks' },
   plugins: { description: 'See the plugins', aliases: ['plugin'] },
+  review: {
+    description: 'Have a fresh subagent review the changes',
+    aliases: ['coppice-review'],
+    argument: 'FOCUS',
+    isMultiline: true,
+  },
   undo: { description: 'Undo the file changes of the last turn' },
   redo: { description: 'Redo what the last undo or rewind reverted' },
   rewind: { description: 'Rewind to an earlier message', aliases: ['checkpoint'] },
@@ -56,6 +62,18 @@ export function parseSlash(text: string): { name: string; argument: string } | n
 export function findUserCommand(word: string): UserCommandName | undefined {
   const wanted = word.toLowerCase()
   return USER_COMMAND_NAMES.find((name) => name === wanted || USER_COMMANDS[name].aliases?.includes(wanted))
+}
+
+/** Many users have a skill or custom command with one of these names, and theirs wins. */
+export const REPLACEABLE_COMMANDS = ['review', 'goal', 'checks']
+
+/** Whether the text runs a skill in place of a built-in command. `listSkills` is called only if it might. */
+export async function isReplacedBySkill(
+  text: string,
+  listSkills: () => Promise<readonly { replaces?: string }[]>,
+): Promise<boolean> {
+  const name = parseSlash(text)?.name ?? ''
+  return REPLACEABLE_COMMANDS.includes(name) && (await listSkills()).some(({ replaces }) => replaces === name)
 }
 
 export interface UserCommandCall {

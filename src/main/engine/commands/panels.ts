@@ -7,7 +7,7 @@ import type { DomainHandlers, EngineParts } from './parts'
 export function panelCommands(
   { projects, services, usersEnvironment }: EngineParts,
   client: ServiceCaller,
-): DomainHandlers<'changes' | 'commit' | 'files'> {
+): DomainHandlers<'changes' | 'review' | 'commit' | 'files'> {
   function withFiles<Value>(
     at: { root: string; sessionId: string },
     work: (files: SessionFiles) => Promise<Value>,
@@ -20,6 +20,11 @@ export function panelCommands(
     'changes.list': (at) => withFiles(at, (files) => files.openChanges().list(at.scope)),
     'changes.compare': (at) => withFiles(at, (files) => files.openChanges().compare(at)),
     'changes.revertHunk': (at) => withFiles(at, (files) => files.revertHunk(at)),
+
+    'review.run': (at) => withFiles(at, (files) => files.review(at, services.secrets)),
+    'review.stop': (at) => projects.inSession(at, ({ review }) => review.stop()),
+    'review.mark': ({ ids, state, ...at }) =>
+      projects.inSession(at, ({ recorder }) => recorder.record({ type: 'finding-state', ids, state })),
 
     'commit.make': ({ root, paths, message }) => projects.getTrusted(root).review.commit(paths, message),
     'commit.suggest': (at) => withFiles(at, (files) => files.suggestMessage(at.paths, services.models)),

@@ -1,5 +1,13 @@
 import './changes.css'
-import { ChevronDown, FileDiff, GitBranch, MessageSquare, MessageSquareX, TriangleAlert } from 'lucide-react'
+import {
+  ChevronDown,
+  FileDiff,
+  GitBranch,
+  MessageSquare,
+  MessageSquareX,
+  ScanSearch,
+  TriangleAlert,
+} from 'lucide-react'
 import { DropdownMenu } from 'radix-ui'
 import { type ReactNode, useEffect, useState } from 'react'
 import { useTranslation } from 'react-i18next'
@@ -10,6 +18,7 @@ import { useBranches } from '../../state/core/projects'
 import { dropComments, sendComments, useComments, getCommentText } from '../../state/review/comments'
 import { rereadDisk, useIsOutdated } from '../../state/review/disk'
 import { useUnsavedPaths } from '../../state/review/edits'
+import { markFindings, runReview, useIsReviewing, useOpenFindings } from '../../state/review/findings'
 import type { SessionRef } from '../../state/session/sessions'
 import { useConflictStatus } from '../../state/worktrees/merging'
 import { Button, IconButton } from '../../ui/Button'
@@ -22,6 +31,7 @@ import { Rows } from '../../ui/Rows'
 import { CommitDialog } from './CommitDialog'
 import { FileChange } from './FileChange'
 import { FileLine } from './FileLine'
+import { FindingCount, isAbout, OtherFindings } from './Findings'
 
 const KINDS = ['turn', 'session', 'uncommitted', 'base'] as const
 
@@ -81,6 +91,7 @@ function ChangedFiles({ session, list, shown }: ChangedFilesProps): ReactNode {
       .filter(getCommentText)
       .map(({ path }) => path),
   )
+  const findings = useOpenFindings()
   const choose = ({ path }: ChangedFile): void => setPanelView(session.sessionId, { changed: path })
   return (
     <>
@@ -100,6 +111,7 @@ function ChangedFiles({ session, list, shown }: ChangedFilesProps): ReactNode {
             <FileLine file={file}>
               <ConflictMark root={session.root} file={file} />
               {unsaved.includes(file.path) && <UnsavedMark />}
+              <FindingCount count={findings.filter((finding) => isAbout(finding, file)).length} />
               {commented.has(file.path) && (
                 <MessageSquare className="good" size={12} role="img" aria-label={t('comments.has')} />
               )}
@@ -151,6 +163,24 @@ function Listed({ session, list }: { session: SessionRef; list: ChangeList }): R
   )
 }
 
+/** It is only an icon while the bar has to hold the comments' buttons too. */
+function ReviewButton({ session, isSmall }: { session: SessionRef; isSmall: boolean }): ReactNode {
+  const { t } = useTranslation()
+  const { scope } = usePanelView(session.sessionId)
+  const props = {
+    icon: ScanSearch,
+    disabled: useIsReviewing(),
+    onClick: () => void runReview(session, [scope], ''),
+  }
+  return isSmall ? (
+    <IconButton {...props} label={t('review.start')} />
+  ) : (
+    <Button {...props} title={t('review.startHint')}>
+      {t('review.start')}
+    </Button>
+  )
+}
+
 interface ChangesProps {
   session: SessionRef
   list: Reply<'changes.list'> | null
@@ -160,11 +190,17 @@ interface ChangesProps {
 
 export function Changes({ session, list, version }: ChangesProps): ReactNode {
   const { t } = useTranslation()
-  const commentCount = useComments(session.sessionId).filter(getCommentText).length
+  const findings = useOpenFindings()
+  const commentCount = useComments(session.sessionId).filter(getCommentText).length + findings.length
   const hasRepository = useBranches((branches) => Boolean(branches[session.root]))
   const [isCommitting, setCommitting] = useState(false)
   const listed = list?.ok ? list.value : undefined
   const isUpdating = useIsOutdated(version) && listed !== undefined
+
+  function discardComments(): void {
+    dropComments(session.sessionId)
+    void markFindings(session, findings, 'dismissed')
+  }
 
   return (
     <>
@@ -175,14 +211,11 @@ export function Changes({ session, list, version }: ChangesProps): ReactNode {
             {t('changes.updating')}
           </span>
         )}
+        {listed && listed.files.length > 0 && <ReviewButton session={session} isSmall={commentCount > 0} />}
         {commentCount > 0 && (
           <div className="changes-comments">
-            <IconButton
-              icon={MessageSquareX}
-              label={t('comments.discard')}
-              onClick={() => dropComments(session.sessionId)}
-            />
-            <Button variant="primary" onClick={() => void sendComments(session)}>
+            <IconButton icon={MessageSquareX} label={t('comments.discard')} onClick={discardComments} />
+            <Button variant="primary" onClick={() => void sendComments(session, findings)}>
               {t('comments.send', { count: commentCount })}
             </Button>
           </div>
@@ -191,6 +224,7 @@ export function Changes({ session, list, version }: ChangesProps): ReactNode {
       </div>
       {!list && <Loading />}
       {listed && !(isUpdating && listed.files.length === 0) && <Listed session={session} list={listed} />}
+      {listed && <OtherFindings session={session} files={listed.files} />}
       {list && !list.ok && (
         <Placeholder icon={TriangleAlert} title={t('changes.failed')}>
           <RefusalText refusal={list} />

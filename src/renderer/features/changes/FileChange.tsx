@@ -16,6 +16,7 @@ import {
 } from '../../state/review/comments'
 import { useDiskQuery } from '../../state/review/disk'
 import { useEditedFile } from '../../state/review/edits'
+import { endFindingRequest, useFindingRequest } from '../../state/review/findings'
 import { openRewind } from '../../state/session/rewind'
 import type { SessionRef } from '../../state/session/sessions'
 import { Button, IconButton } from '../../ui/Button'
@@ -25,6 +26,7 @@ import { FilePane } from '../../ui/editor/FilePane'
 import { withoutHunks } from '../../ui/editor/hunks'
 import { loadMonaco } from '../../ui/editor/load-monaco'
 import { Loaded } from '../../ui/Loaded'
+import { FileFindings, FindingComment, useFileFindings } from './Findings'
 
 interface CommentProps {
   sessionId: string
@@ -189,6 +191,8 @@ function Compared(props: FileChangeProps & { comparison: Comparison; version: nu
   const text = edited.text ?? (after.kind === 'absent' ? '' : null)
   const hasLines = (oldText !== null && text !== null) || edited.isUnsaved
   const exists = after.kind !== 'absent' && after.kind !== 'folder'
+  const { placed, unplaced } = useFileFindings(file, hasLines ? text : null)
+  const requested = useFindingRequest()
   const followed = useRef(text)
   useEffect(() => {
     followCode(sessionId, path, followed.current ?? '', text ?? '')
@@ -227,6 +231,25 @@ function Compared(props: FileChangeProps & { comparison: Comparison; version: nu
     setQuestion({ kind: loss.deletesFile ? 'file' : 'lines', lines: loss.lines, confirm })
   }
   const revert = (hunk: Hunk): void => (edited.isUnsaved ? revertUnsaved(hunk) : void revertSaved(hunk))
+
+  const notes = [
+    ...placed.map(({ finding, line, isChanged }) => ({
+      id: finding.id,
+      line,
+      content: (
+        <FindingComment
+          session={session}
+          finding={finding}
+          note={isChanged ? t('review.codeChanged') : undefined}
+        />
+      ),
+    })),
+    ...comments.map((one) => ({
+      id: one.id,
+      line: one.last,
+      content: <Comment sessionId={sessionId} comment={one} isNew={one.id === opened} />,
+    })),
+  ]
 
   const tools = (
     <>
@@ -281,6 +304,7 @@ function Compared(props: FileChangeProps & { comparison: Comparison; version: nu
       tools={tools}
     >
       <Remarks file={file} comparison={comparison} />
+      <FileFindings session={session} findings={unplaced} />
       {hasLines ? (
         <MonacoReview
           path={path}
@@ -290,11 +314,9 @@ function Compared(props: FileChangeProps & { comparison: Comparison; version: nu
           sideBySide={sideBySide}
           revertKeys={shortcutLabel('Shift Backspace')}
           revertLabel={t(deletesOthersFile ? 'changes.deleteFile' : 'changes.revertHunk')}
-          notes={comments.map((one) => ({
-            id: one.id,
-            line: one.last,
-            content: <Comment sessionId={sessionId} comment={one} isNew={one.id === opened} />,
-          }))}
+          notes={notes}
+          wantedNote={requested}
+          onNoteShown={endFindingRequest}
           onChange={edited.change}
           onSelect={(first, last) => (selection.current = { first, last })}
           onComment={comment}

@@ -19,7 +19,7 @@ import { getDraft, setDraft, useHasDraft } from '../../state/session/drafts'
 import { openRewind } from '../../state/session/rewind'
 import type { SessionRef } from '../../state/session/sessions'
 import { sendDraft, stopTurn } from '../../state/session/turns'
-import { parseWindowCommand, WINDOW_HANDLERS } from '../../state/session/user-commands'
+import { parseWindowCommand, runTypedCommand } from '../../state/session/user-commands'
 import { useQuery } from '../../state/core/query'
 import { Button, IconButton } from '../../ui/Button'
 import { formatTokens } from '../../ui/format'
@@ -156,10 +156,11 @@ export function Composer({ session }: { session: SessionRef }): ReactNode {
   useEffect(() => void attachLaunchImages(sessionId), [sessionId])
 
   function submit(when: 'now' | 'queue'): void {
-    const call = parseWindowCommand(getDraft(sessionId))
+    const text = getDraft(sessionId)
+    const call = parseWindowCommand(text)
     if (!call) return void sendDraft(session, when)
     setDraft(sessionId, '')
-    WINDOW_HANDLERS[call.name].run(session, call.argument, when)
+    void runTypedCommand(session, text, call, when)
   }
 
   return (

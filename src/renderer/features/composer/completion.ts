@@ -67,16 +67,20 @@ export function matchCommands(start: string): UserCommandName[] {
   return [...new Set([...USER_COMMAND_NAMES.filter(matches), ...byAlias])]
 }
 
-/** A plugin's or a server's prefix need not be typed. A built-in command hides a skill of the same name. */
+/** A plugin's or a server's prefix need not be typed. Most built-in commands hide a skill of the same name. */
 function matchSkills(start: string, skills: readonly SkillView[]): SkillView[] {
   return skills
-    .filter(({ name, isForUser }) => isForUser && !findUserCommand(name))
+    .filter(
+      ({ name, isForUser, replaces }) => isForUser && (replaces !== undefined || !findUserCommand(name)),
+    )
     .filter(({ name }) => [name, ...name.split(/:|__/)].some((part) => part.toLowerCase().startsWith(start)))
     .sort((one, other) => Number(other.name === start) - Number(one.name === start))
 }
 
 function suggestSlash(start: string, listed: readonly SkillView[]): Suggestion[] {
-  const commands = matchCommands(start).map((name): Suggestion => ({ kind: 'command', name }))
+  const commands = matchCommands(start)
+    .filter((name) => !listed.some(({ replaces }) => replaces === name))
+    .map((name): Suggestion => ({ kind: 'command', name }))
   const matching = matchSkills(start, listed)
   const skills = matching.map((skill): Suggestion => ({ kind: 'skill', skill }))
   // A skill that is typed out in full goes before the commands that only start like it.

@@ -14,7 +14,12 @@ import { RefusalText } from '../../ui/RefusalText'
 const CONFIRMATION_MS = 8000
 const HINT_MS = 5000
 /** These say why a key or a command did nothing. They are no failures, so they close by themselves. */
-const HINTS: Notice['code'][] = ['plan-waiting', 'nothing-to-restore', 'nothing-to-compact']
+const HINTS: Notice['code'][] = [
+  'plan-waiting',
+  'nothing-to-restore',
+  'nothing-to-compact',
+  'nothing-to-review',
+]
 
 interface ToastProps {
   isProblem?: boolean

@@ -65,7 +65,7 @@ function listRowIds({ order, byId }: Transcript): string[] {
   return order.flatMap((id) => (byId[id]?.kind === 'reads' ? byId[id].callIds : id))
 }
 
-function AgentSteps({
+export function AgentSteps({
   id: callId,
   session,
   isRunning,

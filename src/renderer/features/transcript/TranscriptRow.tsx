@@ -29,6 +29,7 @@ import { IconButton } from '../../ui/Button'
 import { Call, MemoryWrite, Reads } from './Call'
 import { FinishedReply } from './Reply'
 import { Restored } from './Restored'
+import { ReviewRow } from './ReviewRow'
 import { TurnEnd } from './TurnEnd'
 import { TurnSummary } from './TurnSummary'
 import { UserMessage } from './UserMessage'
@@ -67,6 +68,8 @@ function RowContent({ id, session, row }: RowProps): ReactNode {
       return <TurnEnd {...place} row={row} />
     case 'summary':
       return <TurnSummary {...place} row={row} />
+    case 'review':
+      return <ReviewRow {...place} />
     case 'restore':
       return <Restored {...place} row={row} />
     case 'compaction':

@@ -26,7 +26,7 @@ export function TurnEnd({ id, session, row: { outcome, failure } }: RowProps<'en
     const { order, byId } = conversation.transcript
     return (
       !isWorking(conversation) &&
-      order.findLast((other) => !['model', 'compaction'].includes(byId[other]?.kind ?? '')) === id
+      order.findLast((other) => !['model', 'compaction', 'review'].includes(byId[other]?.kind ?? '')) === id
     )
   })
   const wording =

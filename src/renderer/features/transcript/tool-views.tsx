@@ -160,6 +160,7 @@ const VIEWS: Record<ToolName, ToolView> = {
   WebSearch: { verb: 'searchWeb', outcome: countMatches },
   ListMcpResourcesTool: { verb: 'other', outcome: countMatches },
   ReadMcpResourceTool: { verb: 'other' },
+  ReportFindings: { verb: 'other' },
   ToolSearch: { verb: 'findTools', outcome: countMatches },
   CallTool: { verb: 'other' },
 }

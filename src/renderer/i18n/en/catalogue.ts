@@ -2,6 +2,7 @@ import { REPLY_WARNINGS } from '#contract/problem-text'
 import { USER_COMMAND_DESCRIPTIONS } from '#contract/user-commands'
 import { helpEn } from './help'
 import { historyEn } from './history'
+import { codeReviewEn } from './code-review'
 import { contextEn } from './context'
 import { extensionsEn } from './extensions'
 import { mergingEn } from './merging'
@@ -13,6 +14,7 @@ import { rewindEn } from './rewind'
 import { worktreesEn } from './worktrees'
 
 export const en = {
+  ...codeReviewEn,
   ...contextEn,
   ...extensionsEn,
   ...helpEn,

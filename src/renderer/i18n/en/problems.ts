@@ -140,6 +140,9 @@ export const problemsEn = {
     'merge-unreadable': 'The record of a merge cannot be read. Update Coppice, or move its folder away:',
     'conflicts-left': 'This file still has a conflict. Resolve it, then finish:',
     'nothing-to-compact': 'There is nothing to summarise yet.',
+    'nothing-to-review':
+      'There is nothing to review: no file has changed, apart from secret or denied ones. Make a change first.',
+    'review-running': 'A review is already running. Wait for it, or stop it in the conversation.',
     'compaction-failed': 'No summary was made, and the conversation is unchanged. Try /compact again.',
     'summary-replaced':
       'A newer summary has replaced this one. Copy your text, cancel, and edit the new one.',

@@ -2,6 +2,7 @@ import type { Translated } from '../translated'
 import type { en } from '../en/catalogue'
 import { helpZh } from './help'
 import { historyZh } from './history'
+import { codeReviewZh } from './code-review'
 import { contextZh } from './context'
 import { extensionsZh } from './extensions'
 import { mergingZh } from './merging'
@@ -13,6 +14,7 @@ import { rewindZh } from './rewind'
 import { worktreesZh } from './worktrees'
 
 export const zh: Translated<typeof en> = {
+  ...codeReviewZh,
   ...contextZh,
   ...extensionsZh,
   ...helpZh,
@@ -277,6 +279,7 @@ export const zh: Translated<typeof en> = {
     mcp: '查看 MCP 服务器及其状态',
     hooks: '查看钩子',
     plugins: '查看插件',
+    review: '让全新的子智能体审查更改',
     memory: '查看记忆和已加载的指令',
     init: '让智能体起草 AGENTS.md',
     undo: '撤销上一轮的文件更改',

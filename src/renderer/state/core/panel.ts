@@ -50,6 +50,10 @@ export function usePanelView(sessionId: string): PanelView {
   return usePanel(({ bySession }) => bySession[sessionId] ?? FIRST_VIEW)
 }
 
+export function getPanelView(sessionId: string): PanelView {
+  return usePanel.getState().bySession[sessionId] ?? FIRST_VIEW
+}
+
 export function setPanelView(sessionId: string, change: Partial<PanelView>): void {
   usePanel.setState(({ bySession }) => ({
     bySession: { ...bySession, [sessionId]: { ...(bySession[sessionId] ?? FIRST_VIEW), ...change } },
@@ -72,7 +76,7 @@ export function endLineRequest(): void {
 function showPanel(change: (view: PanelView) => Partial<PanelView>): void {
   const sessionId = activeProject(useApp.getState())?.sessionId
   if (!sessionId) return
-  setPanelView(sessionId, change(usePanel.getState().bySession[sessionId] ?? FIRST_VIEW))
+  setPanelView(sessionId, change(getPanelView(sessionId)))
   if (!isPaneOpen(usePanes.getState(), 'panel')) togglePane('panel')
 }
 

@@ -1,14 +1,12 @@
 import i18next from 'i18next'
 import { create } from 'zustand'
 import { persist } from 'zustand/middleware'
-import { isWorking, useConversation } from '../session/conversation'
+import { formatPlace, type ReviewFinding } from '#contract/code-review'
+import { locateExcerpt, splitForQuoting, takeExcerpt } from '#contract/excerpts'
 import { perform } from '../core/refusals'
 import type { SessionRef } from '../session/sessions'
 import { showLatest } from '../core/view'
-
-const MAX_QUOTED_LINES = 12
-const MAX_QUOTED_CHARACTERS = 300
-const CONTEXT_LINES = 5
+import { findCurrentLine, markFindings } from './findings'
 
 export interface LineComment {
   id: string
@@ -42,10 +40,6 @@ export function getCommentText({ draft, text }: LineComment): string {
   return (draft ?? text).trim()
 }
 
-function quoted(line: string): string {
-  return line.slice(0, MAX_QUOTED_CHARACTERS)
-}
-
 /** Opens an empty comment on lines of `text`, and gives its id. */
 export function addComment(
   sessionId: string,
@@ -55,10 +49,7 @@ export function addComment(
   last: number,
 ): string {
   const id = crypto.randomUUID()
-  const quote = text
-    .split('\n')
-    .slice(first - 1, Math.min(last, first - 1 + MAX_QUOTED_LINES))
-    .map(quoted)
+  const { quote } = takeExcerpt(splitForQuoting(text), first, last)
   update(sessionId, (comments) => [
     ...comments.filter((comment) => comment.text || comment.draft),
     { id, path, first, last, quote, text: '', draft: '' },
@@ -80,46 +71,78 @@ export function dropComments(sessionId: string): void {
   update(sessionId, () => [])
 }
 
-/**
- * Moves a file's comments after an edit. Of the places that have a comment's code, or of all if none has,
- * it takes the one with most of the same lines around it, and then the nearest.
- */
+/** Moves a file's comments after an edit. */
 export function followCode(sessionId: string, path: string, previous: string, text: string): void {
   const comments = useAllComments.getState()[sessionId]?.filter((comment) => comment.path === path) ?? []
   if (comments.length === 0) return
-  const before = previous === text ? [] : previous.split('\n').map(quoted)
-  const lines = text.split('\n').map(quoted)
+  const before = previous === text ? [] : splitForQuoting(previous)
+  const lines = splitForQuoting(text)
   for (const { id, first, last, quote } of comments) {
-    const top = Math.max(0, first - 1 - CONTEXT_LINES)
-    const context = before.slice(top, first + CONTEXT_LINES)
-    const all = lines.map((_, start) => start + 1 - first)
-    const withCode = all.filter((_, start) => quote.every((line, offset) => lines[start + offset] === line))
-    const [best] = (withCode.length > 0 ? withCode : all)
-      .map((shift) => ({
-        shift,
-        same: context.filter((line, at) => lines[top + at + shift] === line).length,
-      }))
-      .sort((one, other) => other.same - one.same || Math.abs(one.shift) - Math.abs(other.shift))
-    if (best?.shift) changeComment(sessionId, id, { first: first + best.shift, last: last + best.shift })
+    const { line } = locateExcerpt(lines, first, { ...takeExcerpt(before, first), quote })
+    if (line !== first) changeComment(sessionId, id, { first: line, last: last + line - first })
   }
 }
 
-/** Sends them as one message, which waits for the end of a running turn. A refusal puts them back. */
-export async function sendComments(session: SessionRef): Promise<void> {
-  const comments = (useAllComments.getState()[session.sessionId] ?? NONE).filter(getCommentText)
-  if (comments.length === 0) return
-  const paragraphs = comments
-    .sort((one, other) => one.path.localeCompare(other.path) || one.first - other.first)
-    .map((comment) => {
-      const { path, first, last, quote } = comment
-      const place = first === last ? `${path}:${first}` : `${path}:${first}-${last}`
-      return [place, ...quote.map((line) => `> ${line}`), getCommentText(comment)].join('\n')
-    })
-  const text = [i18next.t('comments.lead', { count: comments.length }), ...paragraphs].join('\n\n')
+/** A comment or a finding, as a message gives it. */
+interface Remark {
+  path: string | null
+  line: number | null
+  last?: number
+  quote: string[]
+  text: string
+}
 
-  dropComments(session.sessionId)
+function formatRemark(remark: Remark): string {
+  const { line, last = line, quote, text } = remark
+  const place = formatPlace(remark) + (last === line ? '' : `-${last}`)
+  return [...(place ? [place] : []), ...quote.map((code) => `> ${code}`), text].join('\n')
+}
+
+/** The ids of the findings that are on their way, so that a second click sends nothing. */
+const sending = new Set<string>()
+
+/** Sends one message, which waits for the end of a running turn. Returns whether it was taken. */
+async function send(
+  session: SessionRef,
+  comments: LineComment[],
+  offered: ReviewFinding[],
+): Promise<boolean> {
+  const findings = offered.filter(({ id }) => !sending.has(id))
+  if (comments.length + findings.length === 0) return true
+  for (const { id } of findings) sending.add(id)
+  const remarks = comments.map((one): Remark => ({ ...one, line: one.first, text: getCommentText(one) }))
+  for (const finding of findings) {
+    const severity = i18next.t(`review.severity.${finding.severity}`)
+    remarks.push({
+      path: finding.path,
+      line: await findCurrentLine(session, finding),
+      quote: finding.excerpt?.quote ?? [],
+      text: i18next.t('review.sentAs', { severity, text: finding.text }),
+    })
+  }
+  remarks.sort(
+    (one, other) => (one.path ?? '').localeCompare(other.path ?? '') || (one.line ?? 0) - (other.line ?? 0),
+  )
+  const lead = i18next.t('comments.lead', { count: remarks.length })
+  const caveat = findings.length > 0 ? [i18next.t('review.sentCaveat')] : []
+  const text = [lead, ...remarks.map(formatRemark), ...caveat].join('\n\n')
+
   showLatest()
-  const when = isWorking(useConversation.getState()) ? 'queue' : 'now'
-  const reply = await perform('session.send', { ...session, text, when })
-  if (!reply.ok) update(session.sessionId, (newer) => [...comments, ...newer])
+  // The queue sends at once while the session is idle.
+  const reply = await perform('session.send', { ...session, text, when: 'queue' })
+  if (reply.ok) await markFindings(session, findings, 'sent')
+  for (const { id } of findings) sending.delete(id)
+  return reply.ok
+}
+
+/** Sends all the user's comments, and with them these findings. A refusal puts the comments back. */
+export async function sendComments(session: SessionRef, findings: ReviewFinding[]): Promise<void> {
+  const comments = (useAllComments.getState()[session.sessionId] ?? NONE).filter(getCommentText)
+  dropComments(session.sessionId)
+  if (!(await send(session, comments, findings)))
+    update(session.sessionId, (newer) => [...comments, ...newer])
+}
+
+export async function sendFindings(session: SessionRef, findings: ReviewFinding[]): Promise<void> {
+  await send(session, [], findings)
 }

@@ -18,17 +18,25 @@ import {
   Puzzle,
   Redo2,
   Rewind,
+  ScanSearch,
   Shield,
   Stethoscope,
   Undo2,
 } from 'lucide-react'
 import { create } from 'zustand'
 import { parseEffort } from '#contract/model-options'
-import { parseUserCommand, type UserCommandCall, type UserCommandName } from '#contract/user-commands'
+import {
+  isReplacedBySkill,
+  parseUserCommand,
+  type UserCommandCall,
+  type UserCommandName,
+} from '#contract/user-commands'
+import { request } from '../core/bridge'
 import { perform } from '../core/refusals'
 import { showPanelTab } from '../core/panel'
 import { addSessionFolder } from '../core/permissions'
 import { type ExtensionSection, openOverlay } from '../core/view'
+import { runTypedReview } from '../review/findings'
 import { startTask } from '../worktrees/worktree-start'
 import { compact } from './context'
 import { prependDraft } from './drafts'
@@ -94,6 +102,7 @@ export const WINDOW_HANDLERS: Record<UserCommandName, WindowHandler> = {
   mcp: openExtensions('mcp'),
   hooks: openExtensions('hooks'),
   plugins: openExtensions('plugins'),
+  review: { icon: ScanSearch, run: runTypedReview },
   undo: { icon: Undo2, palette: 'after-first-message', run: () => openRewind({ kind: 'turn' }) },
   redo: { icon: Redo2, palette: 'after-first-message', run: (session) => redo(session) },
   rewind: { icon: Rewind, palette: 'after-first-message', run: () => openRewind() },
@@ -102,6 +111,20 @@ export const WINDOW_HANDLERS: Record<UserCommandName, WindowHandler> = {
   export: { icon: Download, palette: 'after-first-message', usesDialog: true, run: exportSession },
   help: { icon: CircleHelp, palette: 'has-own-entry', run: () => openOverlay({ kind: 'help' }) },
   doctor: { icon: Stethoscope, run: () => openOverlay({ kind: 'doctor' }) },
+}
+
+/** Runs a typed command, or the user's own skill that has taken its name. */
+export async function runTypedCommand(
+  session: SessionRef,
+  text: string,
+  { name, argument }: UserCommandCall,
+  when: 'now' | 'queue',
+): Promise<void> {
+  const isSkill = await isReplacedBySkill(text, async () => {
+    const reply = await request('skills.list', { root: session.root })
+    return reply.ok ? reply.value.items : []
+  })
+  await (isSkill ? sendMessage(session, text, when) : WINDOW_HANDLERS[name].run(session, argument, when))
 }
 
 /** Returns `null` for a message, such as a path or a sentence that only starts like a command. */

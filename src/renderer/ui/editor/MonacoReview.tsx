@@ -31,6 +31,9 @@ interface MonacoReviewProps extends EditingProps {
   sideBySide: boolean
   /** Shown under their lines. */
   notes: Note[]
+  /** The id of a note to scroll to. */
+  wantedNote: string | null
+  onNoteShown: () => void
   /** How the keys for reverting a hunk are written here. */
   revertKeys: string
   revertLabel: string
@@ -63,12 +66,19 @@ function offerComments(view: editor.ICodeEditor, comment: (first: number, last: 
   return () => parts.forEach((part) => part.dispose())
 }
 
+/** Monaco unfolds unchanged lines only for the cursor, so the cursor visits each line and ends on the first. */
+function unfoldLines(view: editor.ICodeEditor, lines: readonly number[]): void {
+  for (const lineNumber of lines.toSorted((one, other) => other - one))
+    view.setPosition({ lineNumber, column: 1 })
+}
+
 export default function MonacoReview(props: MonacoReviewProps): ReactNode {
   const { path, before, text, readOnly, sideBySide, notes, revertKeys, revertLabel, onRevert } = props
   const { t } = useTranslation()
   const host = useRef<HTMLDivElement>(null)
   const [diff, setDiff] = useState<editor.IStandaloneDiffEditor>()
   const [hunks, setHunks] = useState<Hunk[]>([])
+  const [isCompared, setCompared] = useState(false)
   const view = diff?.getModifiedEditor()
   const language = detectLanguage(path)
   use(loadGrammar(language))
@@ -102,7 +112,10 @@ export default function MonacoReview(props: MonacoReviewProps): ReactNode {
     const shown = created.getModifiedEditor()
     const stopOffering = offerComments(shown, (first, last) => comment(first, last))
     const parts = [
-      created.onDidUpdateDiff(() => setHunks(created.getLineChanges()?.map(toHunk) ?? [])),
+      created.onDidUpdateDiff(() => {
+        setHunks(created.getLineChanges()?.map(toHunk) ?? [])
+        setCompared(true)
+      }),
       shown.addAction({
         id: 'comment',
         label: '',
@@ -136,6 +149,22 @@ export default function MonacoReview(props: MonacoReviewProps): ReactNode {
     [diff, readOnly, sideBySide],
   )
   useLayoutEffect(() => (diff ? nameSides(diff, t('diff.before'), t('diff.after')) : undefined), [diff, t])
+
+  const noteIds = notes.map(({ id }) => id).join()
+  const showNotes = useEffectEvent((shown: editor.ICodeEditor) => {
+    if (!shown.hasTextFocus())
+      unfoldLines(
+        shown,
+        notes.map(({ line }) => line),
+      )
+    const wanted = notes.find(({ id }) => id === props.wantedNote)
+    if (!wanted) return
+    shown.revealLineInCenter(wanted.line, editor.ScrollType.Immediate)
+    props.onNoteShown()
+  })
+  useEffect(() => {
+    if (view && isCompared) showNotes(view)
+  }, [view, isCompared, noteIds, props.wantedNote])
 
   const emptySide = before === '' ? 'review-all-added' : text === '' ? 'review-all-removed' : ''
   return (
