@@ -2,6 +2,7 @@ import { delimiter } from 'node:path'
 import type { RunOptions } from '#contract/launch'
 import { CommandError } from '#contract/errors'
 import type { Setup } from '#contract/worktrees'
+import { ScratchRuns } from '../checks/scratch/scratch-runs'
 import { HookRunner } from '../extensions/hooks/runner'
 import { LanguageServers } from '../extensions/language-servers/language-servers'
 import { McpServers } from '../extensions/mcp/server'
@@ -22,6 +23,7 @@ import { Terminals } from '../terminal/terminals'
 import { ChangeTracker } from '../journal/tracker'
 import type { Worktrees } from '../worktrees/worktrees'
 import type { SessionProject } from '../sessions/dependencies'
+import { clearApproved } from './approved-commands'
 import type { Services } from './services'
 
 /** What a project folder and its worktrees share. */
@@ -45,6 +47,7 @@ export class Project implements SessionProject {
   readonly extensions: ProjectExtensions
   readonly mcp: McpServers
   readonly hooks: HookRunner
+  readonly scratchRuns: ScratchRuns
   /** Notified when the settings change. */
   readonly changes = new Listeners()
   readonly #git: Git
@@ -98,6 +101,15 @@ export class Project implements SessionProject {
         if (this.mcp.isStarted) this.mcp.follow(servers)
         extensionsChanged()
       },
+    })
+    const { storage, blobs, secrets, processes, sandbox, shell } = services
+    const encoding = (): string | undefined => this.settings.encoding
+    this.scratchRuns = new ScratchRuns({
+      root,
+      mainCheckout: family.checkout,
+      services: { storage, blobs, secrets, processes, sandbox, shell, environment, encoding },
+      clear: (command, cwd) => clearApproved(this, services, command, cwd),
+      ports: () => this.servers.ports(),
     })
     this.changes.add(() => services.emit({ type: 'settings-changed', root }))
     this.changes.add(() => this.extensions.scheduleCheck())
@@ -201,6 +213,7 @@ export class Project implements SessionProject {
   }
 
   async close(): Promise<void> {
+    await this.scratchRuns.close()
     await this.hooks.close()
     await this.extensions.close()
     await Promise.all([

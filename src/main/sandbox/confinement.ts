@@ -9,6 +9,19 @@ export interface HostFilter {
   decide?(host: string, signal: AbortSignal): Promise<string | null>
 }
 
+/** A copy of a project, in which a command runs in place of the project. */
+export interface ProjectCopy {
+  folder: string
+  original: string
+  /** Folders of Coppice's own that the copy refers to. */
+  exposed: readonly string[]
+  /**
+   * Real paths to mount read-only, by where they go. With these, bubblewrap shows the copy at the original's path.
+   * `null` where the copy is used at its own path.
+   */
+  mounts: ReadonlyMap<string, string> | null
+}
+
 /**
  * What one command may reach in the sandbox. The sandbox itself adds the workspace, a private `TMPDIR`,
  * package caches and git data, and hides credentials.
@@ -44,4 +57,5 @@ export interface Confinement {
   isSealed?: boolean
   /** The session's scratch space. Without a scratch space, the program gets a temporary folder of its own. */
   scratch?: Scratch
+  copy?: ProjectCopy
 }

@@ -62,6 +62,12 @@ export class Sandbox {
     return new SessionSandbox({ ...this.options, probe: this.#probe, folders: this.#folders, outputFolder })
   }
 
+  /** Gives `work` a folder that no sandboxed command sees. The folder is removed afterwards, also after a crash. */
+  async withTemporaryFolder<Value>(work: (folder: string) => Promise<Value>): Promise<Value> {
+    const folder = await this.#folders.makeForCopy()
+    return work(folder).finally(() => this.#folders.remove(folder))
+  }
+
   /** Call it after the sessions' jobs have ended. */
   async close(): Promise<void> {
     await this.scratchSpaces.close()

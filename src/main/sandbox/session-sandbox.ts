@@ -71,7 +71,11 @@ export class SessionSandbox {
   /** Throws, in words for the model, rather than run a command with less protection than was asked for. */
   async start(launch: Launch, root: string, confinement: Confinement): Promise<Started> {
     const workspace = [root, ...confinement.folders]
-    const made = await makeNewFiles(confinement.allowWrite, launch.args.at(-1) ?? '', workspace)
+    const made = await makeNewFiles(
+      confinement.copy ? [] : confinement.allowWrite,
+      launch.args.at(-1) ?? '',
+      workspace,
+    )
     for (let attempt = 1; ; attempt++) {
       try {
         return await this.#start(launch, root, confinement, made)

@@ -4,6 +4,7 @@ import type { Setup, Worktree } from '#contract/worktrees'
 import type { CompactionSettings } from '../agent/compaction/budget'
 import type { Browsers } from '../browser/page'
 import type { OwnServers } from '../browser/servers'
+import type { ScratchRunner } from '../checks/scratch/scratch-runs'
 import type { HookRunner } from '../extensions/hooks/runner'
 import type { LanguageServers } from '../extensions/language-servers/language-servers'
 import type { McpServers } from '../extensions/mcp/server'
@@ -73,6 +74,7 @@ interface WorkspaceParts {
   readonly tracker: ChangeTracker
   readonly languageServers: LanguageServers
   readonly servers: OwnServers
+  readonly scratchRuns: ScratchRunner
 }
 
 export type SessionProject = WorkFolder &

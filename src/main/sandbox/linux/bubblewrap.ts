@@ -1,14 +1,17 @@
 import { once } from 'node:events'
 import path from 'node:path'
 import { text } from 'node:stream/consumers'
+import { movedInto } from '../../system/fs/paths'
 import { isUnder } from '../../system/fs/probe'
 import { MARK_VARIABLE } from '../../system/process/process-table'
 import type { Launch, ProcessTree } from '../../system/process/process-tree'
 import type { Environment } from '../../system/shell/variables'
 import { waitFor } from '../../system/waiting'
+import type { ProjectCopy } from '../confinement'
 import { allowedLocalPorts, type LaunchRequest, type SandboxedProcess, withProxy } from '../launch'
 import { parseLocalPorts } from '../network/host-gate'
 import { type AccessRule, findAccess, listWritable } from '../plan/access-rules'
+import type { SandboxPlan } from '../plan/plan'
 import { withoutAbstractSockets } from '../plan/sockets'
 import { SLASH_TMP } from '../scratch/scratch-view'
 import { prepareSlashTmp, releaseSlashTmp, type SlashTmp } from '../scratch/tmp-mount'
@@ -56,7 +59,7 @@ function bubblewrapOptions(
       .filter((rule) => rule.access === 'hidden' && rule.isFolder && !masks.has(rule.path))
       .map((rule) => closeFolder(rule, rules)),
     ...[...copies].map(([target, copy]) => ['--bind', copy, target]),
-    ['--chdir', launch.cwd],
+    confinement.copy?.mounts ? showInPlace(confinement.copy, plan, launch.cwd) : ['--chdir', launch.cwd],
     ...Object.entries(environment)
       .filter(([name]) => name !== MARK_VARIABLE)
       .map(([name, value]) => ['--setenv', name, value]),
@@ -66,6 +69,21 @@ function bubblewrapOptions(
     throw new Error('a variable or a path in the settings holds a NUL character. Ask the user to remove it')
   }
   return Buffer.from(options.map((option) => `${option}\0`).join(''))
+}
+
+/** Covers the project with its copy, so that absolute paths in links, scripts and settings lead into the copy. */
+function showInPlace({ folder, original, mounts }: ProjectCopy, plan: SandboxPlan, cwd: string): string[] {
+  const { rules } = plan.fileAccess
+  const move = (target: string): string => movedInto(original, folder, target)
+  const shown = [...(mounts ?? [])].filter(([, source]) => findAccess(rules, source) !== 'hidden')
+  const covered = [folder, ...shown.map(([target]) => target)]
+  const hidden = rules.filter((rule) => rule.access === 'hidden' && isUnder(covered, rule.path))
+  return [
+    [findAccess(rules, folder) === 'write' ? '--bind' : '--ro-bind', folder, original],
+    ...shown.map(([target, source]) => ['--ro-bind', source, target]),
+    ...hidden.map((rule) => mount({ ...rule, path: move(rule.path) }, plan.masked.masks.get(rule.path))),
+    ['--chdir', move(cwd)],
+  ].flat()
 }
 
 function mount({ path: target, access, isFolder }: AccessRule, mask: string | undefined): string[] {
@@ -113,6 +131,7 @@ export async function startInBubblewrap(request: LaunchRequest): Promise<Sandbox
     process.execPath,
     ...launch.args.slice(0, -1),
     launch.cwd,
+    confinement.copy?.original ?? '',
     ...(launch.environment.PATH ?? '').split(path.delimiter),
   ]
   const needed = used

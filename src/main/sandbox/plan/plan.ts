@@ -116,6 +116,7 @@ export async function planSandbox(request: PlanRequest): Promise<SandboxPlan> {
       ...(request.outputFolder ? [request.outputFolder] : []),
       ...skillFolders(storage),
       ...request.programs,
+      ...(confinement.copy ? [confinement.copy.original, ...confinement.copy.exposed] : []),
       ...sockets.allowed,
       ...(privateAreas ? [...privateAreas.exposed, ...caches.folders] : []),
     ],

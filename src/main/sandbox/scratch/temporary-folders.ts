@@ -12,6 +12,7 @@ import { SLASH_TMP } from './scratch-view'
 
 const FOLDER_PREFIX = 'coppice-sandbox-'
 const SCRATCH_PREFIX = 'coppice-tmp-'
+const COPY_PREFIX = 'coppice-copy-'
 
 const recordSchema = z.object({
   version: z.literal(1),
@@ -19,7 +20,7 @@ const recordSchema = z.object({
   folder: z
     .string()
     .refine((folder) =>
-      [FOLDER_PREFIX, SCRATCH_PREFIX].some((prefix) => path.basename(folder).startsWith(prefix)),
+      [FOLDER_PREFIX, SCRATCH_PREFIX, COPY_PREFIX].some((prefix) => path.basename(folder).startsWith(prefix)),
     ),
 })
 
@@ -80,6 +81,10 @@ export class TemporaryFolders {
 
   makeScratch(): Promise<string> {
     return this.#makeRecorded(SCRATCH_PREFIX)
+  }
+
+  makeForCopy(): Promise<string> {
+    return this.#makeRecorded(COPY_PREFIX)
   }
 
   /** Never rejects: the record stays, and a later sweep tries again. */
