@@ -20,6 +20,7 @@ import { isInside } from '../../system/fs/paths'
 import { resolveExisting } from '../../system/fs/probe'
 import type { BlobStore } from '../../system/storage/blobs'
 import type { Filled, FillRequest, Survey, SurveyRequest } from './copy-thread'
+// oxlint-disable-next-line import/default -- The bundler makes this export.
 import startThread from './copy-thread?nodeWorker'
 import { type ListingRequest, MAX_COPIED_FILES, MAX_COPIED_GB, TOO_LARGE } from './listing'
 import { describeContent, nameOverlay, type Overlay, writeOverlay } from './overlay'
