@@ -9,6 +9,8 @@ import { contextPart } from './prompt'
 const MAX_NAMED_FILES = 40
 const ENDING_NOTES: Partial<Record<TurnOutcome, string>> = {
   stopped: 'The user stopped your previous turn before it was finished.',
+  'time-limit': 'Your previous turn was cut short by its time limit.',
+  'cost-limit': 'Your previous turn was cut short by its cost limit.',
   steered: 'The user sent this message while you were working. Take it into account before you go on.',
   interrupted: 'Coppice was closed during your previous turn. The commands that you had started have ended.',
 }

@@ -21,12 +21,14 @@ export interface Tools {
   run(call: ToolCall, signal: AbortSignal): Promise<ToolResult>
 }
 
-interface LoopParts {
+export interface LoopParts {
   tools: Tools
   listener: ReplyListener
   /** The most model requests in this turn. */
   stepLimit: number
   signal: AbortSignal
+  /** Runs before each step, and may abort the signal. */
+  beforeStep?(): Promise<void>
   /**
    * Asked anew at each step, since the history grows and the user may switch models.
    * After an `overflow`, returns a smaller request, or rejects when there is none.
@@ -48,6 +50,8 @@ export async function runLoop(turn: LoopParts): Promise<TurnOutcome> {
 
   for (let step = 0; !signal.aborted; step++) {
     if (step === turn.stepLimit) return 'step-limit'
+    await turn.beforeStep?.()
+    if (signal.aborted) break
 
     const reply = await nextReply(turn)
     if (!reply) break

@@ -2,6 +2,7 @@ import { existsSync, statSync } from 'node:fs'
 import path from 'node:path'
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander'
 import { z } from 'zod'
+import { DEFAULT_GOAL_CAPS, MAX_GOAL_COMMANDS } from '#contract/goals'
 import type { Launch, RunOptions } from '#contract/launch'
 import { MAX_MESSAGE_IMAGES } from '#contract/messages'
 import { EFFORT_NAMES, parseEffort } from '#contract/model-options'
@@ -22,6 +23,8 @@ export interface PrintRequest {
   kind: 'print'
   launch: Launch
   task: string
+  /** The commands of `--until`. */
+  until: string[]
   format: OutputFormat
   verbose: boolean
 }
@@ -43,7 +46,10 @@ type Flags = {
   pluginDir?: string[]
   agents?: RunOptions['agents']
   settings?: string
+  until?: string[]
   maxTurns?: number
+  maxMinutes?: number
+  maxBudgetUsd?: number
   model?: string
   effort?: string
   worktree?: string
@@ -55,6 +61,18 @@ type Flags = {
 function parsePositiveInteger(value: string): number {
   if (!/^[1-9]\d{0,8}$/.test(value)) throw new InvalidArgumentError('Give a whole number of at least 1.')
   return Number(value)
+}
+
+function parsePositiveNumber(value: string): number {
+  if (!/^\d{0,9}\.?\d{1,12}$/.test(value) || Number(value) === 0)
+    throw new InvalidArgumentError('Give a number above 0, such as 5 or 0.5.')
+  return Number(value)
+}
+
+function parseGoalCommand(value: string, earlier: string[] = []): string[] {
+  if (earlier.length === MAX_GOAL_COMMANDS)
+    throw new InvalidArgumentError(`Give at most ${MAX_GOAL_COMMANDS} commands.`)
+  return [...earlier, parseNonBlank(value)]
 }
 
 function parseNonBlank(value: string): string {
@@ -135,7 +153,26 @@ function describeCommand(cwd: string): Command {
     .option('--settings <file or JSON>', 'settings for this run', (value) =>
       value.trimStart().startsWith('{') ? value : requireExisting('file', cwd, value),
     )
-    .option('--max-turns <n>', 'the most model requests in a turn (default: 200)', parsePositiveInteger)
+    .option(
+      '--until <command>',
+      'with -p: work until Coppice has seen this command pass; can be repeated',
+      parseGoalCommand,
+    )
+    .option(
+      '--max-turns <n>',
+      `the most model requests in a turn (default: 200; in a goal: ${DEFAULT_GOAL_CAPS.steps})`,
+      parsePositiveInteger,
+    )
+    .option(
+      '--max-minutes <n>',
+      `the most minutes for a turn (in a goal: ${DEFAULT_GOAL_CAPS.minutes})`,
+      parsePositiveNumber,
+    )
+    .option(
+      '--max-budget-usd <n>',
+      `the most US dollars for a turn (in a goal: ${DEFAULT_GOAL_CAPS.usd})`,
+      parsePositiveNumber,
+    )
     .option('--model <id>', 'the model for this session', parseNonBlank)
     .option('--effort <level>', `how hard the model reasons: ${EFFORT_NAMES.join(', ')}`, parseEffortName)
     .option('-w, --worktree <name>', 'work in that git worktree, making it if needed', parseNonBlank)
@@ -158,7 +195,17 @@ function toRequest(command: Command, cwd: string): Request {
   }
   if (flags.stdio) command.error('error: --stdio belongs to: coppice serve --stdio')
 
-  const { trust, allowedTools, disallowedTools, addDir, settings, maxTurns, model } = flags
+  const {
+    trust,
+    allowedTools,
+    disallowedTools,
+    addDir,
+    settings,
+    maxTurns,
+    maxMinutes,
+    maxBudgetUsd,
+    model,
+  } = flags
   const permissionMode = flags.dangerouslySkipPermissions ? 'bypassPermissions' : flags.permissionMode
   const launch: Launch = {
     options: {
@@ -171,6 +218,8 @@ function toRequest(command: Command, cwd: string): Request {
       ...(flags.pluginDir && { pluginDirs: flags.pluginDir }),
       ...(flags.agents && { agents: flags.agents }),
       ...(maxTurns && { maxTurns }),
+      ...(maxMinutes && { maxMinutes }),
+      ...(maxBudgetUsd && { maxBudgetUsd }),
     },
     resume: flags.resume ?? flags.continue,
     fork: flags.forkSession,
@@ -184,10 +233,19 @@ function toRequest(command: Command, cwd: string): Request {
   if (launch.fork && !launch.resume) command.error('error: --fork-session needs --continue or --resume')
   if (flags.print) {
     const format = flags.outputFormat ?? 'text'
-    return { kind: 'print', launch, task: command.args.join(' '), format, verbose: flags.verbose === true }
+    const { until = [] } = flags
+    return {
+      kind: 'print',
+      launch,
+      task: command.args.join(' '),
+      until,
+      format,
+      verbose: flags.verbose === true,
+    }
   }
 
   if (flags.outputFormat || flags.verbose) command.error('error: --output-format and --verbose need -p')
+  if (flags.until) command.error('error: --until needs -p and a task. In the window, use /goal')
   if (command.args.length > 1) command.error('error: give one folder, or -p and a task')
   if (Buffer.byteLength(JSON.stringify(launch)) > MAX_WINDOW_BYTES)
     command.error(

@@ -78,6 +78,10 @@ const COMMAND_ERRORS: Partial<Record<CommandErrorCode, (detail: string) => strin
   'git-failed': (output) => `Git failed: ${output}`,
   'settings-broken': (file) => `${file} cannot be read, so it was not changed. Fix it first.`,
   'settings-not-saved': (cause) => `The settings could not be saved: ${cause}`,
+  'no-checks': () =>
+    'This project has no confirmed checks. Set "checks" in its settings and pass --trust, or give a goal its command with --until COMMAND.',
+  'no-goal': () =>
+    'This session has no goal to go on with. Start one with: coppice -p "TASK" --until COMMAND',
   'nothing-to-compact': () => 'There is nothing to summarise yet.',
   'nothing-to-review': () =>
     'There is nothing to review: no file has changed, apart from secret or denied ones. Without git, add -c to review what the last session changed.',
@@ -89,6 +93,10 @@ const COMMAND_ERRORS: Partial<Record<CommandErrorCode, (detail: string) => strin
 const ENDINGS: Partial<Record<TurnOutcome, string>> = {
   blocked: 'A hook or a skill ended the turn, for the reason above.',
   'step-limit': `Paused at the step limit (--max-turns). ${CONTINUE_HINT}`,
+  'time-limit': `Paused at the time limit (--max-minutes). ${CONTINUE_HINT}`,
+  'cost-limit': `Paused at the cost limit (--max-budget-usd). ${CONTINUE_HINT}`,
+  'unknown-price':
+    'Stopped: the model’s price is unknown, so --max-budget-usd cannot be enforced. Enter the price in the window’s model settings, or use --max-turns or --max-minutes instead.',
   repeating: `Paused: the model kept repeating the same calls with the same results, even after a warning. ${CONTINUE_HINT}`,
 }
 

@@ -7,8 +7,8 @@ import type { ImagePart } from '#contract/messages'
 import { describeImageError, describeSettingsProblem } from '#contract/problem-text'
 import { isReplacedBySkill, parseUserCommand, type UserCommandCall } from '#contract/user-commands'
 import { startLocalEngine } from '../engine/local'
-import { logged } from '../system/log'
 import type { PrintRequest } from './arguments'
+import { isGoalAction, stopOnSignals } from './checks'
 import { describeError, describeRetry, printNote, UsageError } from './messages'
 import { decodePipedInput, readPipedInput } from './piped-input'
 import { Report, type SessionAddress } from './report'
@@ -17,11 +17,25 @@ import { listExtensionWarnings, listRunWarnings } from './warnings'
 
 const OLLAMA_WARNING =
   'Ollama gave the model a small context window, and drops what does not fit. Start it with OLLAMA_CONTEXT_LENGTH=64000 or more.'
-const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const
+/** What is reported while a user command runs: the tokens that it uses, and its checks. */
+const COMMAND_ENTRIES = ['summary', 'usage', 'check-start', 'checks']
+
+interface Input {
+  folder: string
+  text: string
+  images: ImagePart[]
+  command: PreparedCommand | null
+  /** `/goal` or `--until`. Without a text, the session's goal goes on. */
+  isGoal: boolean
+}
 
 /** Runs one turn or one user command without a window, and returns the exit code. */
 export async function print(request: PrintRequest): Promise<number> {
-  const report = new Report(request.format, request.verbose)
+  const report = new Report(
+    request.format,
+    request.verbose,
+    request.launch.options.maxBudgetUsd !== undefined,
+  )
   const engine = startLocalEngine({ environment: process.env, unattended: true, loginShell: false })
   engine.onEvent((event) => {
     if (event.type === 'file-set-aside')
@@ -38,8 +52,9 @@ export async function print(request: PrintRequest): Promise<number> {
 }
 
 async function run(engine: EngineClient, request: PrintRequest, report: Report): Promise<number> {
-  const { launch } = request
-  const { folder, text, images, command } = await readInput(engine, request)
+  const { launch, until } = request
+  const input = await readInput(engine, request)
+  const { folder, command } = input
   if (!command) await requireReadableSettings(engine, folder)
 
   const at = await engine.invoke('project.launch', { root: folder, launch })
@@ -57,13 +72,15 @@ async function run(engine: EngineClient, request: PrintRequest, report: Report):
   report.begin(sessionId, { cwd: root, model, tools, permissionMode: state.mode })
 
   if (command) {
-    // The tokens that `/compact` and `/review` use are counted.
     onSessionEvent(engine, (event) => {
-      if (event.type === 'entry' && ['summary', 'usage'].includes(event.entry.type)) report.add(event.entry)
+      if (event.type === 'entry' && COMMAND_ENTRIES.includes(event.entry.type)) report.add(event.entry)
     })
-    return report.endCommand(await command({ engine, at, model, transcript }))
+    const outcome = await command({ engine, at, model, transcript })
+    report.setStatus(await engine.invoke('checks.status', at))
+    return report.endCommand(outcome)
   }
-  const ended = await runTurn(engine, at, { text, images }, report)
+  const ended = await runTurn(engine, at, report, () => startTurn(engine, at, input, until))
+  report.setStatus(await engine.invoke('checks.status', at))
   if (ended.outcome !== 'stopped' && ended.outcome !== 'blocked') {
     const described = await engine.invoke('model.describe', { model: transcript.model })
     if (described?.isCrampedByOllama) printNote(OLLAMA_WARNING)
@@ -72,10 +89,7 @@ async function run(engine: EngineClient, request: PrintRequest, report: Report):
 }
 
 /** Opens the current folder, and reads the task from the arguments and the pipe. */
-async function readInput(
-  engine: EngineClient,
-  { task, launch }: PrintRequest,
-): Promise<{ folder: string; text: string; images: ImagePart[]; command: PreparedCommand | null }> {
+async function readInput(engine: EngineClient, { task, launch, until }: PrintRequest): Promise<Input> {
   const isResuming = launch.resume !== undefined
   let opened: Promise<{ root: string }> | undefined
   const openFolder = async (): Promise<string> =>
@@ -86,7 +100,7 @@ async function readInput(
     return (await isReplacedBySkill(text, listSkills)) ? null : parseUserCommand(text)
   }
   const call = await findCommand(task)
-  const command = call && prepareCommand(call, isResuming)
+  const command = call && !isGoalTask(call) ? prepareCommand(call, isResuming) : null
   const bytes = command ? null : await readPipedInput(task.trim() !== '')
 
   const images: ImagePart[] = []
@@ -98,16 +112,21 @@ async function readInput(
 
   const folder = await openFolder()
   const piped = bytes ? await decodePipedInput(engine, folder, bytes) : ''
-  const text = [task, piped].filter((part) => part.trim()).join('\n\n')
-  if (!text) throw new UsageError('Give a task: coppice -p "TASK", or pipe one in.')
   // A command may be piped in too, but a piped document that only starts like a command is a task.
   const pipedCall = task.trim() ? null : await findCommand(piped)
-  return {
-    folder,
-    text,
-    images,
-    command: pipedCall?.isWellFormed ? prepareCommand(pipedCall, isResuming) : command,
-  }
+  const goal = [call, pipedCall].find((one) => one && isGoalTask(one))
+  const parts = goal ? [goal.argument, goal === call ? piped : ''] : [task, piped]
+  const text = parts.filter((part) => part.trim()).join('\n\n')
+  if (!text && !(goal && isResuming && until.length === 0))
+    throw new UsageError(`Give a task: coppice -p "${goal ? '/goal ' : ''}TASK", or pipe one in.`)
+  const chosen = pipedCall?.isWellFormed && !goal ? prepareCommand(pipedCall, isResuming) : command
+  if (chosen && until.length > 0)
+    throw new UsageError('--until needs a task, not a command that starts with /.')
+  return { folder, text, images, command: chosen, isGoal: Boolean(goal) || until.length > 0 }
+}
+
+function isGoalTask({ name, argument }: UserCommandCall): boolean {
+  return String(name) === 'goal' && !isGoalAction(argument)
 }
 
 /** Nobody can be asked for approval, so a run stops while its deny rules are unknown. */
@@ -139,18 +158,26 @@ function onSessionEvent(engine: EngineClient, listener: (event: SessionEvent) =>
   engine.onEvent((event) => event.type === 'session' && listener(event.event))
 }
 
-/** Sends the message, prints the turn's progress, and resolves with the entry that ends the turn. */
+function startTurn(
+  engine: EngineClient,
+  at: SessionAddress,
+  { text, images, isGoal }: Input,
+  until: string[],
+): Promise<void> {
+  if (!isGoal) return engine.invoke('session.send', { ...at, text, images, when: 'now' })
+  return text
+    ? engine.invoke('goal.start', { ...at, text, images, commands: until })
+    : engine.invoke('goal.resume', at)
+}
+
+/** Starts the turn, prints its progress, and resolves with the entry that ends it. */
 function runTurn(
   engine: EngineClient,
   at: SessionAddress,
-  message: { text: string; images: ImagePart[] },
   report: Report,
+  start: () => Promise<void>,
 ): Promise<EntryOf<'turn-end'>> {
-  const stop = (): void => void engine.invoke('session.stop', at).catch(logged('stop the turn'))
-  for (const signal of STOP_SIGNALS) process.once(signal, stop)
-  // The program that reads the output has exited, as after `| head`.
-  process.stdout.on('error', stop)
-
+  stopOnSignals(engine, at)
   let reportedRetry = 0
   return new Promise((resolve, reject) => {
     onSessionEvent(engine, (event) => {
@@ -163,6 +190,6 @@ function runTurn(
         reportedRetry = retry?.at ?? 0
       }
     })
-    engine.invoke('session.send', { ...at, ...message, when: 'now' }).catch(reject)
+    start().catch(reject)
   })
 }

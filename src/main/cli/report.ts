@@ -1,10 +1,19 @@
 import { type Invocation, parseCall, findSubject } from '#contract/calls'
-import type { Entry, EntryOf } from '#contract/entries'
+import type { Entry, EntryOf, TurnOutcome } from '#contract/entries'
+import type { WorkStatus } from '#contract/goal-state'
 import { joinText, type Usage } from '#contract/messages'
 import type { Mode } from '#contract/permissions'
 import { REPLY_WARNINGS } from '#contract/problem-text'
 import type { OutputFormat } from './arguments'
 import { describeEnding, printNote } from './messages'
+import { describeGoal, describeRun, formatVerdict, NOTHING_CHECKED, toResultFields } from './verdict'
+
+const FAILED_CHECK_LINES = 20
+/** CSC's names for a run that a cap has ended. */
+const SUBTYPES: Partial<Record<TurnOutcome, string>> = {
+  'step-limit': 'error_max_turns',
+  'cost-limit': 'error_max_budget_usd',
+}
 
 export type SessionAddress = { root: string; sessionId: string }
 
@@ -51,6 +60,8 @@ export class Report {
   readonly #approvals = new Map<string, EntryOf<'approval'>>()
   readonly #summaries: EntryOf<'summary'>[] = []
   readonly #subagentUsages: Usage[] = []
+  #status = NOTHING_CHECKED
+  #hasGoal = false
   #commandFields: object | undefined
   #sessionId: string | null = null
   #mode: Mode = 'default'
@@ -58,6 +69,7 @@ export class Report {
   constructor(
     private readonly format: OutputFormat,
     private readonly isVerbose: boolean,
+    private readonly hasBudget = false,
   ) {}
 
   begin(
@@ -82,16 +94,30 @@ export class Report {
     if (entry.type === 'usage') this.#subagentUsages.push(entry.usage)
     if (entry.type === 'notice') printNote(`${entry.source}: ${entry.text}`)
     if (entry.type === 'result') this.#addResult(entry)
+    if (entry.type === 'goal-clock') this.#hasGoal = true
+    if (entry.type === 'check-start') printNote(`> Check ${entry.command}`)
+    if (entry.type === 'checks') this.#addCheck(entry)
+    if (entry.type === 'sent-back') printNote('Sent the agent back.')
+  }
+
+  setStatus(status: WorkStatus): void {
+    this.#status = status
   }
 
   /** `endTurn`, `endCommand` and `fail` each end the run and return its exit code. */
   endTurn({ outcome, failure }: EntryOf<'turn-end'>): number {
-    if (outcome !== 'done') {
-      return this.fail(
-        describeEnding(outcome, failure),
-        outcome === 'step-limit' ? 'error_max_turns' : undefined,
-      )
+    const goal = this.#hasGoal ? this.#status.goal : null
+    const verdict = formatVerdict(this.#status.verdict)
+    if (verdict) printNote(verdict)
+    const hasGoalEnded = goal?.status === 'not-met' || goal?.status === 'unchecked'
+    if (outcome !== 'done' && !(hasGoalEnded && !failure))
+      return this.fail(describeEnding(outcome, failure), SUBTYPES[outcome])
+    if (goal && goal.status !== 'met') {
+      const words = this.#replies.at(-1)?.calls.length === 0 && this.#replies.at(-1)?.text.trim()
+      if (words) printNote(`The agent said: ${words}`)
+      return this.fail(describeGoal(goal), SUBTYPES[outcome])
     }
+    if (goal) printNote(describeGoal(goal))
     const last = this.#replies.at(-1)
     if (last?.finish === 'length') printNote('The reply was cut short by the model’s output limit.')
     if (last?.finish === 'filtered') printNote('The reply was cut short by the provider’s content filter.')
@@ -117,6 +143,10 @@ export class Report {
   }
 
   #addReply(entry: EntryOf<'assistant'>): void {
+    const isUnpriced = (reply: EntryOf<'assistant'>): boolean =>
+      reply.usage?.cost === undefined && reply.finish !== 'interrupted'
+    if ((this.#hasGoal || this.hasBudget) && isUnpriced(entry) && !this.#replies.some(isUnpriced))
+      printNote(`The price of ${entry.model} is unknown, so no cap on cost can be enforced.`)
     this.#replies.push(entry)
     for (const { kind, detail } of entry.warnings ?? [])
       printNote(REPLY_WARNINGS[kind].replace('{{detail}}', () => detail))
@@ -132,6 +162,17 @@ export class Report {
     }
     const message = { role: 'assistant', model: entry.model, content, usage: sumUsage([entry.usage]) }
     this.#stream({ type: 'assistant', message })
+  }
+
+  #addCheck({ runs: [run], report }: EntryOf<'checks'>): void {
+    if (!run || !report) return
+    const lines = report.output.trimEnd().split('\n')
+    const shown = this.isVerbose ? lines : run.outcome === 'passed' ? [] : lines.slice(-FAILED_CHECK_LINES)
+    printNote(
+      [...shown.filter(Boolean), `${run.command}: ${describeRun(run, report)}`]
+        .map((line) => `  ${line}`)
+        .join('\n'),
+    )
   }
 
   #addResult({ callId, tool, status, parts }: EntryOf<'result'>): void {
@@ -172,6 +213,7 @@ export class Report {
       total_cost_usd: sumCosts(usages),
       usage: sumUsage(usages),
       permission_denials: this.#denials,
+      ...toResultFields(this.#status),
       ...this.#commandFields,
     })
   }

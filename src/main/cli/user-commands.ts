@@ -11,6 +11,7 @@ import {
   type UserCommandName,
 } from '#contract/user-commands'
 import { absolutePath } from '../system/fs/real-path'
+import { runChecks, settleGoal } from './checks'
 import {
   formatContext,
   formatExtensions,
@@ -55,6 +56,16 @@ const PERMISSIONS: Runner = {
   },
 }
 
+const CHECK_COMMANDS: Record<'goal' | 'checks', Runner> = {
+  // `print.ts` starts and resumes goals, so only `accept` and `cancel` arrive here.
+  goal: {
+    needsSession: true,
+    check: (action) => !action && 'Give a task: coppice -p "/goal TASK"',
+    run: ({ engine, at, argument }) => settleGoal(engine, at, argument),
+  },
+  checks: { run: ({ engine, at }) => runChecks(engine, at) },
+}
+
 async function exportSession({ engine, at, argument }: Context): Promise<string | CommandOutcome> {
   const { text } = await engine.invoke('history.markdown', at)
   if (!argument) return text
@@ -72,8 +83,10 @@ function formatHelp(): string {
   const lines = USER_COMMAND_NAMES.flatMap((name) => {
     const handler = TEXT_HANDLERS[name]
     const { argument = '', description } = USER_COMMANDS[name]
-    const isWindowOnly = typeof handler === 'object' && 'windowOnly' in handler
-    return isWindowOnly ? [] : `  ${`/${name} ${argument}`.padEnd(24)}${description}`
+    if (typeof handler === 'object' && 'windowOnly' in handler) return []
+    const isRequired = typeof handler === 'object' && Boolean(handler.check?.(''))
+    const usage = `/${name} ${isRequired || !argument ? argument : `[${argument}]`}`
+    return `  ${usage.padEnd(23)} ${description}`
   })
   return [
     'Give a task, a skill as "/NAME ARGUMENTS", or one of these:',
@@ -179,6 +192,7 @@ const TEXT_HANDLERS: Record<UserCommandName, TextHandler> = {
         one.folder,
       ]),
   },
+  ...CHECK_COMMANDS,
   review: { run: ({ engine, at, argument }) => review(engine, at, argument) },
   undo: { needsSession: true, run: ({ engine, at, transcript }) => undo(engine, at, transcript) },
   redo: { needsSession: true, run: ({ engine, at }) => redo(engine, at) },

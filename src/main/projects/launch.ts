@@ -62,13 +62,14 @@ export async function startInWorktrees(
   projects: Projects,
   input: CommandInput<'worktree.start'>,
 ): Promise<SessionSummary[]> {
-  const { root: source, sessionId: _typedIn, text, images, models, ...options } = input
+  const { root: source, sessionId: _typedIn, text, images, models, goal: request, ...options } = input
   const parts = messageParts(text, images)
   const chosen = await projects.inSession(input, ({ path, recorder }) => ({
     model: latest(path, 'model')?.model,
     effort: latest(path, 'effort')?.effort,
     mode: latest(recorder.log.entries, 'mode')?.mode ?? null,
   }))
+  const goal = request && (await projects.inSession(input, ({ goals }) => goals.prepare(request)))
   const trial = models.length > 1 ? randomUUID() : undefined
   // All worktrees are made before any session starts, so that an error leaves no part of a trial behind.
   const roots: string[] = []
@@ -92,7 +93,7 @@ export async function startInWorktrees(
         if (model) await session.recorder.record({ type: 'model', model })
         if (chosen.effort) await session.recorder.record({ type: 'effort', effort: chosen.effort })
         await session.permissions.setMode(chosen.mode)
-        await session.runner.send(parts, 'now')
+        await session.runner.send(parts, 'now', goal)
         return session.summary
       })
     }),

@@ -47,6 +47,11 @@ export class BackgroundJobs {
     return [...this.#awaited.keys()].some(({ status }) => status !== 'stopped')
   }
 
+  /** The agent has said that it waits for a job, or the job is a check, so its work is not finished. */
+  get isSurelyWaiting(): boolean {
+    return [...this.#awaited].some(([{ status }, isSure]) => isSure && status !== 'stopped')
+  }
+
   /** A job that the agent waits for has ended by itself. */
   get shouldWake(): boolean {
     return [...this.#awaited.keys()].some(({ status }) => status === 'exited')

@@ -1,5 +1,6 @@
 // What sessions need from the layers above. `Project` and the engine provide it, and each part names its share.
 import type { AppEvent } from '#contract/events'
+import type { RunOptions } from '#contract/launch'
 import type { Setup, Worktree } from '#contract/worktrees'
 import type { CompactionSettings } from '../agent/compaction/budget'
 import type { Browsers } from '../browser/page'
@@ -49,6 +50,8 @@ export interface WorkFolder {
 
 export interface SettingsSource {
   readonly settings: Settings
+  /** The flags of the command line. */
+  readonly options: RunOptions
   readonly trusted: boolean
   readonly changes: Listeners
   readSettings(): Promise<Settings>

@@ -11,10 +11,12 @@ import {
   type SandboxStatus,
   type SaveScope,
 } from '#contract/permissions'
+import type { Entry } from '#contract/entries'
 import { CommandError } from '#contract/errors'
 import { namesNoTool, parseRule } from '#contract/rule-syntax'
 import { latest } from '../history/queries'
 import type { Policy } from '../permissions/policy'
+import { exactRule } from '../permissions/rules/command-rules'
 import { parseHostPattern } from '../permissions/rules/domains'
 import { allowedWritePatterns } from '../permissions/rules/path-rules'
 import type { Settings } from '../settings/settings'
@@ -43,6 +45,12 @@ interface PermissionsOptions extends SessionBase {
 
 function toSessionRules(list: RuleList, texts: readonly string[]): Rule[] {
   return texts.map((text) => ({ ...SESSION, list, text }))
+}
+
+/** Giving a goal approves its commands, for as long as it is open. */
+function listGoalCommands(path: readonly Entry[]): string[] {
+  const last = path.findLast(({ type }) => type === 'goal' || type === 'goal-end')
+  return last?.type === 'goal' ? last.commands : []
 }
 
 /** Where `Bash` runs PowerShell, restrictions on `PowerShell` apply to it. With `judgesAll`, no rule allows a command. */
@@ -167,7 +175,10 @@ export class SessionPermissions {
     const [sandbox, shell] = await Promise.all([this.#sandbox(settings), services.shell().catch(() => null)])
     const { readable } = await project.extensions.latest()
     const owner = this.options.parent ?? this
-    const granted = this.options.activeSkills.all.flatMap(({ allowedTools }) => allowedTools)
+    const granted = [
+      ...this.options.activeSkills.all.flatMap(({ allowedTools }) => allowedTools),
+      ...listGoalCommands(owner.options.recorder.log.path).map(exactRule),
+    ]
     const disallowed = [...new Set([this, owner])]
       .flatMap((one) => one.options.activeSkills.all)
       .flatMap(({ disallowedTools }) => disallowedTools)

@@ -4,6 +4,7 @@ import { type SessionLock, lockSession } from '../history/session-lock'
 import { closingEntries, recordDamage } from '../history/recovery'
 import type { SessionLog } from '../history/session-log'
 import { Locks } from '../system/fs/locks'
+import { Listeners } from '../system/listeners'
 
 interface RecorderOptions {
   log: SessionLog
@@ -16,6 +17,8 @@ interface RecorderOptions {
 /** The one writer of a session's log. It writes only while this process holds the session lock. */
 export class Recorder {
   readonly log: SessionLog
+  /** Notified after each entry that this process has appended. */
+  readonly appended = new Listeners<Entry>()
   readonly #locking = new Locks()
   #lock: SessionLock | null = null
   #isHeldElsewhere = false
@@ -68,6 +71,7 @@ export class Recorder {
     await this.lock()
     const entry = await this.log.append(body, parent)
     this.options.onEntry(entry)
+    this.appended.notify(entry)
     return entry
   }
 

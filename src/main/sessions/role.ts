@@ -20,6 +20,8 @@ export interface Role {
   canStartSubagents: boolean
   /** Plan mode ends with a plan for the user, and does not merely keep the session from making changes. */
   writesPlans: boolean
+  /** Coppice runs the project's checks when the session finishes. A subagent's work is checked with its parent's. */
+  runsChecks: boolean
   /** The session that the user sees: this one, or a subagent's parent. */
   main: { id: string; root: string; logFile: string; outputFolder: string }
   /** The parent's call that a subagent works for, and the name of the subagent's definition. */
@@ -62,6 +64,7 @@ export function createMainRole({ log, unattended, outputFolder, stepLimit }: Mai
     takesUserMessages: true,
     canStartSubagents: true,
     writesPlans: true,
+    runsChecks: true,
     main: { id: log.header.id, root: log.header.cwd, logFile: log.file, outputFolder },
     hooks: { stopEvent: 'Stop', fields: {}, stopFields: {}, extra: () => [], adapt: (hooks) => hooks },
     stepLimit,
@@ -98,6 +101,7 @@ export function createSubagentRole(parent: Parent, assignment: Assignment): Role
     takesUserMessages: false,
     canStartSubagents: false,
     writesPlans: false,
+    runsChecks: false,
     main,
     parentCall: { callId, agent: agent.name },
     hooks: {

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto'
+import type { GoalEntry } from '#contract/goals'
 import type { QueuedMessage, ReturnedMessage } from '#contract/events'
 import { listImages, type Part, joinText } from '#contract/messages'
 import { CommandError } from '#contract/errors'
@@ -9,7 +10,10 @@ import { logError } from '../system/log'
 import type { Recorder } from './recorder'
 
 /** How a turn begins: with a message from the user, by continuing from where the last one ended, or after a job's end. */
-export type Opening = { kind: 'message'; parts: Part[] } | { kind: 'continue' } | { kind: 'wake' }
+export type Opening = ({ kind: 'message'; parts: Part[] } | { kind: 'continue' } | { kind: 'wake' }) & {
+  /** The goal that begins with the turn. */
+  goal?: GoalEntry
+}
 
 interface RunnerOptions {
   /** The queue is saved in the log. */
@@ -76,17 +80,17 @@ export class Runner {
     return returned.map(({ id, parts }) => ({ id, text: joinText(parts), images: listImages(parts) }))
   }
 
-  send(parts: Part[], when: 'now' | 'queue'): Promise<void> {
+  send(parts: Part[], when: 'now' | 'queue', goal?: GoalEntry): Promise<void> {
     return this.#inOrder(async () => {
       if (this.#work && when === 'queue') return this.#setQueue([...this.#queue, { id: randomUUID(), parts }])
       await this.#interrupt('steer')
-      await this.#start({ kind: 'message', parts })
+      await this.#start({ kind: 'message', parts, goal })
     })
   }
 
-  continue(): Promise<void> {
+  continue(goal?: GoalEntry): Promise<void> {
     return this.#inOrder(async () => {
-      if (!this.#work) await this.#start({ kind: 'continue' })
+      if (!this.#work) await this.#start({ kind: 'continue', goal })
     })
   }
 

@@ -1,6 +1,7 @@
 import type { Entry } from '#contract/entries'
 import type { SessionSnapshot, SessionSummary } from '#contract/events'
 import type { RestoreReport } from '#contract/restores'
+import { fingerprintFiles } from '../checks/fingerprint'
 import { chosenModel, lastSeen, latest, seenHash } from '../history/queries'
 import type { SessionLog } from '../history/session-log'
 import { logged } from '../system/log'
@@ -18,6 +19,8 @@ import { createApprovals, createDialogs } from './approvals'
 import { BackgroundJobs } from './background-jobs'
 import { trackChanges } from './changes'
 import { CodeReview } from './code-review'
+import { Goals } from './checks/goals'
+import { SessionChecks } from './checks/session-checks'
 import { ContextProviders } from './context/providers'
 import { SessionContext } from './context/session-context'
 import type { SessionProject, SessionServices } from './dependencies'
@@ -68,6 +71,8 @@ export class Session {
   readonly review: CodeReview
   readonly catalogue: ToolCatalogue
   readonly context: SessionContext
+  readonly checks: SessionChecks
+  readonly goals: Goals
   readonly #background: BackgroundJobs
   readonly #reporter: Reporter
   readonly #journal: Journal
@@ -92,7 +97,12 @@ export class Session {
       recover: (append) => journal.recover(append, () => log.entries),
       onEntry: (entry) => this.#onEntry(entry),
     }))
-    const questions = (this.questions = parent?.questions ?? new Questions(onChange))
+    const questions = (this.questions =
+      parent?.questions ??
+      new Questions(() => {
+        onChange()
+        this.goals.noteQuestions()
+      }))
     const activeSkills = (this.activeSkills = new ActiveSkills(role))
     const base = { role, project, services, recorder, activeSkills }
     const model = (this.model = new SessionModel(base))
@@ -114,9 +124,13 @@ export class Session {
       open: (opening) => openTurn(turn, opening),
       work: async (opening, signal) => (await runTurn(turn, opening, signal)) === 'done',
       shouldWake: () => background.shouldWake && !this.#isHalting,
-      onStop: () => background.cancelWait(),
+      onStop: () => {
+        background.cancelWait()
+        this.checks.noteStop()
+      },
       onChange,
       onIdle: () => {
+        this.checks.noteIdle()
         // Whoever closes a session knows that its turn has ended.
         if (this.#isHalting) return onChange()
         reporter.becameIdle()
@@ -192,6 +206,11 @@ export class Session {
     const tools = { pipeline, catalogue }
     const skills: SkillRunner = new SkillRunner({ ...base, model, hooks, subagents, tools })
 
+    // Coppice's own runs of checks.
+    const checking = { ...base, runner, permissions, fingerprint: () => fingerprintFiles(root) }
+    const checks = (this.checks = new SessionChecks({ ...checking, reporter, journal, jobs }))
+    const goals = (this.goals = new Goals({ ...checking, questions, checks }))
+
     // What the model is sent, and the turn that uses all of the above.
     this.context = new SessionContext({ ...base, reporter, runner, model, permissions, hooks, catalogue })
     const shared = { ...base, permissions, model, hooks, subagents, jobs: background }
@@ -203,6 +222,8 @@ export class Session {
       tools: pipeline,
       skills,
       journal,
+      checks,
+      goals,
     }
   }
 

@@ -2,7 +2,7 @@ import type { EntryBody, TurnOutcome } from '#contract/entries'
 import { errorMessage, TurnError, type TurnFailure } from '#contract/errors'
 import { type Reply, joinText } from '#contract/messages'
 import { titleFrom } from '#contract/titles'
-import { DEFAULT_STEP_LIMIT, runLoop, type Tools } from '../agent/loop'
+import { DEFAULT_STEP_LIMIT, type LoopParts, runLoop, type Tools } from '../agent/loop'
 import type { ReplyListener } from '../agent/model'
 import { contextEntry } from '../agent/prompt'
 import { currentCommit } from '../git/head'
@@ -14,11 +14,14 @@ import { logged, logError } from '../system/log'
 import type { Journal } from '../tools/pipeline/journal'
 import type { ActiveSkills } from './active-skills'
 import type { BackgroundJobs } from './background-jobs'
+import type { Goals } from './checks/goals'
+import type { SessionChecks } from './checks/session-checks'
 import { askToContinue } from './context/environment'
 import type { ContextProviders } from './context/providers'
 import type { SessionContext } from './context/session-context'
 import type { SessionBase, SessionProject, SessionServices } from './dependencies'
 import { type SessionHooks, TurnBlocked } from './hooks'
+import { TurnLimits } from './limits'
 import type { SessionModel } from './model'
 import type { SessionPermissions } from './permissions'
 import type { Opening } from './runner'
@@ -28,7 +31,7 @@ import type { Subagents } from './subagents'
 export interface TurnParts extends SessionBase {
   project: Pick<
     SessionProject,
-    'root' | 'git' | 'settings' | 'tracker' | 'extensions' | 'connectServers' | 'whenFree'
+    'root' | 'git' | 'settings' | 'options' | 'tracker' | 'extensions' | 'connectServers' | 'whenFree'
   >
   services: Pick<SessionServices, 'blobs' | 'secrets' | 'shell'>
   listener: ReplyListener
@@ -41,7 +44,9 @@ export interface TurnParts extends SessionBase {
   skills: Pick<SkillRunner, 'runTyped'>
   activeSkills: Pick<ActiveSkills, 'endTurn'>
   subagents: Pick<Subagents, 'waitForReport' | 'stopAll'>
-  jobs: Pick<BackgroundJobs, 'afterReply' | 'cancelWait' | 'isWaiting'>
+  jobs: Pick<BackgroundJobs, 'afterReply' | 'cancelWait' | 'isWaiting' | 'isSurelyWaiting'>
+  checks: Pick<SessionChecks, 'logRequired' | 'serveRequest' | 'checkWork' | 'endTurn'>
+  goals: Pick<Goals, 'isOpen' | 'beginTurn' | 'finishRound' | 'endTurn'>
   journal: Pick<Journal, 'settle'>
 }
 
@@ -51,25 +56,36 @@ type Ending = { outcome: TurnOutcome; failure?: TurnFailure }
 export async function openTurn({ recorder, journal, project }: TurnParts, opening: Opening): Promise<void> {
   await recorder.lock()
   await journal.settle()
-  if (opening.kind !== 'message') return
-  const { parts } = opening
-  if (!latest(recorder.log.entries, 'title')?.title)
-    await recorder.record({ type: 'title', title: titleFrom(joinText(parts)) })
-  await recorder.record({ type: 'user', parts, head: await currentCommit(project.root) })
+  if (opening.kind === 'message') {
+    const { parts } = opening
+    if (!latest(recorder.log.entries, 'title')?.title)
+      await recorder.record({ type: 'title', title: titleFrom(joinText(parts)) })
+    await recorder.record({ type: 'user', parts, head: await currentCommit(project.root) })
+  }
+  if (opening.goal) await recorder.record(opening.goal)
 }
 
 /** Runs the opened turn and logs how it ended. Never rejects. */
 export async function runTurn(turn: TurnParts, opening: Opening, signal: AbortSignal): Promise<TurnOutcome> {
-  const ending = await work(turn, opening, signal).then((outcome) => ({ outcome }), toEnding)
-  return endTurn(turn, ending)
+  const limits = new TurnLimits(turn.recorder, turn.project.options, signal)
+  try {
+    const ending = await work(turn, opening, limits).then((outcome) => ({ outcome }), toEnding)
+    // A cap interrupts the turn as Stop does.
+    const limit = ending.outcome !== 'done' && !signal.aborted && limits.reached
+    return await endTurn(turn, limit ? { outcome: limit } : ending, limits)
+  } finally {
+    limits.close()
+  }
 }
 
-async function work(turn: TurnParts, opening: Opening, signal: AbortSignal): Promise<TurnOutcome> {
-  const { role, project, recorder, model, providers, context } = turn
+async function work(turn: TurnParts, opening: Opening, limits: TurnLimits): Promise<TurnOutcome> {
+  const { role, project, recorder, model, providers, context, checks, goals } = turn
+  const { signal } = limits
   const message = opening.kind === 'message' ? joinText(opening.parts) : null
 
   // 1. Wait for a worktree's set-up or merge, and load what the turn will use.
   const setup = await project.whenFree(signal)
+  await goals.beginTurn()
   prepareForCommands(turn)
   const checkpoint = message === null ? null : startCheckpoint(turn, signal)
   // Calls stay open when the turn before could not write its results.
@@ -78,6 +94,7 @@ async function work(turn: TurnParts, opening: Opening, signal: AbortSignal): Pro
   await project.connectServers()
   // This also finds the secrets that the context and the hooks' output have to hide.
   await turn.permissions.access()
+  await checks.logRequired()
 
   // 2. The user's hooks may refuse the message.
   await turn.hooks.beginTurn(message, signal)
@@ -96,11 +113,16 @@ async function work(turn: TurnParts, opening: Opening, signal: AbortSignal): Pro
     await providers.addForTurn(setup, signal)
     await providers.addForStep(signal)
   })
-  return runLoop({
+  const loop: LoopParts = {
     tools: turn.tools,
     listener: turn.listener,
-    stepLimit: role.stepLimit() ?? DEFAULT_STEP_LIMIT,
+    // A goal has its own cap on steps.
+    stepLimit: role.stepLimit() ?? (goals.isOpen ? Infinity : DEFAULT_STEP_LIMIT),
     signal,
+    async beforeStep() {
+      await checks.serveRequest(signal)
+      limits.check()
+    },
     async nextStep(overflow) {
       const target = await context.target(await providers.addForStep(signal))
       const { request, scale } = await compactor.fit(target, overflow)
@@ -114,47 +136,67 @@ async function work(turn: TurnParts, opening: Opening, signal: AbortSignal): Pro
     },
     advise: (text) => recorder.record(contextEntry('advice', text)),
     shouldContinue: (reply, hasActed) => shouldContinue(turn, reply, hasActed, signal),
-  })
+  }
+  let outcome = await runLoop(loop)
+  // In a goal, a model that repeats itself has only ended a round.
+  while (outcome === 'repeating' && (await goals.finishRound(signal))) outcome = await runLoop(loop)
+  return outcome
 }
 
 /**
  * 5. The model has answered without a call. Whatever may keep the turn going is asked here, in order.
- * A part that says yes gives the model its reason through a step provider (context/providers.ts).
+ * A part that says yes logs its reason, or gives it through a step provider (context/providers.ts).
  */
 async function shouldContinue(
-  { role, subagents, jobs, hooks }: TurnParts,
+  { role, subagents, jobs, hooks, checks, goals }: TurnParts,
   { text }: Reply,
   hasActed: boolean,
   signal: AbortSignal,
 ): Promise<boolean> {
   return (
     (await subagents.waitForReport(signal)) ||
-    (await jobs.afterReply(text, role.isSingleTurn, signal)) ||
+    (await jobs.afterReply(text, role.isSingleTurn || goals.isOpen, signal)) ||
     (await hooks.runStopHooks(text, hasActed, signal)) ||
+    // Last of all Coppice runs the checks, so that they see the final files.
+    (await (goals.isOpen
+      ? goals.finishRound(signal)
+      : !jobs.isSurelyWaiting && checks.checkWork(text, signal))) ||
     // The loop then ends the turn as stopped or steered.
     signal.aborted
   )
 }
 
 /** 6. Every turn ends here, whatever its outcome. */
-async function endTurn(turn: TurnParts, ending: Ending): Promise<TurnOutcome> {
+async function endTurn(turn: TurnParts, workEnding: Ending, limits: TurnLimits): Promise<TurnOutcome> {
   const { role, recorder, jobs } = turn
   // After steering the work continues in the next turn.
-  if (ending.outcome !== 'steered') {
+  if (workEnding.outcome !== 'steered') {
     turn.activeSkills.endTurn()
     await turn.subagents.stopAll()
   }
-  if (ending.outcome !== 'done') jobs.cancelWait()
+  if (workEnding.outcome !== 'done') jobs.cancelWait()
   else if (!jobs.isWaiting && !role.isSingleTurn)
     turn.hooks.notify('idle_prompt', 'Coppice is waiting for your input')
+  const ending = await judgeWork(turn, workEnding, limits).catch(toEnding)
   try {
-    await turn.journal.settle()
     await recorder.record({ type: 'turn-end', ...ending })
     return ending.outcome
   } catch (error) {
     recorder.showUnrecorded({ type: 'turn-end', outcome: 'failed', failure: toFailure(error) })
     return 'failed'
   }
+}
+
+/** Ends or pauses the goal, and logs what the work did to its tests. */
+async function judgeWork(
+  { journal, goals, checks }: TurnParts,
+  ending: Ending,
+  limits: TurnLimits,
+): Promise<Ending> {
+  await journal.settle()
+  const outcome = await goals.endTurn(ending.outcome, limits.timeSignal)
+  await checks.endTurn()
+  return { ...ending, outcome }
 }
 
 /** Starts early what a first command would wait for. An unattended run that may run no command skips this. */

@@ -5,6 +5,7 @@ import { bytes, type Command, command, nothing, project, session } from './comma
 import { contextCommands } from './context'
 import type { AppEvent, SessionSnapshot, SessionSummary } from './events'
 import { extensionCommands } from './extensions'
+import { goalCommands } from './goals'
 import { historyCommands } from './history'
 import { memoryCommands } from './memory'
 import { mergeCommands } from './merging'
@@ -37,6 +38,7 @@ const agent = z.string().optional()
 const commonCommands = {
   ...contextCommands,
   ...extensionCommands,
+  ...goalCommands,
   ...historyCommands,
   ...memoryCommands,
   ...mergeCommands,

@@ -59,6 +59,7 @@ export type CommandErrorCode =
   | 'summary-replaced'
   | 'turn-running'
   | 'no-checks'
+  | 'no-goal'
   | 'file-changed'
   | 'file-outside'
   | 'file-not-editable'

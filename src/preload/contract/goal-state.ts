@@ -1,5 +1,6 @@
 import type { Entry } from './entries'
 import type { GoalCaps, GoalEnd } from './goals'
+import type { Verdict } from './verdict'
 
 /** A session's latest goal, by its log. */
 export interface Goal extends Omit<GoalEnd, 'outcome'> {
@@ -20,6 +21,12 @@ export interface Goal extends Omit<GoalEnd, 'outcome'> {
   /** The rounds after which the model was sent back, and how many of the last ones made no progress. */
   rounds: { files: string; failure: string }[]
   stalledRounds: number
+}
+
+export interface WorkStatus {
+  verdict: Verdict
+  /** The goal of the session's latest piece of work. */
+  goal: Goal | null
 }
 
 /** An open goal has not ended, so the session's next turn works on it. */
@@ -66,7 +73,9 @@ export function advanceGoal(goal: Goal | null, entry: Entry): Goal | null {
   if (!isGoalOpen(goal)) return goal
   switch (entry.type) {
     case 'goal-clock':
-      return { ...withTime(goal, entry.at, entry.isRunning), ...(entry.isRunning && { status: 'active' }) }
+      return entry.isRunning
+        ? { ...goal, status: 'active', clock: entry.at }
+        : withTime(goal, entry.at, false)
     case 'sent-back': {
       const round = { files: entry.files, failure: entry.failure }
       return { ...goal, rounds: [...goal.rounds, round], stalledRounds: countStalledRounds(goal, round) }

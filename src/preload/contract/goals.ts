@@ -68,6 +68,15 @@ const sentBackSchema = z.object({
   weakened: z.array(z.string()),
 })
 
+/** Follows the message that holds the task. `needsPrice`: the user set `caps.usd`. */
+const goalEntrySchema = z.object({
+  type: z.literal('goal'),
+  commands: z.array(z.string()),
+  caps: goalCapsSchema,
+  needsPrice: z.boolean(),
+})
+export type GoalEntry = z.infer<typeof goalEntrySchema>
+
 export const goalEntrySchemas = [
   /** The commands that a pass needs from here on: a goal's, or else the project's checks. Logged when they change. */
   z.object({ type: z.literal('required-checks'), commands: z.array(z.string()) }),
@@ -75,13 +84,7 @@ export const goalEntrySchemas = [
   z.object({ type: z.literal('check-start'), callId: z.string(), command: z.string() }),
   /** A round has failed, and the model goes on. `files` and `failure` are hashes that show whether it made progress. */
   sentBackSchema.extend({ type: z.literal('sent-back'), files: z.string(), failure: z.string() }),
-  /** Follows the message that holds the task. `needsPrice`: the user set `caps.usd`. */
-  z.object({
-    type: z.literal('goal'),
-    commands: z.array(z.string()),
-    caps: goalCapsSchema,
-    needsPrice: z.boolean(),
-  }),
+  goalEntrySchema,
   /** The goal's clock starts or stops. It stands while the goal is paused or waits for the user. */
   z.object({ type: z.literal('goal-clock'), isRunning: z.boolean() }),
   goalEndSchema.extend({ type: z.literal('goal-end') }),

@@ -2,6 +2,7 @@ import { z } from 'zod'
 import type { ModelStatus, ProjectStatus } from './app-state'
 import { bytes, command, nothing, project, session } from './command'
 import type { ExtensionProblem } from './extensions'
+import type { WorkStatus } from './goal-state'
 import { launchSchema, runOptionsSchema } from './launch'
 import type { ImagePart } from './messages'
 import type { Mode, SettingsProblem, TrustItem } from './permissions'
@@ -81,6 +82,8 @@ export const programCommands = {
   'worktree.find': command(project).returns<Worktree | null>(),
   'worktree.waitForSetup': command(project).returns<Setup | null>(),
 
+  /** For the files as they are now. */
+  'checks.status': command(session).returns<WorkStatus>(),
   'image.addFile': command(z.object({ path: z.string().min(1) })).returns<ImagePart>(),
   'model.status': command(nothing).returns<ModelStatus>(),
   /** The text for a bug report: versions, the sandbox's status and the end of the diagnostic log. */

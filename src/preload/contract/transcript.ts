@@ -174,10 +174,13 @@ function apply(draft: Transcript, entry: Entry): void {
       return
     case 'restore-end':
       return addRestore(draft, entry)
-    case 'turn-end':
+    case 'turn-end': {
+      // The end of a goal already says why its turn has ended.
+      const hasGoalEnded = draft.byId[draft.order.at(-1) ?? '']?.kind === 'goal-end' && !entry.failure
       addSummary(draft)
-      if (entry.outcome === 'done' || entry.outcome === 'steered') return
+      if (entry.outcome === 'done' || entry.outcome === 'steered' || hasGoalEnded) return
       return addRow(draft, entry.id, { kind: 'end', outcome: entry.outcome, failure: entry.failure })
+    }
     case 'cleared':
     case 'summary':
       return addCompaction(draft, entry)

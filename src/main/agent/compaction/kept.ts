@@ -22,6 +22,7 @@ const STATE_TOPICS = new Set([
   'tools',
   'skills',
   'used-skills',
+  'goal',
 ])
 
 export function isState(entry: Entry): boolean {

@@ -3,6 +3,7 @@ import { buildDiagnostics } from '../../system/diagnostics'
 import type { Connection } from '../connection'
 import { checkCommands } from './checks'
 import { extensionCommands } from './extensions'
+import { goalCommands } from './goals'
 import { memoryCommands } from './memory'
 import { modelCommands } from './models'
 import { panelCommands } from './panels'
@@ -23,6 +24,7 @@ export function createHandlers(parts: EngineParts, client: Connection): Handlers
     ...projectCommands(parts, client),
     ...previewCommands(parts, client.browser),
     ...sessionCommands(parts),
+    ...goalCommands(parts),
     ...modelCommands(parts),
     ...permissionCommands(parts),
     ...checkCommands(parts),

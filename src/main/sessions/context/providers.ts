@@ -9,6 +9,7 @@ import type { SessionHooks } from '../hooks'
 import type { SessionModel } from '../model'
 import type { SessionPermissions } from '../permissions'
 import type { Subagents } from '../subagents'
+import * as checks from './checks'
 import * as environment from './environment'
 import * as extensions from './extensions'
 import * as instructions from './instructions'
@@ -70,6 +71,8 @@ function listProviders(sources: ContextSources): ProviderList {
       () => environment.describeShell(log.path, sources.shell),
       (_, signal) => sources.hooks.takeContext(signal),
       () => sources.subagents.takeReports(),
+      () => (role.runsChecks ? checks.describeGoal(log.path, project.settings.checks) : []),
+      () => checks.describeCheckResults(log.path),
     ],
   }
 }

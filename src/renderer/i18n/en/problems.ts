@@ -147,6 +147,7 @@ export const problemsEn = {
     'summary-replaced':
       'A newer summary has replaced this one. Copy your text, cancel, and edit the new one.',
     'no-checks': 'This project has no checks yet. Choose them with /checks, or give the goal a command.',
+    'no-goal': 'This session has no goal to go on with. Start one with /goal.',
     'turn-running': 'The agent is working. Wait for it to finish, or stop it, then try again.',
     'session-working': 'A session in this worktree is working. Wait for it to finish, or stop it.',
     'bad-host': 'That is not a host. Write a name such as example.com, *.example.com or localhost:5432.',

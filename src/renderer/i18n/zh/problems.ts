@@ -106,6 +106,7 @@ export const problemsZh: Translated<typeof problemsEn> = {
     'compaction-failed': '未能生成摘要，对话保持原样。请再试一次 /compact。',
     'summary-replaced': '此摘要已被更新的摘要取代。请复制你的文字，取消后编辑新的摘要。',
     'no-checks': '此项目还没有检查。请用 /checks 选择，或为目标指定一条命令。',
+    'no-goal': '此会话没有可继续的目标。请用 /goal 开始一个。',
     'turn-running': '智能体正在工作。请等它结束或将其停止，然后再试。',
     'session-working': '此工作树中有会话正在运行。请等它结束，或将其停止。',
     'bad-host': '这不是有效的主机。请填写 example.com、*.example.com 或 localhost:5432 这样的名称。',

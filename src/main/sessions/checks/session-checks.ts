@@ -1,0 +1,200 @@
+import { isDeepStrictEqual } from 'node:util'
+import { explainAuditToModel, isLostTest, needsAcceptance } from '#contract/audit'
+import type { Entry } from '#contract/entries'
+import { CommandError } from '#contract/errors'
+import { isGoalOpen, readGoal, type WorkStatus } from '#contract/goal-state'
+import { readVerdict } from '#contract/turn-summary'
+import type { Audit, CheckRun } from '#contract/verdict'
+import { findRunOf, isProof } from '#contract/verdict-runs'
+import { contextEntry } from '../../agent/prompt'
+import { latest } from '../../history/queries'
+import { sha256 } from '../../system/storage/blobs'
+import { describeNewResults } from '../context/checks'
+import type { SessionBase, SessionProject, SessionServices } from '../dependencies'
+import type { Runner } from '../runner'
+import { type CheckResult, runChecks, type RunParts } from './check-runs'
+import { hasChangedFiles, listWork } from './work'
+
+const SENT_BACK_ONCE =
+  'Fix the cause, then finish again: Coppice runs the checks once more. If a failure is not from your change, or you cannot fix it, tell the user so. Do not say that the checks pass while they fail.'
+
+/** A question after these words is an offer of more work, which the task does not wait for. */
+const SAYS_DONE = /\b(pass(es|ed|ing)?|fixed|done|implemented|completed?|finished)\b|通过|完成|修复|修好/i
+
+interface SessionChecksOptions extends SessionBase, Omit<RunParts, 'project' | 'services' | 'permissions'> {
+  project: Pick<SessionProject, 'root' | 'settings' | 'readSettings' | 'whenFree'>
+  services: Pick<SessionServices, 'secrets' | 'blobs'>
+  permissions: RunParts['permissions'] & { mode: string }
+  runner: Pick<Runner, 'betweenTurns' | 'workingSince'>
+}
+
+/** Whether the run passed on the files as they are. */
+export function hasPassed({ outcome, stale, isFlaky }: CheckRun): boolean {
+  return outcome === 'passed' && !stale && !isFlaky
+}
+
+/** Identifies a failure. Times and ids differ between two runs of one failure, so they are left out. */
+export function hashFailure(results: readonly CheckResult[]): string {
+  const varying = /\d+\.\d+|\d+ ?(ms|s|seconds?)\b|\d+:\d\d:\d\d|[0-9a-f]{8,}/gi
+  const failures = results.filter(({ run }) => !hasPassed(run))
+  return sha256(
+    JSON.stringify(failures.map(({ run, report }) => [run.command, report.output.replace(varying, '')])),
+  )
+}
+
+/** Coppice's own runs of checks in one session: on the user's request, and when the agent has finished. */
+export class SessionChecks {
+  /** Answers the user's request while it waits for the turn's next step. `null` lets it run by itself. */
+  #answer: ((runs: Promise<CheckRun[]> | CheckRun[] | null) => void) | null = null
+  #runningForUser: Promise<CheckRun[]> | null = null
+
+  constructor(private readonly options: SessionChecksOptions) {}
+
+  get #path(): readonly Entry[] {
+    return this.options.recorder.log.path
+  }
+
+  /** The commands that a pass needs. A goal's commands hold until a message follows its end. */
+  get #required(): string[] {
+    const goal = readGoal(listWork(this.#path))
+    return goal && goal.status !== 'cancelled' ? goal.commands : this.options.project.settings.checks
+  }
+
+  /** Logs the required commands if they have changed, so that the verdict follows from the log alone. */
+  async logRequired(): Promise<void> {
+    const { role, recorder } = this.options
+    const commands = this.#required
+    if (
+      role.runsChecks &&
+      !isDeepStrictEqual(commands, latest(this.#path, 'required-checks')?.commands ?? [])
+    )
+      await recorder.record({ type: 'required-checks', commands })
+  }
+
+  /** The verdict on the files as they are now, and the goal of the current work. */
+  async readStatus(): Promise<WorkStatus> {
+    const path = this.#path
+    const hasRuns = readVerdict(path).checks.length > 0
+    const files = hasRuns ? await this.options.fingerprint() : undefined
+    return { verdict: readVerdict(path, { files }), goal: readGoal(listWork(path)) }
+  }
+
+  /** Run checks. During a turn they wait for its next step, so that no edit lands in the middle of a run. */
+  runForUser(): Promise<CheckRun[]> {
+    return (this.#runningForUser ??= this.#runOrWait().finally(() => (this.#runningForUser = null)))
+  }
+
+  /** Runs the checks if the user has asked for them during the turn. */
+  async serveRequest(signal: AbortSignal): Promise<void> {
+    if (!this.#answer) return
+    const running = this.#runAndAudit(signal, false)
+    this.#answerRequest(running)
+    await running
+  }
+
+  /** Stop also drops a request that is waiting. */
+  noteStop(): void {
+    this.#answerRequest([])
+  }
+
+  noteIdle(): void {
+    this.#answerRequest(null)
+  }
+
+  async run(commands: readonly string[], signal: AbortSignal): Promise<CheckResult[]> {
+    await this.logRequired()
+    return runChecks(this.options, commands, signal)
+  }
+
+  /**
+   * The agent has finished work that is not a goal. If it changed files, runs the project's checks that have not
+   * passed on them. Returns whether the model is sent back, which happens once.
+   */
+  async checkWork(reply: string, signal: AbortSignal): Promise<boolean> {
+    const { role, project, permissions } = this.options
+    const work = listWork(this.#path)
+    const { checks } = await project.readSettings()
+    if (!role.runsChecks || permissions.mode === 'plan' || checks.length === 0) return false
+    if (!hasChangedFiles(work, project.root)) return false
+
+    await this.logRequired()
+    const files = await this.options.fingerprint()
+    const sentBack = latest(work, 'sent-back')
+    if (sentBack && sentBack.files === files) return false
+    const known = readVerdict(work, { files }).checks.filter(isProof)
+    const unproved = checks.filter((command) => !findRunOf(command, known))
+    const results = await this.run(unproved, signal)
+    if (signal.aborted) return false
+    const audit = await this.audit(
+      signal,
+      results.every(({ run }) => hasPassed(run)),
+    )
+
+    const waitsForUser = role.canAskUser && /[?？]\s*$/.test(reply) && !SAYS_DONE.test(reply)
+    if (sentBack || waitsForUser || !results.some(({ run }) => run.outcome === 'failed')) return false
+    await this.sendBack(results, audit, SENT_BACK_ONCE)
+    return true
+  }
+
+  async sendBack(results: readonly CheckResult[], audit: Audit | undefined, advice: string): Promise<void> {
+    const { recorder } = this.options
+    const text = [describeNewResults(this.#path), explainAuditToModel(audit), advice]
+      .filter(Boolean)
+      .join('\n\n')
+    const lost =
+      audit && needsAcceptance(audit)
+        ? [...audit.tests.filter(isLostTest).map(({ path }) => path), ...audit.checkFiles]
+        : []
+    await recorder.record({
+      type: 'sent-back',
+      commands: results.flatMap(({ run }) => (hasPassed(run) ? [] : run.command)),
+      weakened: [...new Set(lost)],
+      files: (await this.options.fingerprint()) ?? '',
+      failure: hashFailure(results),
+    })
+    await recorder.record(contextEntry('checks', text))
+  }
+
+  /** Logs what the work did to its tests and checks. The runs in scratch copies are worth their time only after a pass. */
+  async audit(_signal: AbortSignal, _usesScratch: boolean): Promise<Audit | undefined> {
+    return latest(listWork(this.#path), 'audit')
+  }
+
+  /** However a turn ends, the changes since the last audit get the quick reading. */
+  async endTurn(): Promise<void> {
+    const work = listWork(this.#path)
+    const audited = work.findLastIndex(({ type }) => type === 'audit')
+    const hasChanges = work.slice(audited + 1).some((entry) => entry.type === 'changes' && !entry.memory)
+    if (this.options.role.runsChecks && hasChanges) await this.audit(new AbortController().signal, false)
+  }
+
+  #answerRequest(runs: Promise<CheckRun[]> | CheckRun[] | null): void {
+    this.#answer?.(runs)
+    this.#answer = null
+  }
+
+  #listForUser(): string[] {
+    return [...new Set([...this.#required, ...this.options.project.settings.checks])]
+  }
+
+  async #runOrWait(): Promise<CheckRun[]> {
+    const { project, runner, recorder } = this.options
+    await project.readSettings()
+    if (this.#listForUser().length === 0) throw new CommandError('no-checks', '')
+    while (runner.workingSince !== null) {
+      const runs = await new Promise<CheckRun[] | null>((resolve) => (this.#answer = resolve))
+      if (runs) return runs
+    }
+    await recorder.lock()
+    return runner.betweenTurns(async (signal) => {
+      await project.whenFree(signal)
+      return this.#runAndAudit(signal, true)
+    })
+  }
+
+  async #runAndAudit(signal: AbortSignal, isWorkDone: boolean): Promise<CheckRun[]> {
+    const runs = (await this.run(this.#listForUser(), signal)).map(({ run }) => run)
+    if (!signal.aborted) await this.audit(signal, isWorkDone && runs.every(hasPassed))
+    return runs
+  }
+}
