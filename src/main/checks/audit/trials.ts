@@ -1,6 +1,6 @@
 // The slow part of an audit: other mixes of the old and the new files, run in scratch copies.
 import { join } from 'node:path'
-import { checksIn } from '#contract/checks'
+import { classifyCheck } from '#contract/checks-in-text'
 import type { Audit, ScratchResult } from '#contract/verdict'
 import type { BlobStore } from '../../system/storage/blobs'
 import type { ScratchRunner } from '../scratch/scratch-runs'
@@ -30,11 +30,11 @@ type Overlay = Map<string, Content>
 
 /** Linters and compilers say nothing of what a test proves. A command of an unknown kind may be a test. */
 function runsTests(command: string): boolean {
-  const checks = checksIn(command)
-  return checks.length === 0 || checks.some(({ kind }) => kind === 'tests' || kind === 'check')
+  const kind = classifyCheck(command) ?? 'check'
+  return kind === 'tests' || kind === 'check'
 }
 
-const isBuild = (command: string): boolean => checksIn(command).some(({ kind }) => kind === 'build')
+const isBuild = (command: string): boolean => classifyCheck(command) === 'build'
 
 /** The result that says most: a failure, else a run that settled nothing, else the last. */
 async function runMix(
