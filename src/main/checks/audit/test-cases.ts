@@ -240,12 +240,13 @@ export function findTests(text: string, language: Language): TestCase[] {
   return tests.map(({ test, around }) => {
     const chain = [...around, test]
     const isLeftOut = focused.length > 0 && !chain.some((block) => focused.includes(block))
+    const head = code.slice(test.start, test.title.start)
     return {
       start: test.start,
       end: test.end,
       title: readTitle(source, test.title),
       group: around.map(({ title }) => readTitle(source, title)).join(' '),
-      code: code.slice(test.start, test.title.start) + code.slice(test.title.end, test.end),
+      code: (language.only ? head.replace(language.only, '') : head) + code.slice(test.title.end, test.end),
       body: masked.slice(test.bodyStart, test.end),
       skips: [
         ...chain.flatMap((block) => listSkips(source, language.headSkip, toHead(block))),
