@@ -23,6 +23,8 @@ interface Hunk {
 const isTest = (key: string): boolean => key.startsWith('\0')
 const join = (pieces: readonly Piece[]): string => pieces.map(({ text }) => text).join('')
 
+const countOpen = (masked: string): number => findAll(/\{/, masked).length - findAll(/\}/, masked).length
+
 function findRegion(text: string, { isInline, language }: TestFile): Span {
   return isInline && language ? findInlineTests(text, language) : { start: 0, end: text.length }
 }
@@ -99,6 +101,15 @@ function chooseHunks(hunks: readonly Hunk[], language: Language): Set<Hunk> {
         chosen.add(hunk)
     }
   }
+
+  // A group that is taken back has its closing bracket in another hunk.
+  const measureShift = ({ before, after }: Hunk): number => countOpen(mask(before)) - countOpen(mask(after))
+  let open = 0
+  for (const hunk of differing) {
+    const shift = measureShift(hunk)
+    if (open * shift < 0) chosen.add(hunk)
+    if (chosen.has(hunk)) open += shift
+  }
   return chosen
 }
 
@@ -159,7 +170,9 @@ async function mergeTests(
   const isBack = ({ before: lost, weakening }: Fate): boolean =>
     !weakening ||
     tests.some(({ title, skips }) => title === lost.title && skips.every((skip) => lost.skips.includes(skip)))
-  return fates.every(isBack) ? merged : undefined
+  const isWhole =
+    countOpen(readSource(merged, language).masked) === countOpen(readSource(after, language).masked)
+  return isWhole && fates.every(isBack) ? merged : undefined
 }
 
 /** The new text of each test file that has lost something, by path. Honest edits to the other tests are kept. */
