@@ -17,6 +17,7 @@ import type { Encodings } from '../workspace/text/text'
 import { ActiveSkills } from './active-skills'
 import { createApprovals, createDialogs } from './approvals'
 import { BackgroundJobs } from './background-jobs'
+import { Baselines } from './baseline'
 import { trackChanges } from './changes'
 import { CodeReview } from './code-review'
 import { Goals } from './checks/goals'
@@ -67,6 +68,7 @@ export class Session {
   readonly jobs: Jobs
   readonly runner: Runner
   readonly undo: Undo
+  readonly baselines: Baselines
   readonly subagents: Subagents
   readonly review: CodeReview
   readonly catalogue: ToolCatalogue
@@ -173,12 +175,14 @@ export class Session {
         }),
     }))
     this.review = new CodeReview({ recorder, model, subagents })
+    this.baselines = new Baselines({ ...base, shell: jobs.shell })
     const languageServers = prepareLanguageServers(project, permissions)
     const catalogue = (this.catalogue = createCatalogue({
       ...base,
       runner,
       subagents,
       languageServers,
+      baseline: this.baselines.parts,
       // A skill is a tool that runs other tools, so its runner is built after the pipeline.
       prepareSkill: (...call) => skills.prepare(...call),
     }))
@@ -295,6 +299,7 @@ export class Session {
   async halt(): Promise<void> {
     this.#isHalting = true
     await this.runner.stop()
+    await this.baselines.stop()
     await this.subagents.stopAll()
     await this.review.stop()
     await this.jobs.close()

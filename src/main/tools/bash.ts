@@ -91,7 +91,7 @@ For files, prefer the file tools to \`cat\`, \`sed -i\`, \`echo >\`, \`find\` an
 }
 
 /** `undefined` if the shell holds no state that matters to the rules. */
-async function describeState(command: string, jobs: Jobs): Promise<CarriedState | undefined> {
+export async function describeState(command: string, jobs: Jobs): Promise<CarriedState | undefined> {
   const { carried, originalSearchPath } = jobs.shell
   const { variables, functions } = carried
   if (variables.size + functions.size === 0 && !(await jobs.callsUserFunction(command))) return undefined

@@ -1,9 +1,11 @@
 import { foldName, PATCH_TOOL, realToolName, type ToolName } from '#contract/tools'
 import type { ToolDefinition } from '../agent/model'
+import type { BaselineParts } from '../checks/baseline/baseline'
 import type { GuardedFetch } from '../system/network/fetch'
 import { applyPatchTool } from './apply-patch'
 import { askUserQuestionTool } from './ask-user-question'
 import { bashTool } from './bash'
+import { checkBaselineTool } from './check-baseline'
 import { describeTool, type Tool } from './pipeline/tool'
 import { editTool, multiEditTool } from './edit'
 import { globTool } from './glob'
@@ -32,6 +34,7 @@ interface ToolServices {
   browser: BrowserOptions | undefined
   fetch: GuardedFetch
   languageServers: EditCheckOptions
+  baseline: BaselineParts
 }
 
 /** `ToolCatalogue` adds the first two. The others come and go with the settings. */
@@ -55,6 +58,7 @@ export function createBuiltInTools(services: ToolServices): Tool[] {
     TodoWrite: todoWriteTool,
     AskUserQuestion: askUserQuestionTool,
     Undo: undoTool,
+    CheckBaseline: checkBaselineTool(services.baseline),
     EnterPlanMode: enterPlanModeTool,
     ExitPlanMode: exitPlanModeTool,
     Agent: agentTool(services.subagents),

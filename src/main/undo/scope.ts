@@ -191,6 +191,8 @@ export function findScope(history: History, target: RestoreTarget): Scope | null
       return messageScope(history, target.message)
     case 'file':
       return { target, ...fileScope(history, target.turn, target.call) }
+    case 'call':
+      return { target, ...fileScope(history, undefined, target.call) }
     case 'redo':
       return redoScope(history, target.restore)
   }

@@ -23,6 +23,8 @@ export const baselineSchema = z.object({
   finding: z.enum(['old', 'new', 'not-failing', 'flaky', 'unchecked']),
   /** The run that the finding rests on: that on the earlier files, if it came to that. With `unchecked`, its output says why. */
   result: scratchResultSchema,
+  /** With `old`: the tests that fail now and did not then. `step` and `obstacle` are then about those. */
+  newFailures: z.array(z.string()).optional(),
   /** With `new`. Absent where no recorded step explains the failure, as after an edit by the user. */
   step: breakingStepSchema.optional(),
   /** With `new` and no `step`: the flaky or unchecked run that ended the search, if one did. */
@@ -55,7 +57,11 @@ export const baselineCommands = {
    * It replaces a search that is still running in the session.
    */
   'baseline.run': command(
-    session.extend({ command: z.string().trim().min(1), cwd: z.string().optional(), turn: z.string().optional() }),
+    session.extend({
+      command: z.string().trim().min(1),
+      cwd: z.string().optional(),
+      turn: z.string().optional(),
+    }),
   ).returns<Baseline | null>(),
   'baseline.stop': command(session).returns<void>(),
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { type AppState, preferencesSchema } from './app-state'
 import { reviewCommands } from './code-review'
+import { baselineCommands } from './baseline'
 import { bytes, type Command, command, nothing, project, session } from './command'
 import { contextCommands } from './context'
 import type { AppEvent, SessionSnapshot, SessionSummary } from './events'
@@ -36,6 +37,7 @@ const agent = z.string().optional()
 
 /** The engine's commands that any client may send, the window's page included. */
 const commonCommands = {
+  ...baselineCommands,
   ...contextCommands,
   ...extensionCommands,
   ...goalCommands,

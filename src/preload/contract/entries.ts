@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { baselineSchema } from './baseline'
 import { reviewEntrySchemas } from './code-review'
 import { contextEntrySchemas } from './context'
 import { checkReportSchema, goalEntrySchemas } from './goals'
@@ -167,6 +168,8 @@ export const entryBodySchema = z.discriminatedUnion('type', [
   }),
   /** What the work so far did to its tests and checks. The latest one counts. */
   auditSchema.extend({ type: z.literal('audit') }),
+  /** The user asked whether a check was already failing. */
+  baselineSchema.extend({ type: z.literal('baseline') }),
   /** How a subagent ended that its call had left working in the background. */
   z.object({
     type: z.literal('agent-end'),

@@ -1,4 +1,5 @@
 import type { AppState } from './app-state'
+import type { BaselineEvent } from './baseline'
 import type { Entry } from './entries'
 import type { ImagePart } from './messages'
 import type { MergeStep } from './merging'
@@ -136,6 +137,7 @@ export type AppEvent =
   | { type: 'merge-progress'; root: string; step: MergeStep | 'push'; output: string }
   /** A file of Coppice's own could not be understood, and was renamed to `file`. */
   | { type: 'file-set-aside'; file: string }
+  | BaselineEvent
   | TogetherEvent
   | TerminalEvent
   | PreviewEvent

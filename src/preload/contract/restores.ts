@@ -14,6 +14,8 @@ export const restoreTargetSchema = z.discriminatedUnion('kind', [
     turn: z.string().optional(),
     call: z.string().optional(),
   }),
+  /** All that one call changed. */
+  z.object({ kind: z.literal('call'), call: z.string().min(1) }),
   /** An earlier restore. */
   z.object({ kind: z.literal('redo'), restore: z.string().optional() }),
 ])

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { baselineSchema } from './baseline'
 import { hashSchema, partSchema } from './messages'
 import { modeSchema } from './permissions'
 import { comparisonSchema } from './preview'
@@ -61,6 +62,7 @@ const toolDetailsSchema = z.discriminatedUnion('kind', [
     steps: z.number(),
     isBackground: z.boolean().optional(),
   }),
+  z.object({ kind: z.literal('baseline'), baseline: baselineSchema }),
   z.object({ kind: z.literal('job'), jobId: z.string(), command: z.string() }),
   z.object({ kind: z.literal('todos'), todos: z.array(todoSchema) }),
   z.object({ kind: z.literal('answers'), answers: z.record(z.string(), z.string()) }),

@@ -57,6 +57,7 @@ const TOOLS = {
   TodoWrite: { aliases: ['write_todos'] },
   AskUserQuestion: {},
   Undo: {},
+  CheckBaseline: { coveredBy: ['Bash'] },
   EnterPlanMode: {},
   ExitPlanMode: {},
   Agent: { aliases: ['Task'] },

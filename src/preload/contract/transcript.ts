@@ -1,3 +1,4 @@
+import type { Baseline } from './baseline'
 import { parseCall, findSubject } from './calls'
 import { applyReviewEntry, type Reviews } from './code-review'
 import type { CompactionRow } from './context'
@@ -54,6 +55,7 @@ export type Row =
   | RestoreRow
   | CompactionRow
   | GoalRow
+  | ({ kind: 'baseline' } & Baseline)
   | { kind: 'notice'; source: string; text: string }
   /** Changes of a command that undo cannot restore. */
   | { kind: 'unrecorded'; gaps: Gap[] }
@@ -219,6 +221,8 @@ function apply(draft: Transcript, entry: Entry): void {
       const { outcome, reason, detail } = entry
       return addRow(draft, entry.id, { kind: 'goal-end', outcome, reason, detail })
     }
+    case 'baseline':
+      return addRow(draft, entry.id, { ...entry, kind: 'baseline' })
     case 'accepted':
       return addRow(draft, entry.id, { kind: 'accepted' })
     case 'goal-clock':

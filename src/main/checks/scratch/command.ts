@@ -3,6 +3,7 @@ import type { Confinement } from '../../sandbox/confinement'
 import { keepVariables } from '../../system/shell/variables'
 import { waitFor, type WaitOutcome } from '../../system/waiting'
 import { Jobs, type JobsOptions } from '../../workspace/jobs/jobs'
+import type { Carried, StateUse } from '../../workspace/jobs/shell-state'
 
 /** The part of a tool's `Clearance` that a command needs. */
 export interface CommandClearance {
@@ -10,14 +11,17 @@ export interface CommandClearance {
   variables: Record<string, string>
   withholds?: (name: string, value: string) => boolean
   gitVariables?: (command: string) => Record<string, string>
+  shell?: StateUse['grant']
 }
 
 export interface CommandRun {
   command: string
   cwd: string
+  clearance: CommandClearance
   confinement: Confinement | undefined
   /** The whole environment. */
   variables: Record<string, string>
+  carried?: Carried
   timeLimitMs: number
   signal: AbortSignal
   onOutput?: (latest: string) => void
@@ -50,7 +54,10 @@ export async function runCommand(services: CommandServices, run: CommandRun): Pr
   signal.throwIfAborted()
   const jobs = new Jobs({ ...services, environment: async () => variables, onChange: () => {} })
   try {
-    const { job } = await jobs.start(command, cwd, { confinement })
+    const { sandbox, shell: grant = { pinned: [] }, withholds } = run.clearance
+    const { carried = jobs.shell.carried } = run
+    const state = { carried, grant, withholds, leavesSandbox: !!sandbox && !confinement, reports: false }
+    const { job } = await jobs.start(command, cwd, { confinement, state })
     job.output.watch(run.onOutput ?? null)
     const ending = await waitFor(job.returned, run.timeLimitMs, signal)
     const exitCode = ending === 'done' ? (job.exit?.code ?? null) : null

@@ -11,6 +11,7 @@ import { isInside } from '../../system/fs/paths'
 import { logError } from '../../system/log'
 import type { BlobStore } from '../../system/storage/blobs'
 import type { StoragePaths } from '../../system/storage/paths'
+import type { Carried } from '../../workspace/jobs/shell-state'
 import { buildEnvironment, type CommandClearance, type CommandEnd, runCommand } from './command'
 import { Copier, type CopyRequest, type ScratchFiles } from './copy'
 import { findUnmetFile, INSTALLS } from './dependencies'
@@ -39,6 +40,8 @@ export interface ScratchRequest {
   timeLimitMs?: number
   /** Without it, the commands run as ones that the user has approved. Deny rules still hold. */
   clearance?: CommandClearance
+  /** What the agent's earlier commands have left in its shell. */
+  carried?: Carried
   /** Nobody is waiting for the result. */
   isBackground?: boolean
   /** Runs the commands even if the result is known. */
@@ -106,6 +109,7 @@ export class ScratchRuns implements ScratchRunner {
         {
           command,
           cwd: root,
+          clearance,
           confinement: clearance.sandbox?.confinement,
           variables: await buildEnvironment(services, clearance, command),
           timeLimitMs: request.timeLimitMs ?? TIME_LIMIT_MS,
@@ -201,14 +205,15 @@ export class ScratchRuns implements ScratchRunner {
   }
 
   /** All that a result depends on, as far as Coppice can know. */
-  async #buildKey({ cwd, cleared, copying }: Plan, copier: Copier): Promise<string> {
+  async #buildKey({ cwd, cleared, copying, carried }: Plan, copier: Copier): Promise<string> {
     const commands = cleared.map(({ command, clearance: { variables, sandbox } }) => {
       const network = sandbox?.confinement?.network
       const settings = Object.entries(variables).filter(([name]) => !/^(TMPDIR|TMP|TEMP)$/.test(name))
       return [command, settings, typeof network === 'object' ? 'filtered' : network]
     })
+    const shell = carried ? [...carried.variables, ...carried.functions] : []
     const asksGit = cleared.some(({ command }) => /\bgit\b/.test(command))
-    return JSON.stringify([await copier.identify(asksGit), cwd, commands, copying.unreadable])
+    return JSON.stringify([await copier.identify(asksGit), cwd, commands, shell, copying.unreadable])
   }
 
   #tryCopy(
@@ -217,7 +222,7 @@ export class ScratchRuns implements ScratchRunner {
     isOnce = false,
   ): Promise<{ results: ScratchResult[]; isSteady: boolean }> {
     const { root, mainCheckout, services } = this.options
-    const { cwd, commands, signal, onOutput, timeLimitMs = TIME_LIMIT_MS } = plan
+    const { cwd, commands, carried, signal, onOutput, timeLimitMs = TIME_LIMIT_MS } = plan
     const { top } = plan.copying
     return services.sandbox.withTemporaryFolder(async (parent) => {
       if (isInside(top, parent)) throw new Error("the system's temporary folder is inside the project")
@@ -231,7 +236,7 @@ export class ScratchRuns implements ScratchRunner {
       }
       const servers = (await Promise.all([this.options.ports(), findServersIn(top)])).flat()
       const places = { parent, copy, root, cwd, guarded: [mainCheckout] }
-      const trial = new Trial({ ...places, services, servers, timeLimitMs, signal, onOutput })
+      const trial = new Trial({ ...places, services, servers, carried, timeLimitMs, signal, onOutput })
       const results: ScratchResult[] = []
       for (const { command, clearance } of plan.cleared) {
         plan.onStart?.(command)

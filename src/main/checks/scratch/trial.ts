@@ -5,6 +5,7 @@ import type { ScratchResult } from '#contract/verdict'
 import type { Confinement, ProjectCopy } from '../../sandbox/confinement'
 import { movedInto } from '../../system/fs/paths'
 import { tryLstat } from '../../system/fs/probe'
+import type { Carried } from '../../workspace/jobs/shell-state'
 import {
   buildEnvironment,
   type CommandClearance,
@@ -43,6 +44,7 @@ export interface TrialOptions {
   guarded: readonly string[]
   /** The ports of the project's running servers, which serve its present files. */
   servers: readonly number[]
+  carried?: Carried
   timeLimitMs: number
   signal: AbortSignal
   onOutput?: (command: string, latest: string) => void
@@ -107,7 +109,7 @@ export class Trial {
   }
 
   async #run(command: string, clearance: CommandClearance, isIsolated: boolean): Promise<CommandEnd> {
-    const { services, parent, copy, root, cwd, timeLimitMs, signal, onOutput } = this.options
+    const { services, parent, copy, root, cwd, carried, timeLimitMs, signal, onOutput } = this.options
     const inCopy = (target: string): string => movedInto(copy.folder, copy.original, target)
     const move = (text: string): string =>
       copy.mounts ? text : moveInText(text, { from: copy.original, to: copy.folder })
@@ -120,6 +122,9 @@ export class Trial {
       TMPDIR: temporary,
       ...(process.platform !== 'win32' && { TMP: temporary, TEMP: temporary }),
     }
+    const exported = [...(carried?.variables ?? [])].map(
+      ([name, value]) => [name, value && move(value)] as const,
+    )
     const approved = clearance.sandbox?.confinement
     return runCommand(
       { ...services, root: inCopy(root), outputFolder: path.join(parent, 'output') },
@@ -127,7 +132,9 @@ export class Trial {
         command: move(command),
         cwd: inCopy(cwd),
         confinement: approved && this.#confine(approved, isIsolated),
+        clearance,
         variables,
+        carried: carried && { ...carried, variables: new Map(exported) },
         timeLimitMs,
         signal,
         onOutput: onOutput && ((latest) => onOutput(command, latest)),

@@ -1,6 +1,7 @@
 import type { EngineCommandName, Handlers } from '#contract/commands'
 import { buildDiagnostics } from '../../system/diagnostics'
 import type { Connection } from '../connection'
+import { baselineCommands } from './baseline'
 import { checkCommands } from './checks'
 import { extensionCommands } from './extensions'
 import { goalCommands } from './goals'
@@ -25,6 +26,7 @@ export function createHandlers(parts: EngineParts, client: Connection): Handlers
     ...previewCommands(parts, client.browser),
     ...sessionCommands(parts),
     ...goalCommands(parts),
+    ...baselineCommands(parts),
     ...modelCommands(parts),
     ...permissionCommands(parts),
     ...checkCommands(parts),

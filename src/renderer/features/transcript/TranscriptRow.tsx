@@ -60,6 +60,8 @@ function RowContent({ id, session, row }: RowProps): ReactNode {
     case 'goal-end':
     case 'accepted':
       return null
+    case 'baseline':
+      return null
     case 'left-out':
       return <LeftOut root={session.root} files={row.files} />
     case 'reads':

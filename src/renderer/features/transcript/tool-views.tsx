@@ -133,6 +133,7 @@ const VIEWS: Record<ToolName, ToolView> = {
       )),
   },
   Undo: { verb: 'undo' },
+  CheckBaseline: { verb: 'baseline' },
   EnterPlanMode: { verb: 'enterPlan' },
   ExitPlanMode: {
     verb: 'propose',

@@ -225,6 +225,11 @@ export const en = {
     checkJob: { planned: 'Check job', running: 'Checking job', done: 'Checked job' },
     endJob: { planned: 'End job', running: 'Ending job', done: 'Ended job' },
     undo: { planned: 'Undo changes', running: 'Undoing changes', done: 'Undid changes' },
+    baseline: {
+      planned: 'Try on the earlier files',
+      running: 'Trying on the earlier files',
+      done: 'Tried on the earlier files',
+    },
     enterPlan: {
       planned: 'Switch to plan mode',
       running: 'Switching to plan mode',

@@ -1,7 +1,13 @@
 export const rewindEn = {
   rewind: {
-    title: { message: 'Rewind', turn: 'Undo this turn’s changes', file: 'Revert this file', redo: 'Redo' },
-    confirm: { message: 'Rewind', turn: 'Undo', file: 'Revert', redo: 'Redo' },
+    title: {
+      message: 'Rewind',
+      turn: 'Undo this turn’s changes',
+      file: 'Revert this file',
+      call: 'Undo this step',
+      redo: 'Redo',
+    },
+    confirm: { message: 'Rewind', turn: 'Undo', file: 'Revert', call: 'Undo', redo: 'Redo' },
     forkHere: 'Branch off from here',
     pick: 'Choose the message to go back to. You will see the files before anything changes.',
     search: 'Search your prompts',

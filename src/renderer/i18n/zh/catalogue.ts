@@ -219,6 +219,11 @@ export const zh: Translated<typeof en> = {
     checkJob: { planned: '查看后台任务', running: '正在查看后台任务', done: '已查看后台任务' },
     endJob: { planned: '结束后台任务', running: '正在结束后台任务', done: '已结束后台任务' },
     undo: { planned: '撤销更改', running: '正在撤销更改', done: '已撤销更改' },
+    baseline: {
+      planned: '在改动前的文件上运行',
+      running: '正在改动前的文件上运行',
+      done: '已在改动前的文件上运行',
+    },
     enterPlan: { planned: '切换到计划模式', running: '正在切换到计划模式', done: '已切换到计划模式' },
     propose: { planned: '提出计划', running: '正在提出计划', done: '已提出计划' },
     findTools: { planned: '查找工具', running: '正在查找工具', done: '已查找工具' },

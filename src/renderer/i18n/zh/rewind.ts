@@ -3,8 +3,8 @@ import type { rewindEn } from '../en/rewind'
 
 export const rewindZh: Translated<typeof rewindEn> = {
   rewind: {
-    title: { message: '回退', turn: '撤销本轮的更改', file: '还原此文件', redo: '重做' },
-    confirm: { message: '回退', turn: '撤销', file: '还原', redo: '重做' },
+    title: { message: '回退', turn: '撤销本轮的更改', file: '还原此文件', call: '撤销这一步', redo: '重做' },
+    confirm: { message: '回退', turn: '撤销', file: '还原', call: '撤销', redo: '重做' },
     forkHere: '从这里分叉',
     pick: '选择要回到哪条消息。动手之前会先列出涉及的文件。',
     search: '搜索你说过的话',

@@ -98,6 +98,7 @@ function receive(event: AppEvent): void {
       return receiveTerminalEvent(event)
     case 'together':
       return putTogether(event.state)
+    case 'baseline-progress':
     case 'merge-progress':
     case 'preview-state':
     case 'preview-frame':
