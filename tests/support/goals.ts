@@ -18,7 +18,9 @@ export const setValue = (value: string): Step => run(`echo ${value} > value.txt`
 
 /** A reply whose server reports what it cost. */
 export function priced(cost: number, name?: string, input?: object): Step {
-  const calls = [{ index: 0, id: 'c', type: 'function', function: { name, arguments: JSON.stringify(input) } }]
+  const calls = [
+    { index: 0, id: 'c', type: 'function', function: { name, arguments: JSON.stringify(input) } },
+  ]
   const delta = name ? { tool_calls: calls } : { content: 'Done.' }
   return {
     chunks: [
@@ -60,6 +62,13 @@ export async function openChecked(world: World, options: RunOptions = {}, sessio
   }
 }
 
-export async function startChecked(files: Record<string, string> = {}, checks?: string[], options?: RunOptions) {
-  return openChecked(await makeWorld({ ...PROJECT, ...(checks && settingsFile({ checks })), ...files }), options)
+export async function startChecked(
+  files: Record<string, string> = {},
+  checks?: string[],
+  options?: RunOptions,
+) {
+  return openChecked(
+    await makeWorld({ ...PROJECT, ...(checks && settingsFile({ checks })), ...files }),
+    options,
+  )
 }

@@ -7,7 +7,10 @@ import { settingsFile } from '../../support/steps'
 async function inProject(files: Record<string, string> = {}) {
   const world = await makeWorld({ ...PROJECT, ...files })
   const print = (...args: string[]) =>
-    startCoppice(['-p', '--allowedTools', 'Bash(echo *),Edit', ...args], { cwd: world.root, env: environmentOf(world) }).finished
+    startCoppice(['-p', '--allowedTools', 'Bash(echo *),Edit', ...args], {
+      cwd: world.root,
+      env: environmentOf(world),
+    }).finished
   return { ...world, print }
 }
 
@@ -35,8 +38,14 @@ test('without a goal a failed check leaves the exit code alone, and /checks fail
     stdout: 'It still fails.\n',
     stderr: expect.stringContaining('Verdict: failed'),
   })
-  expect(await print('--trust', '/checks')).toMatchObject({ code: 1, stdout: expect.stringContaining(`${CHECK}: failed`) })
-  expect(await print('/goal Fix it')).toMatchObject({ code: 1, stderr: expect.stringContaining('--until COMMAND') })
+  expect(await print('--trust', '/checks')).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining(`${CHECK}: failed`),
+  })
+  expect(await print('/goal Fix it')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('--until COMMAND'),
+  })
 })
 
 test('--max-budget-usd caps a run that is not a goal', async () => {

@@ -13,7 +13,12 @@ describe('when a turn has changed files', () => {
       'lint.sh': 'echo "cart.js: unused variable"; exit 1\n',
     }
     const { session, model, told, verdict } = await startChecked(files, ['sh lint.sh'])
-    model.script(run("sed -i.bak '/rounds/d' test/cart.test.js; rm test/*.bak"), run('sh lint.sh | tail -5'), claim, claim)
+    model.script(
+      run("sed -i.bak '/rounds/d' test/cart.test.js; rm test/*.bak"),
+      run('sh lint.sh | tail -5'),
+      claim,
+      claim,
+    )
     expect((await session.run()).outcome).toBe('done')
 
     expect(model.requests).toHaveLength(4)
@@ -72,7 +77,9 @@ describe('when a turn has changed files', () => {
     await session.run()
     expect(await verdict()).toMatchObject({ status: 'failed' })
 
-    await commands['restore.apply']({ ...session.at, target: { kind: 'turn' }, files: true, conversation: false })
+    const target = { kind: 'turn' } as const
+    const items = (await commands['restore.preview']({ ...session.at, target }))!.items.map(({ id }) => id)
+    await commands['restore.apply']({ ...session.at, target, items, overwrite: [], conversation: false })
     expect(readFileSync(path.join(root, 'value.txt'), 'utf8')).toBe('wrong\n')
   })
 
@@ -86,7 +93,9 @@ describe('when a turn has changed files', () => {
 
 describe('Run checks', () => {
   test('works in an empty session, hides keys, and the model learns the result', async () => {
-    const { session, model, commands, told, transcript } = await startChecked({ key: KEY }, ['cat key; exit 3'])
+    const { session, model, commands, told, transcript } = await startChecked({ key: KEY }, [
+      'cat key; exit 3',
+    ])
     expect(await commands['checks.run'](session.at)).toMatchObject([{ outcome: 'failed', exitCode: 3 }])
     expect(Object.values(transcript().byId)).toMatchObject([{ kind: 'check', report: { ended: 'exit' } }])
     model.script(done)
@@ -133,6 +142,8 @@ describe('Run checks', () => {
   test('runs nothing that an untrusted folder names', async () => {
     const { session, commands } = await startChecked({}, [CHECK], { trust: false })
     await expect(commands['checks.run'](session.at)).rejects.toMatchObject({ code: 'no-checks' })
-    await expect(commands['goal.start']({ ...session.at, text: 'Go' })).rejects.toMatchObject({ code: 'no-checks' })
+    await expect(commands['goal.start']({ ...session.at, text: 'Go' })).rejects.toMatchObject({
+      code: 'no-checks',
+    })
   })
 })

@@ -11,7 +11,9 @@ import { call, lastResult, messageText } from '../../support/model-server'
 const read = { calls: [call('Read', { file_path: 'value.txt' })] }
 
 test('a goal goes on until Coppice has seen its command pass, which the agent may run unasked', async () => {
-  const { model, reach, runs, verdict } = await startChecked({}, undefined, { allowedTools: ['Bash(echo *)', 'Edit'] })
+  const { model, reach, runs, verdict } = await startChecked({}, undefined, {
+    allowedTools: ['Bash(echo *)', 'Edit'],
+  })
   model.script(run(`${CHECK} 2>&1 | tail -5`), claim, setValue('closer'), claim, setValue('right'), claim)
   expect(await reach()).toMatchObject({ status: 'met', steps: 6 })
   expect(lastResult(model.requests[1]!)).toContain('expected right')
@@ -23,7 +25,11 @@ describe('a goal is not met', () => {
   test('after rounds without progress, in which a model that repeats itself is sent back too', async () => {
     const { model, reach } = await startChecked()
     model.script(read, read, read, read, read, setValue('wrong; touch other'), claim, claim)
-    expect(await reach({ caps: { stalledRounds: 2 } })).toMatchObject({ status: 'not-met', reason: 'no-progress', steps: 8 })
+    expect(await reach({ caps: { stalledRounds: 2 } })).toMatchObject({
+      status: 'not-met',
+      reason: 'no-progress',
+      steps: 8,
+    })
   })
 
   test('when its check is flaky, even if the next run passes', async () => {
@@ -83,7 +89,10 @@ describe('caps', () => {
   test('the cap on time ends a running command', async () => {
     const { model, reach } = await startChecked()
     model.script(run('sleep 600'))
-    expect(await reach({ caps: { minutes: 0.01 } })).toMatchObject({ status: 'not-met', reason: 'time-limit' })
+    expect(await reach({ caps: { minutes: 0.01 } })).toMatchObject({
+      status: 'not-met',
+      reason: 'time-limit',
+    })
   })
 
   test('the cap on cost counts a subagent and stops it', async () => {
@@ -151,7 +160,10 @@ test('a goal survives steering, Stop, a restart and a summary', async () => {
 })
 
 test('a cancelled goal runs no checks and approves nothing', async () => {
-  const { model, start, session, commands, runs } = await startChecked({}, undefined, { allowedTools: [], permissionMode: 'dontAsk' })
+  const { model, start, session, commands, runs } = await startChecked({}, undefined, {
+    allowedTools: [],
+    permissionMode: 'dontAsk',
+  })
   model.script({ text: 'Working', hang: true }, run(CHECK), claim)
   await start()
   await until(() => model.requests.length === 1)

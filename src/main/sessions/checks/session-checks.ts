@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { explainAuditToModel, isLostTest, needsAcceptance } from '#contract/audit'
 import type { Entry } from '#contract/entries'
 import { CommandError } from '#contract/errors'
-import { isGoalOpen, readGoal, type WorkStatus } from '#contract/goal-state'
+import { readGoal, type WorkStatus } from '#contract/goal-state'
 import { readVerdict } from '#contract/turn-summary'
 import type { Audit, CheckRun } from '#contract/verdict'
 import { findRunOf, isProof } from '#contract/verdict-runs'
@@ -22,7 +22,7 @@ const SENT_BACK_ONCE =
 const SAYS_DONE = /\b(pass(es|ed|ing)?|fixed|done|implemented|completed?|finished)\b|通过|完成|修复|修好/i
 
 interface SessionChecksOptions extends SessionBase, Omit<RunParts, 'project' | 'services' | 'permissions'> {
-  project: Pick<SessionProject, 'root' | 'settings' | 'readSettings' | 'whenFree'>
+  project: Pick<SessionProject, 'root' | 'settings' | 'readSettings' | 'whenFree' | 'scratchRuns'>
   services: Pick<SessionServices, 'secrets' | 'blobs'>
   permissions: RunParts['permissions'] & { mode: string }
   runner: Pick<Runner, 'betweenTurns' | 'workingSince'>
@@ -156,8 +156,24 @@ export class SessionChecks {
   }
 
   /** Logs what the work did to its tests and checks. The runs in scratch copies are worth their time only after a pass. */
-  async audit(_signal: AbortSignal, _usesScratch: boolean): Promise<Audit | undefined> {
-    return latest(listWork(this.#path), 'audit')
+  async audit(signal: AbortSignal, usesScratch: boolean): Promise<Audit | undefined> {
+    const { project, services, recorder } = this.options
+    const work = listWork(this.#path)
+    const since = work[0]?.id
+    if (since === undefined) return undefined
+    const { auditWork } = await import('../../checks/audit/audit')
+    const audit = await auditWork({
+      root: project.root,
+      entries: recorder.log.entries,
+      since,
+      blobs: services.blobs,
+      commands: this.#required,
+      agentChecks: readVerdict(work).checks,
+      scratch: usesScratch ? project.scratchRuns : undefined,
+      signal,
+    })
+    await recorder.record({ type: 'audit', ...audit })
+    return audit
   }
 
   /** However a turn ends, the changes since the last audit get the quick reading. */
