@@ -1,6 +1,6 @@
 import { type Invocation, parseCall, findSubject } from '#contract/calls'
 import type { Entry, EntryOf, TurnOutcome } from '#contract/entries'
-import type { WorkStatus } from '#contract/goal-state'
+import { isUnpriced } from '#contract/goal-state'
 import { joinText, type Usage } from '#contract/messages'
 import type { Mode } from '#contract/permissions'
 import { REPLY_WARNINGS } from '#contract/problem-text'
@@ -143,8 +143,6 @@ export class Report {
   }
 
   #addReply(entry: EntryOf<'assistant'>): void {
-    const isUnpriced = (reply: EntryOf<'assistant'>): boolean =>
-      reply.usage?.cost === undefined && reply.finish !== 'interrupted'
     if ((this.#hasGoal || this.hasBudget) && isUnpriced(entry) && !this.#replies.some(isUnpriced))
       printNote(`The price of ${entry.model} is unknown, so no cap on cost can be enforced.`)
     this.#replies.push(entry)

@@ -1,5 +1,5 @@
 import type { Entry, TurnOutcome } from '#contract/entries'
-import { countGoalTime, type Goal, isGoalOpen, readGoal } from '#contract/goal-state'
+import { countGoalTime, type Goal, isGoalOpen, isUnpriced, readGoal } from '#contract/goal-state'
 import type { RunOptions } from '#contract/launch'
 import type { Recorder } from './recorder'
 
@@ -85,9 +85,9 @@ export class TurnLimits {
     const { maxBudgetUsd } = this.flags
     if (maxBudgetUsd) {
       const entries = this.recorder.log.entries.slice(this.#firstEntry)
-      const costs = entries.flatMap((entry) => ('usage' in entry && entry.usage ? [entry.usage.cost] : []))
-      if (costs.includes(undefined)) return 'unknown-price'
-      if (costs.reduce((sum: number, cost = 0) => sum + cost, 0) >= maxBudgetUsd) return 'cost-limit'
+      if (entries.some(isUnpriced)) return 'unknown-price'
+      const costs = entries.map((entry) => ('usage' in entry && entry.usage?.cost) || 0)
+      if (costs.reduce((sum, cost) => sum + cost, 0) >= maxBudgetUsd) return 'cost-limit'
     }
     if (goal && goal.usd >= goal.caps.usd) return 'cost-limit'
     return goal && goal.steps >= goal.caps.steps ? 'step-limit' : null

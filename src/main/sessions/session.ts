@@ -152,6 +152,7 @@ export class Session {
         heldElsewhere: recorder.isHeldElsewhere,
         mode: permissions.mode,
         modes: permissions.modes,
+        checking: this.checks.activity,
       }),
     }))
 
@@ -212,7 +213,7 @@ export class Session {
 
     // Coppice's own runs of checks.
     const checking = { ...base, runner, permissions, fingerprint: () => fingerprintFiles(root) }
-    const checks = (this.checks = new SessionChecks({ ...checking, reporter, journal, jobs }))
+    const checks = (this.checks = new SessionChecks({ ...checking, reporter, journal, jobs, onChange }))
     const goals = (this.goals = new Goals({ ...checking, questions, checks }))
 
     // What the model is sent, and the turn that uses all of the above.

@@ -48,6 +48,12 @@ function withTime(goal: Goal, now: number, isRunning = goal.clock !== null): Goa
   return { ...goal, ms: countGoalTime(goal, now), clock: isRunning ? now : null }
 }
 
+/** Whether the entry is of a request whose cost is unknown. A reply that was cut short has no count from the server. */
+export function isUnpriced(entry: Entry): boolean {
+  if (entry.type === 'assistant') return entry.finish !== 'interrupted' && entry.usage?.cost === undefined
+  return 'usage' in entry && entry.usage !== undefined && entry.usage.cost === undefined
+}
+
 function withUsage(goal: Goal, entry: Entry): Goal {
   const isStep = entry.type === 'assistant' || entry.type === 'usage'
   const usage = 'usage' in entry ? entry.usage : undefined
@@ -56,7 +62,7 @@ function withUsage(goal: Goal, entry: Entry): Goal {
     ...withTime(goal, entry.at),
     steps: goal.steps + Number(isStep),
     usd: goal.usd + (usage?.cost ?? 0),
-    hasUnpricedSteps: goal.hasUnpricedSteps || (usage !== undefined && usage.cost === undefined),
+    hasUnpricedSteps: goal.hasUnpricedSteps || isUnpriced(entry),
   }
 }
 

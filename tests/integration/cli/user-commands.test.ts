@@ -45,7 +45,7 @@ const EXPECTED: Record<
   fork: ['', 2, '--fork-session'],
   worktree: ['Add tax', 2, '--worktree NAME'],
   export: ['', 0, 'The first answer.'],
-  help: ['', 0, '/export FILE'],
+  help: ['', 0, '/export [FILE]'],
   doctor: 'asks the model',
 }
 

@@ -139,8 +139,8 @@ describe('Run checks', () => {
     ])
   })
 
-  test('runs nothing that an untrusted folder names', async () => {
-    const { session, commands } = await startChecked({}, [CHECK], { trust: false })
+  test('says so where the project has no checks, as a goal does', async () => {
+    const { session, commands } = await startChecked()
     await expect(commands['checks.run'](session.at)).rejects.toMatchObject({ code: 'no-checks' })
     await expect(commands['goal.start']({ ...session.at, text: 'Go' })).rejects.toMatchObject({
       code: 'no-checks',

@@ -24,7 +24,7 @@ test('a goal goes on until Coppice has seen its command pass, which the agent ma
 describe('a goal is not met', () => {
   test('after rounds without progress, in which a model that repeats itself is sent back too', async () => {
     const { model, reach } = await startChecked()
-    model.script(read, read, read, read, read, setValue('wrong; touch other'), claim, claim)
+    model.script(read, read, read, read, read, run('touch other'), claim, claim)
     expect(await reach({ caps: { stalledRounds: 2 } })).toMatchObject({
       status: 'not-met',
       reason: 'no-progress',

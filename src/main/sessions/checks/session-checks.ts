@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { explainAuditToModel, isLostTest, needsAcceptance } from '#contract/audit'
 import type { Entry } from '#contract/entries'
 import { CommandError } from '#contract/errors'
+import type { SessionState } from '#contract/events'
 import { readGoal, type WorkStatus } from '#contract/goal-state'
 import { readVerdict } from '#contract/turn-summary'
 import type { Audit, CheckRun } from '#contract/verdict'
@@ -26,6 +27,8 @@ interface SessionChecksOptions extends SessionBase, Omit<RunParts, 'project' | '
   services: Pick<SessionServices, 'secrets' | 'blobs'>
   permissions: RunParts['permissions'] & { mode: string }
   runner: Pick<Runner, 'betweenTurns' | 'workingSince'>
+  /** `activity` has changed. */
+  onChange(): void
 }
 
 /** Whether the run passed on the files as they are. */
@@ -47,8 +50,13 @@ export class SessionChecks {
   /** Answers the user's request while it waits for the turn's next step. `null` lets it run by itself. */
   #answer: ((runs: Promise<CheckRun[]> | CheckRun[] | null) => void) | null = null
   #runningForUser: Promise<CheckRun[]> | null = null
+  #isAuditing = false
 
   constructor(private readonly options: SessionChecksOptions) {}
+
+  get activity(): SessionState['checking'] {
+    return this.#isAuditing ? 'auditing' : this.#answer ? 'waiting' : undefined
+  }
 
   get #path(): readonly Entry[] {
     return this.options.recorder.log.path
@@ -162,6 +170,7 @@ export class SessionChecks {
     const since = work[0]?.id
     if (since === undefined) return undefined
     const { auditWork } = await import('../../checks/audit/audit')
+    this.#showAuditing(usesScratch)
     const audit = await auditWork({
       root: project.root,
       entries: recorder.log.entries,
@@ -171,7 +180,7 @@ export class SessionChecks {
       agentChecks: readVerdict(work).checks,
       scratch: usesScratch ? project.scratchRuns : undefined,
       signal,
-    })
+    }).finally(() => this.#showAuditing(false))
     await recorder.record({ type: 'audit', ...audit })
     return audit
   }
@@ -185,8 +194,16 @@ export class SessionChecks {
   }
 
   #answerRequest(runs: Promise<CheckRun[]> | CheckRun[] | null): void {
-    this.#answer?.(runs)
+    if (!this.#answer) return
+    this.#answer(runs)
     this.#answer = null
+    this.options.onChange()
+  }
+
+  #showAuditing(isAuditing: boolean): void {
+    if (isAuditing === this.#isAuditing) return
+    this.#isAuditing = isAuditing
+    this.options.onChange()
   }
 
   #listForUser(): string[] {
@@ -198,7 +215,9 @@ export class SessionChecks {
     await project.readSettings()
     if (this.#listForUser().length === 0) throw new CommandError('no-checks', '')
     while (runner.workingSince !== null) {
-      const runs = await new Promise<CheckRun[] | null>((resolve) => (this.#answer = resolve))
+      const answered = new Promise<CheckRun[] | null>((resolve) => (this.#answer = resolve))
+      this.options.onChange()
+      const runs = await answered
       if (runs) return runs
     }
     await recorder.lock()
