@@ -15,7 +15,6 @@ import { Previews } from './preview/previews'
 import { DesktopServices } from './services'
 import { Tabs } from './tabs'
 import type { MainWindow } from './window'
-import { words } from './words'
 
 /** The engines joined to the window, its tabs and notifications. */
 export class Desktop {
@@ -47,7 +46,7 @@ export class Desktop {
     this.#previews = previews
     this.#tabs = tabs
     this.#notifier = new Notifier({
-      words: () => words[model.language],
+      language: () => model.language,
       isInView: (sessionId) => tabs.active?.sessionId === sessionId && window.current?.isFocused() === true,
       show: (host, { root, id }) => {
         window.show()

@@ -1,11 +1,13 @@
 import { Notification } from 'electron'
+import type { Language } from '#contract/app-state'
 import type { SessionSummary } from '#contract/events'
+import type { WorkState } from '#contract/inbox'
+import { STATE_WORDS } from '#contract/state-words'
 import { folderName } from './app-model'
 import type { Host } from './engines'
-import type { Words } from './words'
 
 export interface NotifierOptions {
-  words(): Words
+  language(): Language
   /** Whether the user is looking at this session right now. */
   isInView(sessionId: string): boolean
   show(host: Host, summary: SessionSummary): void
@@ -13,7 +15,7 @@ export interface NotifierOptions {
 
 /** Tells the user when a session that they cannot see has finished or needs them. */
 export class Notifier {
-  readonly #working = new Set<string>()
+  readonly #states = new Map<string, WorkState | null>()
   /** One for each session. A notification that is garbage collected loses its click handler. */
   readonly #shown = new Map<string, Notification>()
   #isSilent = false
@@ -26,17 +28,19 @@ export class Notifier {
   }
 
   observe(host: Host, summary: SessionSummary): void {
-    const { id, status } = summary
-    if (status === 'working') {
-      this.#working.add(id)
-      this.#shown.get(id)?.close()
-      this.#shown.delete(id)
-      return
-    }
-    const wasWorking = this.#working.delete(id)
-    if (!wasWorking || this.#isSilent || this.options.isInView(id) || !Notification.isSupported()) return
+    const { id, state } = summary
+    // The verdict follows in a moment.
+    if (state === 'verifying') return
+    const before = this.#states.get(id)
+    this.#states.set(id, state)
+    if (state === before) return
+    // What the last notification said is no longer true.
+    this.#shown.get(id)?.close()
+    this.#shown.delete(id)
+    const isNews = before === 'working' || (before === 'proved' && state === 'fails-together')
+    if (!isNews || this.#isSilent || this.options.isInView(id) || !Notification.isSupported()) return
 
-    const body = `${this.options.words()[status]} · ${folderName(summary.root)}`
+    const body = `${STATE_WORDS[this.options.language()][state ?? 'replied']} · ${folderName(summary.root)}`
     const notification = new Notification({ title: summary.title, body })
     notification.on('click', () => this.options.show(host, summary))
     notification.show()

@@ -26,6 +26,7 @@ const en = {
   toggleDevTools: 'Developer Tools',
   newWorktree: 'New Session in a Worktree',
   palette: 'Command Palette…',
+  inbox: 'Inbox',
   sidebar: 'Show or Hide Sidebar',
   panel: 'Show or Hide Panel',
   terminal: 'Terminal',
@@ -57,11 +58,6 @@ const en = {
     `${count} ${count === 1 ? 'worktree is' : 'worktrees are'} being set up.`,
   merges: (count: number): string =>
     `${count} ${count === 1 ? 'worktree is' : 'worktrees are'} being merged or pushed.`,
-  idle: 'Finished',
-  paused: 'Paused, waiting for you',
-  failed: 'Could not continue',
-  'needs-approval': 'Needs your approval',
-  'needs-answer': 'Has a question for you',
 }
 
 export type Words = typeof en
@@ -91,6 +87,7 @@ const zh: Words = {
   toggleDevTools: '开发者工具',
   newWorktree: '在新工作树中新建会话',
   palette: '命令面板…',
+  inbox: '收件箱',
   sidebar: '显示或隐藏侧边栏',
   panel: '显示或隐藏面板',
   terminal: '终端',
@@ -118,11 +115,6 @@ const zh: Words = {
   terminals: (count) => `${count} 个终端正在运行程序。`,
   setups: (count) => `${count} 个工作树正在初始化。`,
   merges: (count) => `${count} 个工作树正在合并或推送。`,
-  idle: '已完成',
-  paused: '已暂停，等你继续',
-  failed: '无法继续',
-  'needs-approval': '等待你批准',
-  'needs-answer': '有问题要问你',
 }
 
 export const words: Record<Language, Words> = { en, zh }

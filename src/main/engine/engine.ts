@@ -53,7 +53,10 @@ export interface Engine {
 
 export function createEngine(options: EngineOptions): Engine {
   const connections = new Set<Connection>()
-  const emit = (event: AppEvent): void => connections.forEach((connection) => connection.send(event))
+  const emit = (event: AppEvent): void => {
+    connections.forEach((connection) => connection.send(event))
+    projects.observe(event)
+  }
   const onSetAside = (file: string): void => emit({ type: 'file-set-aside', file })
   const clients = shareServices(connections)
   const { keychain, systemProxy } = clients

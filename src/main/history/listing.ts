@@ -1,7 +1,7 @@
 import { type FileHandle, open, readdir, stat } from 'node:fs/promises'
 import path from 'node:path'
 import type { Entry } from '#contract/entries'
-import type { SessionSummary } from '#contract/events'
+import type { SessionActivity } from '#contract/events'
 import { unlessMissing } from '../system/errors'
 import { loggedUnlessMissing } from '../system/log'
 import { LOG_SUFFIX, parseEntry, parseHeader, readLog, splitAtZeros, TITLE_MARK } from './log-format'
@@ -57,20 +57,20 @@ async function readTitle(file: string, size: number, root: string): Promise<stri
   return latest(entries, 'title')?.title ?? (damage.length > 0 ? path.basename(file) : '')
 }
 
-async function describe(folder: string, id: string, root: string): Promise<SessionSummary | null> {
+async function describe(folder: string, id: string, root: string): Promise<SessionActivity | null> {
   const file = path.join(folder, id + LOG_SUFFIX)
   const stats = await stat(file).catch(loggedUnlessMissing('look at a session log'))
   if (!stats?.isFile()) return null
   const title = await readTitle(file, stats.size, root).catch(() => path.basename(file))
   if (title === null) return null
-  return { id, root, title, updatedAt: stats.mtimeMs, status: 'idle', activity: null, unread: false }
+  return { id, root, title, updatedAt: stats.mtimeMs, status: 'idle', activity: null, questions: [] }
 }
 
 /** A project's logs, without parsing them. One whose title cannot be read is listed under its file's name. */
-export async function listStoredSessions(folder: string, root: string): Promise<SessionSummary[]> {
+export async function listStoredSessions(folder: string, root: string): Promise<SessionActivity[]> {
   const names = (await unlessMissing(readdir(folder))) ?? []
   const ids = names.filter((name) => name.endsWith(LOG_SUFFIX)).map((name) => path.basename(name, LOG_SUFFIX))
-  const sessions: SessionSummary[] = []
+  const sessions: SessionActivity[] = []
   for (const id of ids.filter((name) => LOG_NAME.test(name))) {
     const session = await describe(folder, id, root)
     if (session) sessions.push(session)

@@ -3,6 +3,7 @@ import path from 'node:path'
 import type { CommandInput } from '#contract/commands'
 import { OLD_SESSION_DAYS } from '#contract/history'
 import { CommandError } from '#contract/errors'
+import { findRecordFile } from '../history/inbox-record'
 import { lockSession } from '../history/session-lock'
 import { LOG_SUFFIX } from '../history/log-format'
 import { listData, removeUnusedImages } from '../history/stored-data'
@@ -41,6 +42,7 @@ export async function clearStorage(
       )
     return whileHolding(sessionId, async () => {
       await remove(log)
+      await remove(findRecordFile(storage, sessionId))
       await remove(storage.own('output', sessionId))
       if (root) emit({ type: 'session-deleted', sessionId, root })
     })

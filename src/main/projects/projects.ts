@@ -2,6 +2,7 @@ import { stat } from 'node:fs/promises'
 import type { ProjectStatus } from '#contract/app-state'
 import type { TrustItem } from '#contract/permissions'
 import { CommandError } from '#contract/errors'
+import type { AppEvent } from '#contract/events'
 import type { WorktreeList } from '#contract/worktrees'
 import { repositoryTop } from '../git/repository'
 import { isInside } from '../system/fs/paths'
@@ -179,6 +180,11 @@ export class Projects {
     if (!family || inUse.has(family.origin)) return
     const unused = this.#listMembers(family).filter((member) => !inUse.has(member.root))
     await Promise.all(unused.map((member) => this.close(member.root)))
+  }
+
+  /** Passes an event of the engine to the inbox of each checkout. */
+  observe(event: AppEvent): void {
+    for (const { inbox } of this.#open.values()) inbox.observe(event)
   }
 
   async runningWork(): Promise<RunningWork> {

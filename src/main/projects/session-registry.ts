@@ -10,6 +10,7 @@ import { latestTurns, listStoredSessions } from '../history/listing'
 import { LOG_SUFFIX } from '../history/log-format'
 import { SessionLog } from '../history/session-log'
 import { Locks } from '../system/fs/locks'
+import { Inbox } from './inbox'
 import type { Project } from './project'
 import type { Services } from './services'
 import { createMainRole } from '../sessions/role'
@@ -25,6 +26,7 @@ interface OpenSession {
 
 /** One project's sessions. Each is opened when it is needed, and closed again once it holds nothing but its log. */
 export class SessionRegistry {
+  readonly inbox: Inbox
   readonly #folder: string
   readonly #open = new Map<string, OpenSession>()
   readonly #locks = new Locks()
@@ -35,6 +37,7 @@ export class SessionRegistry {
     private readonly services: Services,
   ) {
     this.#folder = services.storage.project(project.root)
+    this.inbox = new Inbox(project, services)
   }
 
   get opened(): Session[] {
@@ -44,7 +47,11 @@ export class SessionRegistry {
   async list(): Promise<SessionSummary[]> {
     const { root } = this.project
     const summaries = new Map<string, SessionSummary>()
-    for (const stored of await listStoredSessions(this.#folder, root)) summaries.set(stored.id, stored)
+    const stored = await listStoredSessions(this.#folder, root)
+    for (const { id } of stored) await this.#loadState(id)
+    for (const one of stored) if (!this.#open.has(one.id)) summaries.set(one.id, this.inbox.describe(one))
+    // Clients list the sessions when their window gets the focus, and the user may have been in an editor.
+    this.inbox.recheck(0)
     for (const [id, { session }] of this.#open) summaries.set(id, session.summary)
     return [...summaries.values()].sort((one, other) => other.updatedAt - one.updatedAt)
   }
@@ -97,6 +104,7 @@ export class SessionRegistry {
       await this.project.hooks.end(id, 'clear')
       await rm(this.#logFile(id), { force: true })
       await this.#closeOne(id)
+      await this.inbox.forget(id)
       await rm(session.role.main.outputFolder, { recursive: true, force: true })
     })
     this.services.emit({ type: 'session-deleted', sessionId: id, root: this.project.root })
@@ -146,7 +154,7 @@ export class SessionRegistry {
 
   async close(): Promise<void> {
     this.#isClosed = true
-    await this.project.review.close()
+    await Promise.all([this.inbox.close(), this.project.review.close()])
     await Promise.all([...this.#open.keys()].map((id) => this.#locks.hold([id], () => this.#closeOne(id))))
   }
 
@@ -157,6 +165,11 @@ export class SessionRegistry {
       if (open.session.canClose) await this.#closeOne(id)
       else if (open.session.isUnused) await open.session.recorder.close()
     })
+  }
+
+  async #loadState(id: string): Promise<void> {
+    const isOpen = (): boolean => this.#open.has(id)
+    if (!isOpen()) await this.inbox.load(id, this.#logFile(id), isOpen)
   }
 
   #logFile(id: string): string {
@@ -179,7 +192,15 @@ export class SessionRegistry {
       outputFolder: services.storage.own('output', id),
       stepLimit: () => project.options.maxTurns,
     })
-    const session = new Session({ log, role, project, services, onIdle: () => void this.#closeIfUnused(id) })
+    const inbox = this.inbox.link(log, (): boolean => session.recorder.isHeldElsewhere)
+    const session: Session = new Session({
+      log,
+      role,
+      project,
+      services,
+      inbox,
+      onIdle: () => void this.#closeIfUnused(id),
+    })
     const open = { session, users: 0 }
     this.#open.set(id, open)
     return open
@@ -191,6 +212,7 @@ export class SessionRegistry {
     const log = await SessionLog.open(this.#logFile(id), this.project.root)
     if (log.header.cwd !== this.project.root) throw new CommandError('session-missing', log.file)
     if (log.header.id !== id) throw new CommandError('session-unreadable', log.file)
+    await this.#loadState(id)
     return this.#add(log)
   }
 

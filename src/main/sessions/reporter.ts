@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util'
 import { findSubject, parseCall } from '#contract/calls'
 import type { Entry, TurnOutcome } from '#contract/entries'
 import type {
@@ -7,6 +6,7 @@ import type {
   Live,
   LiveDelta,
   Retry,
+  SessionActivity,
   SessionEvent,
   SessionSnapshot,
   SessionState,
@@ -27,6 +27,16 @@ const STATUS_AFTER_TURN: Partial<Record<TurnOutcome, SessionSummary['status']>> 
   repeating: 'paused',
 }
 
+const BETWEEN_TURNS = new Set<Entry['type']>(['changes', 'checks', 'audit', 'accepted', 'goal-end'])
+
+/** The inbox adds a session's state to its activity, and sends the summary. */
+export interface InboxLink {
+  complete(activity: SessionActivity): SessionSummary
+  report(activity: SessionActivity): void
+  setUnread(isUnread: boolean): void
+  filesChanged(): void
+}
+
 interface ReporterOptions {
   log: SessionLog
   /** The part of the state that the session's other parts hold. */
@@ -34,6 +44,7 @@ interface ReporterOptions {
   emit(event: AppEvent): void
   /** A subagent sends no events. The parent's reporter shows its retries. */
   parent?: Reporter
+  inbox?: InboxLink
 }
 
 /** Sends a session's events to clients: its summary always, and numbered events while it is watched. */
@@ -44,8 +55,6 @@ export class Reporter implements ReplyListener {
   #title: string
   #isCompacting = false
   #isWatched = false
-  #isUnread = false
-  #reported: SessionSummary | undefined
   #seq = 0
   /** The reply and output that have been sent and not yet logged. */
   #live = noLive
@@ -62,6 +71,11 @@ export class Reporter implements ReplyListener {
   }
 
   get summary(): SessionSummary {
+    const activity = this.#activity
+    return this.options.inbox?.complete(activity) ?? { ...activity, unread: false, state: null, work: null }
+  }
+
+  get #activity(): SessionActivity {
     const { header, path } = this.options.log
     const state = this.#state
     const lastTurn = path.findLast((entry) => entry.type === 'user' || entry.type === 'turn-end')
@@ -73,13 +87,13 @@ export class Reporter implements ReplyListener {
       updatedAt: Math.max(lastTurn?.at ?? 0, header.createdAt),
       status: deriveStatus(path, state),
       activity: findActivity(path, state),
-      unread: this.#isUnread,
+      questions: state.questions.map(({ id }) => id),
     }
   }
 
   watch(): SessionSnapshot {
     this.#isWatched = true
-    this.#isUnread = false
+    this.options.inbox?.setUnread(false)
     this.#reportSummary()
     const transcript = applyEntries(emptyTranscript, this.options.log.path)
     // Deltas that wait in the batch reach a new subscriber as the next event.
@@ -96,7 +110,7 @@ export class Reporter implements ReplyListener {
   }
 
   becameIdle(): void {
-    this.#isUnread = !this.#isWatched
+    this.options.inbox?.setUnread(!this.#isWatched)
     this.stateChanged()
   }
 
@@ -108,6 +122,9 @@ export class Reporter implements ReplyListener {
     if (entry.type === 'assistant' || entry.type === 'turn-end') this.#setRetry(null)
     if (entry.type === 'title') this.#title = entry.title
     if (entry.type === 'title' || entry.type === 'restore-end') this.stateChanged()
+    if (entry.type === 'changes' || entry.type === 'restore-end') this.options.inbox?.filesChanged()
+    // An acceptance, or a job's change, alters the state between turns.
+    if (BETWEEN_TURNS.has(entry.type) && this.#state.workingSince === null) this.#reportSummary()
   }
 
   callStarted(callId: string): void {
@@ -159,10 +176,7 @@ export class Reporter implements ReplyListener {
   }
 
   #reportSummary(): void {
-    const { summary } = this
-    if (this.options.parent || isDeepStrictEqual(summary, this.#reported)) return
-    this.#reported = summary
-    this.options.emit({ type: 'summary', summary })
+    this.options.inbox?.report(this.#activity)
   }
 
   #stream(delta: LiveDelta): void {

@@ -30,7 +30,7 @@ import { SessionModel } from './model'
 import { SessionPermissions } from './permissions'
 import { Questions } from './questions'
 import { Recorder } from './recorder'
-import { Reporter } from './reporter'
+import { type InboxLink, Reporter } from './reporter'
 import { createSubagentRole, type Role } from './role'
 import { Runner } from './runner'
 import { SkillRunner } from './skills'
@@ -45,6 +45,8 @@ interface SessionOptions {
   services: SessionServices
   /** The parts that a subagent shares with its parent. */
   parent?: { questions: Questions; permissions: SessionPermissions; reporter: Reporter }
+  /** Absent for a subagent. */
+  inbox?: InboxLink
   onIdle(): void
 }
 
@@ -142,6 +144,7 @@ export class Session {
     const reporter: Reporter = (this.#reporter = new Reporter({
       log,
       parent: parent?.reporter,
+      inbox: options.inbox,
       emit: services.emit,
       state: () => ({
         workingSince: runner.workingSince,

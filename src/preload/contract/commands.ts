@@ -8,6 +8,7 @@ import type { AppEvent, SessionSnapshot, SessionSummary } from './events'
 import { extensionCommands } from './extensions'
 import { goalCommands } from './goals'
 import { historyCommands } from './history'
+import { inboxCommands } from './inbox'
 import { memoryCommands } from './memory'
 import { mergeCommands } from './merging'
 import { effortSchema, type ImagePart, imagePartSchema, messageSchema } from './messages'
@@ -42,6 +43,7 @@ const commonCommands = {
   ...extensionCommands,
   ...goalCommands,
   ...historyCommands,
+  ...inboxCommands,
   ...memoryCommands,
   ...mergeCommands,
   ...modelCommands,

@@ -1,6 +1,7 @@
 import type { AppState } from './app-state'
 import type { BaselineEvent } from './baseline'
 import type { Entry } from './entries'
+import type { Work, WorkState } from './inbox'
 import type { ImagePart } from './messages'
 import type { MergeStep } from './merging'
 import type { ChosenMode, Mode } from './permissions'
@@ -94,8 +95,8 @@ export interface SessionSnapshot {
   state: SessionState
 }
 
-/** A row of the sidebar. Every session reports this, on screen or not. */
-export interface SessionSummary {
+/** What a session is doing. */
+export interface SessionActivity {
   id: string
   root: string
   /** Empty until the first message. */
@@ -104,8 +105,17 @@ export interface SessionSummary {
   status: 'idle' | 'working' | 'needs-approval' | 'needs-answer' | 'paused' | 'failed'
   /** The command that is running now. */
   activity: { command: string; since: number } | null
+  /** The ids of the questions that wait in a dialog, oldest first. */
+  questions: string[]
+}
+
+/** A row of the sidebar and of the inbox. Every session reports this, on screen or not. */
+export interface SessionSummary extends SessionActivity {
   /** A turn ended while the session was not on screen. */
   unread: boolean
+  /** `null` for a session that is not in the inbox. */
+  state: WorkState | null
+  work: Work | null
 }
 
 export type MenuAction =
@@ -114,6 +124,7 @@ export type MenuAction =
   | 'close-project'
   | 'settings'
   | 'palette'
+  | 'inbox'
   | 'sidebar'
   | 'panel'
   | 'terminal'

@@ -9,9 +9,10 @@ import { TrustDialog } from '../features/projects/TrustDialog'
 import { MissingWorktreeTab } from '../features/worktrees/WorktreeNotes'
 import { useApp } from '../state/core/app-state'
 import { activeProject } from '../state/core/projects'
-import { focusComposer } from '../state/core/view'
+import { focusComposer, useView } from '../state/core/view'
 import { Boundary } from '../ui/Boundary'
 import { Button } from '../ui/Button'
+import { Loading } from '../ui/Loaded'
 import { FocusFallback } from '../ui/Modal'
 import { Placeholder } from '../ui/Placeholder'
 import { useLater } from './later'
@@ -21,6 +22,9 @@ import { TopBar } from './TopBar'
 
 function Screen(): ReactNode {
   const project = useApp(activeProject)
+  const isInboxOpen = useView((view) => view.isInboxOpen)
+  const later = useLater()
+  if (isInboxOpen) return later ? <later.InboxScreen /> : <Loading />
   if (!project) return <Welcome />
   if (project.missing && project.origin !== project.root) return <MissingWorktreeTab root={project.root} />
   if (project.missing) return <MissingProject project={project} />

@@ -8,7 +8,7 @@ import { useBranches } from '../state/core/projects'
 import { useQuery } from '../state/core/query'
 import { useWorktree } from '../state/worktrees/worktrees'
 import { StatusDot } from '../ui/StatusDot'
-import { formatTokens } from '../ui/format'
+import { formatCost, formatTokens } from '../ui/format'
 
 function RunningJobs(): ReactNode {
   const { t } = useTranslation()
@@ -43,7 +43,7 @@ function Cost(): ReactNode {
   if (cost === undefined) return null
   return (
     <span className="figures" title={t('cost.detail')}>
-      {`${estimated ? '~' : ''}$${cost.toFixed(cost > 0 && cost < 0.1 ? 4 : 2)}`}
+      {formatCost(cost, estimated)}
     </span>
   )
 }

@@ -1,11 +1,12 @@
 import { PanelLeft, PanelRight, Settings } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
+import { InboxButton } from '../features/inbox/InboxButton'
 import { ProjectTabs } from '../features/projects/ProjectTabs'
 import { shortcutLabel, useApp } from '../state/core/app-state'
 import { isPaneOpen, type Pane, togglePane, usePanes } from '../state/core/panes'
 import { usableProject } from '../state/core/projects'
-import { openOverlay } from '../state/core/view'
+import { openOverlay, useView } from '../state/core/view'
 import { Button, IconButton } from '../ui/Button'
 
 function PaneToggle({ pane }: { pane: Pane }): ReactNode {
@@ -22,9 +23,11 @@ function PaneToggle({ pane }: { pane: Pane }): ReactNode {
 
 export function TopBar(): ReactNode {
   const { t } = useTranslation()
-  const hasPanes = useApp((state) => usableProject(state) !== undefined)
+  const isInboxOpen = useView((view) => view.isInboxOpen)
+  const hasPanes = useApp((state) => !isInboxOpen && usableProject(state) !== undefined)
   return (
     <header className="top-bar">
+      <InboxButton />
       <ProjectTabs />
       <div className="top-bar-tools">
         {hasPanes && <PaneToggle pane="sidebar" />}

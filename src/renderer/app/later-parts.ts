@@ -1,5 +1,6 @@
 export { PendingQuestion } from '../features/permissions/PendingQuestion'
 export { Markdown } from '../features/transcript/Markdown'
 export { Transcript } from '../features/transcript/Transcript'
+export { InboxScreen } from './InboxScreen'
 export { Overlays } from './Overlays'
 export { SidePanel } from './SidePanel'

@@ -6,7 +6,7 @@ import { togglePane } from '../state/core/panes'
 import { activateNeighbour, activateProject, pickProject } from '../state/core/projects'
 import { shownSession, showNeighbour } from '../state/session/sessions'
 import { enterOrLeaveTerminal, isInTerminal } from '../state/core/terminal'
-import { closeOverlay, focusComposer, openOverlay, useView } from '../state/core/view'
+import { closeOverlay, focusComposer, openOverlay, toggleInbox, useView } from '../state/core/view'
 
 function togglePalette(): void {
   if (useView.getState().overlay?.kind === 'palette') closeOverlay()
@@ -34,7 +34,11 @@ const SHORTCUTS: Record<string, () => void> = {
 }
 
 /** The same with Shift. */
-const SHIFTED: Record<string, () => void> = { n: newWorktree, f: () => openOverlay({ kind: 'resume' }) }
+const SHIFTED: Record<string, () => void> = {
+  n: newWorktree,
+  a: toggleInbox,
+  f: () => openOverlay({ kind: 'resume' }),
+}
 
 function actionFor(event: KeyboardEvent): (() => void) | undefined {
   if (event.altKey) return undefined

@@ -12,6 +12,10 @@ export function formatTokens(tokens: number): string {
   return `${Number((tokens / 1000).toFixed(tokens < 100_000 ? 1 : 0))}K`
 }
 
+export function formatCost(usd: number, isEstimated = false): string {
+  return `${isEstimated ? '~' : ''}$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`
+}
+
 const MINUTE = 60_000
 const HOUR = 60 * MINUTE
 const DAY = 24 * HOUR

@@ -5,6 +5,7 @@ import { baselineCommands } from './baseline'
 import { checkCommands } from './checks'
 import { extensionCommands } from './extensions'
 import { goalCommands } from './goals'
+import { inboxCommands } from './inbox'
 import { memoryCommands } from './memory'
 import { modelCommands } from './models'
 import { panelCommands } from './panels'
@@ -32,6 +33,7 @@ export function createHandlers(parts: EngineParts, client: Connection): Handlers
     ...checkCommands(parts),
     ...extensionCommands(parts, client.services),
     ...storageCommands(parts),
+    ...inboxCommands(parts),
     ...memoryCommands(parts),
     ...worktreeCommands(parts),
     ...panelCommands(parts, client.services),

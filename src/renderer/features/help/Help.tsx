@@ -19,6 +19,7 @@ const KEYS = {
   rewind: 'Esc Esc',
   question: 'Mod J',
   palette: 'Mod K',
+  inbox: 'Mod Shift A',
   find: 'Mod F',
   search: 'Mod Shift F',
   box: 'Mod L',

@@ -8,6 +8,7 @@ import {
   GitBranchPlus,
   GitMerge,
   Import,
+  Inbox,
   type LucideIcon,
   PanelLeft,
   PanelRight,
@@ -33,7 +34,7 @@ import { activeProject, isUsable, pickProject } from '../../state/core/projects'
 import { useShownSession } from '../../state/session/sessions'
 import { WINDOW_HANDLERS } from '../../state/session/user-commands'
 import { goToTerminal } from '../../state/core/terminal'
-import { openOverlay } from '../../state/core/view'
+import { openInbox, openOverlay } from '../../state/core/view'
 import { forkIntoWorktree } from '../../state/worktrees/worktree-start'
 import {
   askToArchive,
@@ -141,6 +142,7 @@ export function usePaletteCommands(): PaletteCommand[] {
     }
   }
 
+  commands.push({ label: t('inbox.title'), icon: Inbox, key: 'Shift A', run: openInbox })
   commands.push({ label: t('projects.open'), icon: FolderOpen, key: 'O', run: pickProject })
   if (project)
     commands.push({

@@ -1,14 +1,18 @@
 import './question.css'
-import { type ComponentType, type ReactNode, useId, useState } from 'react'
+import { type ComponentType, type ReactNode, useId } from 'react'
 import { useTranslation } from 'react-i18next'
 import { Eye, Pencil } from 'lucide-react'
+import type { SessionState } from '#contract/events'
+import type { PermissionsView } from '#contract/permissions'
 import type { Answer, Choice, ChoiceQuestion, PlanAnswer, PlanQuestion } from '#contract/questions'
+import { hasBlockingProblem, usePermissionsView } from '../../state/core/permissions'
 import { useConversation } from '../../state/session/conversation'
 import type { SessionRef } from '../../state/session/sessions'
 import {
   type AnswerDraft,
   answerQuestion,
   changeAnswerDraft,
+  type Selection,
   useAnswerDraft,
 } from '../../state/session/answers'
 import { Button } from '../../ui/Button'
@@ -17,11 +21,6 @@ import { useArmed } from '../../ui/arming'
 import { Segments } from '../../ui/Segments'
 import { PermissionDialog } from './PermissionDialog'
 import { ARMING_MS, QuestionCard, type QuestionProps } from './QuestionCard'
-
-interface Selection {
-  labels: string[]
-  ownWords: string
-}
 
 const nothingChosen: Selection = { labels: [], ownWords: '' }
 
@@ -77,9 +76,8 @@ function ChoiceField({ choice, selection, onChange }: ChoiceFieldProps): ReactNo
 
 function ChoiceDialog({ session, question, waiting }: QuestionProps<ChoiceQuestion>): ReactNode {
   const { t } = useTranslation()
-  const { refusal } = useAnswerDraft(session, question)
+  const { refusal, selections = {} } = useAnswerDraft(session, question)
   const onAnswer = (answer: Answer): void => void answerQuestion(session, question, answer)
-  const [selections, setSelections] = useState<Record<number, Selection>>({})
   const answered = question.choices.flatMap((choice, index): [string, string][] => {
     const { labels, ownWords } = selections[index] ?? nothingChosen
     const text = [...labels, ownWords.trim()].filter(Boolean).join(', ')
@@ -103,7 +101,9 @@ function ChoiceDialog({ session, question, waiting }: QuestionProps<ChoiceQuesti
               key={index}
               choice={choice}
               selection={selections[index] ?? nothingChosen}
-              onChange={(selection) => setSelections({ ...selections, [index]: selection })}
+              onChange={(selection) =>
+                changeAnswerDraft(session, question, { selections: { ...selections, [index]: selection } })
+              }
             />
           ))}
         </div>
@@ -121,14 +121,15 @@ function ChoiceDialog({ session, question, waiting }: QuestionProps<ChoiceQuesti
 type MarkdownView = ComponentType<{ text: string }>
 
 interface PlanDialogProps extends QuestionProps<PlanQuestion> {
+  modes: SessionState['modes']
   Markdown: MarkdownView
 }
 
-function PlanDialog({ session, question, waiting, Markdown }: PlanDialogProps): ReactNode {
+function PlanDialog({ session, question, waiting, modes: offered, Markdown }: PlanDialogProps): ReactNode {
   const { t } = useTranslation()
   const draft = useAnswerDraft(session, question)
   const armed = useArmed(question.id, ARMING_MS)
-  const modes = useConversation(({ state }) => state.modes).filter((one) => one !== 'plan')
+  const modes = offered.filter((one) => one !== 'plan')
   const { plan = question.plan, note = '', isEditing = false } = draft
   const mode = modes.find((one) => one === draft.mode) ?? 'default'
   const canApprove = armed && plan.trim() !== ''
@@ -201,25 +202,46 @@ function PlanDialog({ session, question, waiting, Markdown }: PlanDialogProps): 
   )
 }
 
-/** The oldest question that the session is waiting on. */
-export function PendingQuestion({
-  session,
-  Markdown,
-}: {
+interface OldestQuestionProps extends Pick<SessionState, 'questions' | 'modes'> {
   session: SessionRef
+  permissions: PermissionsView | null
   Markdown: MarkdownView
-}): ReactNode {
-  const questions = useConversation(({ state }) => state.questions)
+}
+
+/** The oldest question that a session is waiting on. The session need not be on screen. */
+export function OldestQuestion({
+  session,
+  questions,
+  modes,
+  permissions,
+  Markdown,
+}: OldestQuestionProps): ReactNode {
   const [question] = questions
   if (!question) return null
 
   const shared = { session, waiting: questions.length - 1 }
   switch (question.kind) {
     case 'permission':
-      return <PermissionDialog key={question.callId} {...shared} question={question} />
+      return (
+        <PermissionDialog
+          key={question.callId}
+          {...shared}
+          question={question}
+          isBroken={hasBlockingProblem(permissions)}
+        />
+      )
     case 'plan':
-      return <PlanDialog key={question.id} {...shared} question={question} Markdown={Markdown} />
+      return (
+        <PlanDialog key={question.id} {...shared} question={question} modes={modes} Markdown={Markdown} />
+      )
     case 'choice':
       return <ChoiceDialog key={question.id} {...shared} question={question} />
   }
+}
+
+/** For the session on screen. */
+export function PendingQuestion(props: Pick<OldestQuestionProps, 'session' | 'Markdown'>): ReactNode {
+  const questions = useConversation(({ state }) => state.questions)
+  const modes = useConversation(({ state }) => state.modes)
+  return <OldestQuestion {...props} questions={questions} modes={modes} permissions={usePermissionsView()} />
 }

@@ -9,7 +9,6 @@ import {
   changeAnswerDraft,
   useAnswerDraft,
 } from '../../state/session/answers'
-import { hasBlockingProblem, usePermissionsView } from '../../state/core/permissions'
 import { useArmed } from '../../ui/arming'
 import { Button } from '../../ui/Button'
 import { Segments } from '../../ui/Segments'
@@ -82,16 +81,16 @@ type Choice = 'once' | 'always' | 'deny' | 'auto-allow'
 const HOST_SCOPES = ['local', 'user'] as const
 const CHOICE_KEYS: Record<string, Choice> = { 1: 'once', 2: 'always', 3: 'deny' }
 
-export function PermissionDialog({
-  session,
-  question,
-  waiting,
-}: QuestionProps<PermissionQuestion>): ReactNode {
+interface PermissionDialogProps extends QuestionProps<PermissionQuestion> {
+  /** A settings file has a problem, so no rule can be saved to a file. */
+  isBroken: boolean
+}
+
+export function PermissionDialog({ session, question, waiting, isBroken }: PermissionDialogProps): ReactNode {
   const { t } = useTranslation()
   const { proposal, concerns, sandbox } = question
   const rulesId = useId()
   const draft = useAnswerDraft(session, question)
-  const isBroken = hasBlockingProblem(usePermissionsView())
   const armed = useArmed(JSON.stringify([question.id, question.rules, sandbox?.isInside]), ARMING_MS)
   const pressedKey = useRef<string | null>(null)
   const alwaysButton = useRef<HTMLButtonElement>(null)

@@ -40,6 +40,8 @@ export function QuestionCard({
   useEffect(() => {
     function enter(event: KeyboardEvent): void {
       if (event.key.toLowerCase() !== 'j' || !(mac ? event.metaKey : event.ctrlKey) || event.altKey) return
+      // The inbox shows several cards, and the first one takes the key.
+      if (card.current !== document.querySelector('.question')) return
       event.preventDefault()
       card.current?.focus()
     }

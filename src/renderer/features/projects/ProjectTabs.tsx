@@ -6,7 +6,7 @@ import type { Project } from '#contract/app-state'
 import { askToCloseProject } from '../../state/core/actions'
 import { useApp } from '../../state/core/app-state'
 import { activateProject, closeProject } from '../../state/core/projects'
-import { closeOverlay } from '../../state/core/view'
+import { closeOverlay, useView } from '../../state/core/view'
 import { useProjectSessions } from '../../state/session/sessions'
 import { useWorktree } from '../../state/worktrees/worktrees'
 import { IconButton } from '../../ui/Button'
@@ -17,11 +17,12 @@ const MIDDLE_BUTTON = 1
 
 function ProjectTab({ project }: { project: Project }): ReactNode {
   const { t } = useTranslation()
-  const active = useApp(({ activeRoot }) => project.root === activeRoot)
+  const isInboxOpen = useView((view) => view.isInboxOpen)
+  const active = useApp(({ activeRoot }) => !isInboxOpen && project.root === activeRoot)
   const tabStop = useApp(({ activeRoot, projects }) => project.root === (activeRoot ?? projects[0]?.root))
   const element = useRef<HTMLDivElement>(null)
   const tones = useProjectSessions(project).map(getTone)
-  const tone = TONES.find((one) => tones.includes(one)) ?? 'idle'
+  const tone = TONES.find((one) => tones.includes(one))
 
   const worktree = useWorktree(project.root)
   const isWorktree = project.origin !== project.root
@@ -46,7 +47,7 @@ function ProjectTab({ project }: { project: Project }): ReactNode {
       >
         {isWorktree && <GitBranch size={13} aria-hidden />}
         <span className={project.missing ? 'truncate project-missing' : 'truncate'}>{name}</span>
-        {tone !== 'idle' && <StatusDot tone={tone} label={t(`tone.${tone}`)} />}
+        {tone && <StatusDot tone={tone} label={t(`inbox.group.${tone}`)} />}
       </button>
       <IconButton
         icon={X}
@@ -80,6 +81,7 @@ export function ProjectTabs(): ReactNode {
   const { t } = useTranslation()
   const projects = useApp((state) => state.projects)
   const activeRoot = useApp((state) => state.activeRoot)
+  const isInboxOpen = useView((view) => view.isInboxOpen)
   return (
     <>
       <div className="project-tabs" role="tablist" aria-label={t('projects.title')} onKeyDown={moveFocus}>
@@ -87,7 +89,7 @@ export function ProjectTabs(): ReactNode {
           <ProjectTab key={project.root} project={project} />
         ))}
       </div>
-      <div className="project-tab project-add" data-active={activeRoot === null}>
+      <div className="project-tab project-add" data-active={activeRoot === null && !isInboxOpen}>
         <IconButton icon={Plus} label={t('projects.add')} onClick={() => activateProject(null)} />
       </div>
     </>

@@ -6,13 +6,13 @@ import { exportSession, toSessionRef, showSession } from '../../state/session/se
 import { openOverlay, useView } from '../../state/core/view'
 import { IconButton } from '../../ui/Button'
 import { Menu, MenuItem } from '../../ui/Menu'
-import { StatusDot, getTone } from '../../ui/StatusDot'
+import { StatusDot, getTone, TONE_CLASSES } from '../../ui/StatusDot'
 import { Ago, Elapsed } from '../../ui/Time'
 
 function Status({ summary }: { summary: SessionSummary }): ReactNode {
   const { t } = useTranslation()
-  const { status, activity, unread, updatedAt } = summary
-  if (status === 'working' && activity) {
+  const { state, activity, unread, updatedAt } = summary
+  if (state === 'working' && activity) {
     return (
       <>
         <span className="truncate">{t('sessions.running', { command: activity.command })}</span>
@@ -21,20 +21,18 @@ function Status({ summary }: { summary: SessionSummary }): ReactNode {
       </>
     )
   }
-  if (status === 'idle') {
-    return (
-      <>
-        {unread && <span className="good">{t('tone.unread')} · </span>}
-        <Ago at={updatedAt} />
-      </>
-    )
-  }
-  const colour = status === 'working' ? '' : status === 'failed' ? 'bad' : 'needs-you'
+  const hasWords = state !== null && state !== 'replied'
   return (
-    <span className={`truncate ${colour}`}>
-      {unread && `${t('tone.unread')} · `}
-      {t(`sessions.status.${status}`)}
-    </span>
+    <>
+      {unread && <span className="session-row-unread">{t('inbox.unread')} · </span>}
+      {hasWords ? (
+        <span className={`truncate ${TONE_CLASSES[getTone(summary)] ?? ''}`}>
+          {t(`inbox.state.${state}`)}
+        </span>
+      ) : (
+        <Ago at={updatedAt} />
+      )}
+    </>
   )
 }
 

@@ -104,12 +104,12 @@ function Changed({ session, path, onChoose }: Choosing & { session: SessionRef }
 
 function Status({ summary }: { summary: SessionSummary }): ReactNode {
   const { t } = useTranslation()
-  const { status } = summary
+  const { state } = summary
   return (
     <>
-      <StatusDot tone={getTone({ ...summary, unread: false })} />
-      <span className={getTone(summary) === 'attention' ? 'truncate needs-you' : 'truncate'}>
-        {t(status === 'idle' ? 'compare.finished' : `sessions.status.${status}`)}
+      <StatusDot tone={getTone(summary)} />
+      <span className={getTone(summary) === 'needs-you' ? 'truncate needs-you' : 'truncate'}>
+        {t(`inbox.state.${state ?? 'replied'}`)}
       </span>
     </>
   )

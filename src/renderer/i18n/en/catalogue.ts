@@ -5,6 +5,7 @@ import { historyEn } from './history'
 import { codeReviewEn } from './code-review'
 import { contextEn } from './context'
 import { extensionsEn } from './extensions'
+import { inboxEn } from './inbox'
 import { mergingEn } from './merging'
 import { modelsEn } from './models'
 import { panelsEn } from './panels'
@@ -19,6 +20,7 @@ export const en = {
   ...extensionsEn,
   ...helpEn,
   ...historyEn,
+  ...inboxEn,
   ...mergingEn,
   ...modelsEn,
   ...panelsEn,
@@ -39,7 +41,6 @@ export const en = {
     lines_other: '{{count}} lines',
   },
   time: { justNow: 'Just now', seconds: '{{value}} s' },
-  tone: { attention: 'Needs you', working: 'Working', failed: 'Failed', unread: 'Unread' },
   frame: {
     sidebar: { show: 'Show sidebar', hide: 'Hide sidebar', resize: 'Resize sidebar' },
     panel: { name: 'Panel', show: 'Show panel', hide: 'Hide panel', resize: 'Resize panel' },
@@ -80,13 +81,6 @@ export const en = {
     untitled: 'Untitled',
     projectFolder: 'project folder',
     running: 'Running {{command}}',
-    status: {
-      working: 'Working',
-      'needs-approval': 'Needs your approval',
-      'needs-answer': 'Needs your answer',
-      paused: 'Paused',
-      failed: 'Failed',
-    },
     actions: 'Session actions',
     rename: 'Rename',
     renameTitle: 'Rename session',

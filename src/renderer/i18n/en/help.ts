@@ -17,6 +17,7 @@ export const helpEn = {
       stop: 'Stop',
       rewind: 'Rewind',
       question: 'Go to the permission request',
+      inbox: 'Show the inbox',
       palette: 'Search or run a command',
       find: 'Find in this conversation',
       search: 'Search sessions',

@@ -84,7 +84,6 @@ export const worktreesEn = {
     open: 'Compare',
     title: 'Compare attempts',
     these: 'Compare {{count}} attempts',
-    finished: 'Finished',
     noChecks: 'No checks were run',
     noChanges: 'No changes',
     unchanged: 'This attempt leaves {{path}} as it is.',

@@ -5,6 +5,7 @@ import { historyZh } from './history'
 import { codeReviewZh } from './code-review'
 import { contextZh } from './context'
 import { extensionsZh } from './extensions'
+import { inboxZh } from './inbox'
 import { mergingZh } from './merging'
 import { modelsZh } from './models'
 import { panelsZh } from './panels'
@@ -19,6 +20,7 @@ export const zh: Translated<typeof en> = {
   ...extensionsZh,
   ...helpZh,
   ...historyZh,
+  ...inboxZh,
   ...mergingZh,
   ...modelsZh,
   ...panelsZh,
@@ -38,7 +40,6 @@ export const zh: Translated<typeof en> = {
     lines_other: '{{count}} 行',
   },
   time: { justNow: '刚刚', seconds: '{{value}} 秒' },
-  tone: { attention: '等你处理', working: '正在处理', failed: '失败', unread: '未读' },
   frame: {
     sidebar: { show: '显示侧边栏', hide: '隐藏侧边栏', resize: '调整侧边栏宽度' },
     panel: { name: '面板', show: '显示面板', hide: '隐藏面板', resize: '调整面板宽度' },
@@ -76,13 +77,6 @@ export const zh: Translated<typeof en> = {
     untitled: '未命名',
     projectFolder: '项目文件夹',
     running: '正在运行 {{command}}',
-    status: {
-      working: '正在处理',
-      'needs-approval': '等待你批准',
-      'needs-answer': '等待你回答',
-      paused: '已暂停',
-      failed: '失败',
-    },
     actions: '会话操作',
     rename: '重命名',
     renameTitle: '重命名会话',

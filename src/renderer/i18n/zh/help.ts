@@ -18,6 +18,7 @@ export const helpZh: Translated<typeof helpEn> = {
       stop: '停止',
       rewind: '回退',
       question: '转到权限请求',
+      inbox: '显示收件箱',
       palette: '搜索或运行命令',
       find: '在此对话中查找',
       search: '搜索会话',

@@ -76,7 +76,6 @@ export const worktreesZh: Translated<typeof worktreesEn> = {
     open: '对比',
     title: '对比方案',
     these: '对比 {{count}} 个方案',
-    finished: '已完成',
     noChecks: '未运行检查',
     noChanges: '没有更改',
     unchanged: '此方案没有改动 {{path}}。',

@@ -6,7 +6,7 @@ import { activateNeighbour, closeProject, usableProject } from './projects'
 import { sessionsInTab } from '../session/sessions'
 import { enterOrLeaveTerminal, useTerminals } from './terminal'
 import { perform } from './refusals'
-import { closeOverlay, openOverlay } from './view'
+import { closeInbox, closeOverlay, openOverlay, toggleInbox, useView } from './view'
 import { newSessionIn, newWorktreeSession } from '../worktrees/worktree-start'
 import { listRoots, useWorktrees } from '../worktrees/worktrees'
 
@@ -45,6 +45,7 @@ export function newWorktree(): void {
 export function runMenuAction(action: MenuAction): void {
   const state = useApp.getState()
   if (action === 'settings' || action === 'palette') return openOverlay({ kind: action })
+  if (action === 'inbox') return toggleInbox()
   if (action === 'sidebar' || action === 'panel') return togglePane(action)
   if (action === 'next-tab' || action === 'previous-tab')
     return activateNeighbour(action === 'next-tab' ? 1 : -1)
@@ -52,6 +53,7 @@ export function runMenuAction(action: MenuAction): void {
   if (action === 'new-worktree') return newWorktree()
 
   closeOverlay()
+  if (action === 'close-project' && useView.getState().isInboxOpen) return closeInbox()
   const project = usableProject(state)
   if (action === 'new-session' && project) void newSessionIn(project.root)
   if (action === 'close-project' && state.activeRoot !== null) askToCloseProject(state.activeRoot)

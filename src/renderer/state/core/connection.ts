@@ -19,6 +19,7 @@ import { perform } from './refusals'
 import { dropSummary, listSessions, listTab, putSummary, useSessions } from '../session/sessions'
 import { receiveTerminalEvent } from './terminal'
 import { putTogether } from '../worktrees/together'
+import { closeInbox } from './view'
 import { loadWorktrees, listRoots, useWorktrees, type Worktrees } from '../worktrees/worktrees'
 
 function usableTabs(): Project[] {
@@ -65,6 +66,8 @@ function mayChangeFiles(entry: Entry): boolean {
 function receive(event: AppEvent): void {
   switch (event.type) {
     case 'app':
+      // A folder was opened, from here or from the command line.
+      if (event.state.activeRoot !== useApp.getState().activeRoot) closeInbox()
       return useApp.setState(event.state)
     case 'files-changed':
       void loadBranch(event.root)

@@ -3,6 +3,7 @@ import type { AppState, Project } from '#contract/app-state'
 import { useApp } from './app-state'
 import { getPath, request } from './bridge'
 import { perform } from './refusals'
+import { closeInbox } from './view'
 
 /** By project root. `null` where the folder is on no branch. */
 export const useBranches = create<Record<string, string | null>>(() => ({}))
@@ -39,6 +40,7 @@ export async function openDropped(files: File[]): Promise<void> {
 }
 
 export function activateProject(root: string | null): void {
+  closeInbox()
   void perform('tab.activate', { root })
 }
 

@@ -22,6 +22,8 @@ export type Overlay =
 
 interface View {
   overlay: Overlay | null
+  /** The inbox takes the place of the active tab's content. */
+  isInboxOpen: boolean
   /** Counters by which one feature asks another to act, without importing it. */
   composerFocusRequests: number
   showLatestRequests: number
@@ -29,6 +31,7 @@ interface View {
 
 export const useView = create<View>(() => ({
   overlay: null,
+  isInboxOpen: false,
   composerFocusRequests: 0,
   showLatestRequests: 0,
 }))
@@ -39,6 +42,19 @@ export function openOverlay(overlay: Overlay): void {
 
 export function closeOverlay(): void {
   useView.setState({ overlay: null })
+}
+
+export function openInbox(): void {
+  useView.setState({ overlay: null, isInboxOpen: true })
+}
+
+export function closeInbox(): void {
+  useView.setState({ isInboxOpen: false })
+}
+
+export function toggleInbox(): void {
+  if (useView.getState().isInboxOpen) closeInbox()
+  else openInbox()
 }
 
 export function focusComposer(): void {

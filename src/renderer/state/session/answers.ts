@@ -5,7 +5,13 @@ import { type Refused, request } from '../core/bridge'
 import { useConversation } from './conversation'
 import { showRefusal } from '../core/refusals'
 import type { SessionRef } from './sessions'
-import { focusComposer } from '../core/view'
+import { focusComposer, useView } from '../core/view'
+
+/** The answer to one of several questions with options. */
+export interface Selection {
+  labels: string[]
+  ownWords: string
+}
 
 /** What the user has typed or picked so far. Anything absent is as the question offered it. */
 export interface AnswerDraft {
@@ -14,6 +20,8 @@ export interface AnswerDraft {
   /** From the offered rule to the user's version of it. */
   rules?: Record<string, string>
   scope?: SaveScope
+  /** By the position of the question. */
+  selections?: Record<number, Selection>
   plan?: string
   isEditing?: boolean
   mode?: PlanAnswer['mode']
@@ -45,7 +53,8 @@ export function dropAnswerDraft(sessionId: string): void {
 }
 
 function reportRefusal(session: SessionRef, question: Question, refusal: Refused): void {
-  const isOnScreen = useConversation.getState().state.questions[0]?.id === question.id
+  const isOnScreen =
+    useView.getState().isInboxOpen || useConversation.getState().state.questions[0]?.id === question.id
   if (isOnScreen) changeAnswerDraft(session, question, { refusal })
   else showRefusal(refusal)
 }

@@ -7,7 +7,7 @@ import { useApp } from '../core/app-state'
 import { type Refused, type Reply, request } from '../core/bridge'
 import { usableProject } from '../core/projects'
 import { perform } from '../core/refusals'
-import { focusComposer } from '../core/view'
+import { closeInbox, focusComposer, useView } from '../core/view'
 import {
   findWorktree,
   loadWorktrees,
@@ -60,12 +60,13 @@ export function useProjectSessions(project: Project): SessionSummary[] {
 /** The session on screen, with the root that it works in, which need not be its tab's. */
 export function shownSession(app: AppState): SessionRef | null {
   const summary = useSessions.getState().byId[usableProject(app)?.sessionId ?? '']
-  return summary ? toSessionRef(summary) : null
+  return summary && !useView.getState().isInboxOpen ? toSessionRef(summary) : null
 }
 
 export function useShownSession(): SessionRef | null {
   const sessionId = useApp((app) => usableProject(app)?.sessionId ?? '')
-  const root = useSessions(({ byId }) => byId[sessionId]?.root)
+  const isInboxOpen = useView((view) => view.isInboxOpen)
+  const root = useSessions(({ byId }) => (isInboxOpen ? undefined : byId[sessionId]?.root))
   return useMemo(() => (root === undefined ? null : { root, sessionId }), [root, sessionId])
 }
 
@@ -113,6 +114,8 @@ export async function showSession({ root, sessionId }: SessionRef, tab = tabFor(
   focusComposer()
   await perform('tab.showSession', { root: tab, sessionId })
   if (useApp.getState().activeRoot !== tab) await perform('tab.activate', { root: tab })
+  // Last, or the tab's earlier session would be shown for a moment, and so count as read.
+  closeInbox()
 }
 
 /** Shows a checkout's newest session, or a new one. */
