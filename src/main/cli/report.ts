@@ -1,6 +1,6 @@
 import { type Invocation, parseCall, findSubject } from '#contract/calls'
 import type { Entry, EntryOf, TurnOutcome } from '#contract/entries'
-import { isUnpriced } from '#contract/goal-state'
+import { isUnpriced, type WorkStatus } from '#contract/goal-state'
 import { joinText, type Usage } from '#contract/messages'
 import type { Mode } from '#contract/permissions'
 import { REPLY_WARNINGS } from '#contract/problem-text'

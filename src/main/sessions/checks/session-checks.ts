@@ -19,6 +19,8 @@ import { hasChangedFiles, listWork } from './work'
 const SENT_BACK_ONCE =
   'Fix the cause, then finish again: Coppice runs the checks once more. If a failure is not from your change, or you cannot fix it, tell the user so. Do not say that the checks pass while they fail.'
 
+const BASELINE_HINT =
+  'To learn whether a check failed before your changes, use CallTool {"name":"CheckBaseline","input":{"command":"…"}}, never git stash.'
 /** A question after these words is an offer of more work, which the task does not wait for. */
 const SAYS_DONE = /\b(pass(es|ed|ing)?|fixed|done|implemented|completed?|finished)\b|通过|完成|修复|修好/i
 
@@ -146,7 +148,8 @@ export class SessionChecks {
 
   async sendBack(results: readonly CheckResult[], audit: Audit | undefined, advice: string): Promise<void> {
     const { recorder } = this.options
-    const text = [describeNewResults(this.#path), explainAuditToModel(audit), advice]
+    const baseline = results.some(({ run }) => run.outcome === 'failed') ? BASELINE_HINT : ''
+    const text = [describeNewResults(this.#path), explainAuditToModel(audit), advice, baseline]
       .filter(Boolean)
       .join('\n\n')
     const lost =
