@@ -84,7 +84,7 @@ const COMMAND_ERRORS: Partial<Record<CommandErrorCode, (detail: string) => strin
     'This session has no goal to go on with. Start one with: coppice -p "TASK" --until COMMAND',
   'nothing-to-compact': () => 'There is nothing to summarise yet.',
   'nothing-to-review': () =>
-    'There is nothing to review: no file has changed, apart from secret or denied ones. Without git, add -c to review what the last session changed.',
+    'There is nothing to review: no changes were found that the model may read. Without git, add -c to review what the last session changed.',
   'compaction-failed': (cause) => `No summary was made, and the conversation is unchanged: ${cause}`,
   'message-too-long': (limit) =>
     `The task is over ${limit} characters. Save the text in a file and name it in the task.`,

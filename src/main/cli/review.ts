@@ -57,7 +57,7 @@ export async function review(
     }
   } catch (error) {
     if (!(error instanceof CommandError) || error.code !== 'untrusted') throw error
-    return { text: `A review runs git, so it needs a trusted folder. Pass --trust.`, ok: false }
+    return { text: 'A review runs git, so it needs a trusted folder. Pass --trust.', ok: false }
   } finally {
     process.off('SIGINT', stop)
   }

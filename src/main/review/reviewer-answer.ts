@@ -49,6 +49,12 @@ function readSentence(text: string): Claim {
   return { path, line: toLine(line), severity: toSeverity(label) ?? 'medium', text }
 }
 
+/** The paragraphs and list items that name a file and a line. */
+function readProse(text: string): Claim[] {
+  const items = text.split(START_OF_ITEM).filter((item) => PLACE_IN_PROSE.test(item))
+  return items.map((item) => readSentence(item.replace(/^(?:[-*•]|\d+[.)、]|#+)\s+/, '')))
+}
+
 /** Every field that is not understood stays in the text. */
 function readClaim(item: unknown): Claim {
   if (!isRecord(item)) return readSentence(toText(item))
@@ -145,14 +151,7 @@ export function readAnswer(entries: readonly Entry[]): Answer {
     texts.push(found.rest)
   }
   const hasList = reports.length > 0 && unreadable.length === 0
-  const inProse = texts
-    .flatMap((text) => text.split(START_OF_ITEM))
-    .filter((item) => PLACE_IN_PROSE.test(item))
-  const listed = reports.flatMap(({ claims }) => claims)
-  const claims =
-    listed.length > 0
-      ? listed
-      : inProse.map((item) => readSentence(item.replace(/^(?:[-*•]|\d+[.)、]|#+)\s+/, '')))
+  const claims = reports.length > 0 ? reports.flatMap((report) => report.claims) : texts.flatMap(readProse)
   return {
     ...findOutcome(entries, hasList),
     claims: claims

@@ -69,6 +69,8 @@ export function emptyResult(outcome: ReviewResult['outcome']): ReviewResult {
 /** A review as the transcript holds it. */
 export interface ReviewState extends z.infer<typeof startSchema> {
   startedAt: number
+  /** The replies of the reviewer so far. */
+  steps: number
   /** `null` while the review runs. */
   result: ReviewResult | null
   /** By id. A finding that is not listed is open. `repeated`: a later review has the same finding. */
@@ -95,7 +97,10 @@ function markFindings(
 export function applyReviewEntry(reviews: Reviews, entry: ReviewEntry): Reviews {
   if (entry.type === 'review') {
     const { reviewId, scope, base, focus, fileCount, at: startedAt } = entry
-    return { ...reviews, [reviewId]: { scope, base, focus, fileCount, startedAt, result: null, states: {} } }
+    return {
+      ...reviews,
+      [reviewId]: { scope, base, focus, fileCount, startedAt, steps: 0, result: null, states: {} },
+    }
   }
   if (entry.type === 'finding-state') {
     const isNamed = ({ id }: ReviewFinding): boolean => entry.ids.includes(id)
@@ -109,6 +114,12 @@ export function applyReviewEntry(reviews: Reviews, entry: ReviewEntry): Reviews 
     ...markFindings(reviews, (earlier) => listOpenFindings(earlier).filter(isRepeated), 'repeated'),
     [entry.reviewId]: { ...review, result: entry },
   }
+}
+
+/** `callId` is that of a subagent's request, which may be a reviewer's. */
+export function countReviewStep(reviews: Reviews, callId: string): Reviews {
+  const review = reviews[callId]
+  return review ? { ...reviews, [callId]: { ...review, steps: review.steps + 1 } } : reviews
 }
 
 /** `path:line`, as far as the finding names them. */

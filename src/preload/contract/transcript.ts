@@ -1,6 +1,6 @@
 import type { Baseline } from './baseline'
 import { parseCall, findSubject } from './calls'
-import { applyReviewEntry, type Reviews } from './code-review'
+import { applyReviewEntry, countReviewStep, type Reviews } from './code-review'
 import type { CompactionRow } from './context'
 import type { Entry, EntryOf, TurnOutcome } from './entries'
 import { advanceGoal, type Goal } from './goal-state'
@@ -146,6 +146,7 @@ function apply(draft: Transcript, entry: Entry): void {
       })
     }
     case 'usage':
+      draft.reviews = countReviewStep(draft.reviews, entry.callId)
       return addUsage(draft, entry.usage)
     case 'notice':
       return addRow(draft, entry.id, { kind: 'notice', source: entry.source, text: entry.text })

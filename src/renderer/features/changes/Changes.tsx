@@ -163,19 +163,17 @@ function Listed({ session, list }: { session: SessionRef; list: ChangeList }): R
   )
 }
 
-/** It is only an icon while the bar has to hold the comments' buttons too. */
-function ReviewButton({ session, isSmall }: { session: SessionRef; isSmall: boolean }): ReactNode {
+function ReviewButton({ session }: { session: SessionRef }): ReactNode {
   const { t } = useTranslation()
   const { scope } = usePanelView(session.sessionId)
-  const props = {
-    icon: ScanSearch,
-    disabled: useIsReviewing(),
-    onClick: () => void runReview(session, [scope], ''),
-  }
-  return isSmall ? (
-    <IconButton {...props} label={t('review.start')} />
-  ) : (
-    <Button {...props} title={t('review.startHint')}>
+  return (
+    <Button
+      className="changes-review"
+      icon={ScanSearch}
+      title={t('review.startHint')}
+      disabled={useIsReviewing()}
+      onClick={() => void runReview(session, [scope], '')}
+    >
       {t('review.start')}
     </Button>
   )
@@ -211,7 +209,7 @@ export function Changes({ session, list, version }: ChangesProps): ReactNode {
             {t('changes.updating')}
           </span>
         )}
-        {listed && listed.files.length > 0 && <ReviewButton session={session} isSmall={commentCount > 0} />}
+        {listed && listed.files.length > 0 && <ReviewButton session={session} />}
         {commentCount > 0 && (
           <div className="changes-comments">
             <IconButton icon={MessageSquareX} label={t('comments.discard')} onClick={discardComments} />

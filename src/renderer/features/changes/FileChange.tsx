@@ -236,6 +236,7 @@ function Compared(props: FileChangeProps & { comparison: Comparison; version: nu
     ...placed.map(({ finding, line, isChanged }) => ({
       id: finding.id,
       line,
+      unfolds: true,
       content: (
         <FindingComment
           session={session}

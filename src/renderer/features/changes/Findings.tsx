@@ -1,6 +1,6 @@
 import './findings.css'
 import { ScanSearch } from 'lucide-react'
-import { type ReactNode, useMemo } from 'react'
+import { type ReactNode, useMemo, useRef } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { ReviewFinding } from '#contract/code-review'
 import { locateExcerpt, splitForQuoting } from '#contract/excerpts'
@@ -47,12 +47,21 @@ interface FindingCommentProps {
 }
 
 export function FindingComment({ session, finding, ...rest }: FindingCommentProps): ReactNode {
+  const card = useRef<HTMLDivElement>(null)
+  /** The card is about to go, and the keyboard's focus must not go with it. */
+  function close(closing: Promise<void>): void {
+    card.current
+      ?.closest('.monaco-editor')
+      ?.querySelector<HTMLElement>('[role="textbox"]')
+      ?.focus({ preventScroll: true })
+    void closing
+  }
   return (
-    <div className="finding-comment">
+    <div ref={card} className="finding-comment">
       <FindingCard
         finding={finding}
-        onSend={() => void sendFindings(session, [finding])}
-        onMark={(state) => void markFindings(session, [finding], state)}
+        onSend={() => close(sendFindings(session, [finding]))}
+        onMark={(state) => close(markFindings(session, [finding], state))}
         {...rest}
       />
     </div>

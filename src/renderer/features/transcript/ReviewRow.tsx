@@ -131,7 +131,11 @@ export function ReviewRow({ id, session }: Omit<RowProps, 'row'>): ReactNode {
       {result && <Result session={session} review={review} result={result} />}
       <div className="review-row-folds">
         {result && result.leftOut.length > 0 && <LeftOut id={id} files={result.leftOut} />}
-        <Fold {...steps} summary={t('review.steps')}>
+        <Fold
+          {...steps}
+          summary={t('review.steps')}
+          aside={review.steps > 0 && t('agents.stepCount', { count: review.steps })}
+        >
           <AgentSteps id={id} session={session} isRunning={!result} />
         </Fold>
       </div>

@@ -48,6 +48,6 @@ export const codeReviewEn = {
     noSuchLine: 'Line {{line}} is not in the file',
     wholeFile: 'On the whole file',
     sentAs: 'Reviewer ({{severity}}): {{text}}',
-    sentCaveat: 'Those marked “Reviewer” come from another model. Check each before you act on it.',
+    sentCaveat: 'Those marked “Reviewer” come from a subagent. Check each before you act on it.',
   },
 }

@@ -141,7 +141,7 @@ export const problemsEn = {
     'conflicts-left': 'This file still has a conflict. Resolve it, then finish:',
     'nothing-to-compact': 'There is nothing to summarise yet.',
     'nothing-to-review':
-      'There is nothing to review: no file has changed, apart from secret or denied ones. Make a change first.',
+      'There is nothing to review: no changes were found that the model may read. Make a change, or choose another scope in Changes.',
     'review-running': 'A review is already running. Wait for it, or stop it in the conversation.',
     'compaction-failed': 'No summary was made, and the conversation is unchanged. Try /compact again.',
     'summary-replaced':

@@ -46,6 +46,6 @@ export const codeReviewZh: Translated<typeof codeReviewEn> = {
     noSuchLine: '文件中没有第 {{line}} 行',
     wholeFile: '针对整个文件',
     sentAs: '审查者（{{severity}}）：{{text}}',
-    sentCaveat: '标有“审查者”的评论来自另一个模型，请先核实再处理。',
+    sentCaveat: '标有“审查者”的评论来自子智能体，请先核实再处理。',
   },
 }

@@ -101,7 +101,8 @@ export const problemsZh: Translated<typeof problemsEn> = {
     'merge-unreadable': '无法读取合并记录。请更新 Coppice，或移走其所在文件夹：',
     'conflicts-left': '此文件仍有冲突。请解决后再完成：',
     'nothing-to-compact': '还没有可压缩的内容。',
-    'nothing-to-review': '没有可审查的内容：除机密或被拒绝的文件外，没有文件被更改。请先做出更改。',
+    'nothing-to-review':
+      '没有可审查的内容：未找到模型可以读取的更改。请先做出更改，或在“更改”中选择其他范围。',
     'review-running': '已有审查正在进行。请等它结束，或在对话中将其停止。',
     'compaction-failed': '未能生成摘要，对话保持原样。请再试一次 /compact。',
     'summary-replaced': '此摘要已被更新的摘要取代。请复制你的文字，取消后编辑新的摘要。',

@@ -24,6 +24,8 @@ interface Note {
   id: string
   line: number
   content: ReactNode
+  /** The user did not pick the line, so it may be among those that are folded away. */
+  unfolds?: boolean
 }
 
 interface MonacoReviewProps extends EditingProps {
@@ -150,12 +152,13 @@ export default function MonacoReview(props: MonacoReviewProps): ReactNode {
   )
   useLayoutEffect(() => (diff ? nameSides(diff, t('diff.before'), t('diff.after')) : undefined), [diff, t])
 
-  const noteIds = notes.map(({ id }) => id).join()
+  const unfolding = notes.filter(({ unfolds }) => unfolds)
+  const noteIds = unfolding.map(({ id }) => id).join()
   const showNotes = useEffectEvent((shown: editor.ICodeEditor) => {
-    if (!shown.hasTextFocus())
+    if (!shown.hasWidgetFocus())
       unfoldLines(
         shown,
-        notes.map(({ line }) => line),
+        unfolding.map(({ line }) => line),
       )
     const wanted = notes.find(({ id }) => id === props.wantedNote)
     if (!wanted) return
