@@ -1,4 +1,5 @@
 import os from 'node:os'
+import escapeStringRegexp from 'escape-string-regexp'
 import { errorMessage } from '#contract/errors'
 import { version } from '../../../package.json'
 import { readLogEnd } from './log'
@@ -47,9 +48,7 @@ function shortenLog(log: string): string {
 function shortenHome(text: string, home: string): string {
   if (home.length <= 1) return text
   const slashed = home.replaceAll('\\', '/')
-  const spellings = [home, slashed, encodeURI(slashed)].map((one) =>
-    one.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&'),
-  )
+  const spellings = [home, slashed, encodeURI(slashed)].map(escapeStringRegexp)
   const pattern = `(?:${spellings.join('|')})(?![\\p{L}\\p{N}_-])|${dashedName(home)}(?=-)`
   return text.replace(new RegExp(pattern, 'giu'), '~')
 }

@@ -1,3 +1,4 @@
+import escapeStringRegexp from 'escape-string-regexp'
 import type { Row, Transcript } from './transcript'
 
 export const MAX_QUERY_CHARACTERS = 200
@@ -11,7 +12,7 @@ export interface Finding {
 
 /** It ignores case, and takes every character as itself. */
 export function compileQuery(query: string): RegExp {
-  return new RegExp(query.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&'), 'giu')
+  return new RegExp(escapeStringRegexp(query), 'giu')
 }
 
 /** What was said and what calls were about. Their output and the model's reasoning are left out. */
