@@ -4,7 +4,7 @@ import type { AddedFolder, ListedHost, Rule, RuleList, Source, TrustItem } from 
 import { CommandError, errorMessage } from '#contract/errors'
 import { Locks } from '../system/fs/locks'
 import { realPath } from '../system/fs/real-path'
-import { logged } from '../system/log'
+import { logged, logInfo } from '../system/log'
 import type { StoragePaths } from '../system/storage/paths'
 import { type Entry, type Key, locate, mayHideRestriction, Merged } from './entries'
 import { ENABLED_PLUGINS } from './extension-settings'
@@ -57,6 +57,15 @@ export interface ProjectSettingsOptions {
 }
 
 const UNTRUSTED: FolderTrust = { isTrusted: false, items: [] }
+
+/** A problem's detail may quote the file, so it is left out. */
+function logNewProblems(problems: Settings['problems'], known: Settings['problems'] = []): void {
+  for (const problem of problems) {
+    const { file, line, kind } = problem
+    if (!known.some((old) => isDeepStrictEqual(old, problem)))
+      logInfo(`The settings in ${file}${line === null ? '' : `:${line}`} have a problem: ${kind}`)
+  }
+}
 
 /** One project's settings from every scope: kept up to date, limited by trust, and changed when the user asks. */
 export class ProjectSettings {
@@ -243,6 +252,7 @@ export class ProjectSettings {
     const fresh = SETTINGS.resolve({ ...inputs, merged, isTrusted: flags.trust === true || trust.isTrusted })
     const settings = last && isDeepStrictEqual(fresh, last.settings) ? last.settings : fresh
     this.#last = { inputs, settings }
+    logNewProblems(settings.problems, last?.settings.problems)
     if (last && settings !== last.settings && !this.#isClosed) queueMicrotask(() => this.#options.onChange())
     return settings
   }
