@@ -10,6 +10,7 @@ import {
   ResponseError,
 } from 'vscode-jsonrpc/node'
 import { z } from 'zod'
+import { COMMAND_ERROR_TEXT } from '#contract/command-error-text'
 import { CommandError, type CommandErrorCode, errorMessage } from '#contract/errors'
 import { parseJson } from '#contract/json'
 import { toCommandError } from '../system/command-error'
@@ -68,7 +69,8 @@ async function* readLines(input: Readable): AsyncGenerator<string> {
 
 function toResponseError(error: unknown): ResponseError<unknown> {
   if (error instanceof ResponseError) return error
-  const { code, detail, message } = toCommandError(error)
+  const { code, detail } = toCommandError(error)
+  const message = `${COMMAND_ERROR_TEXT[code]}\n${detail}`.trim()
   return new ResponseError(code === 'bad-request' ? ErrorCodes.InvalidParams : COMMAND_FAILED, message, {
     code,
     detail,

@@ -79,6 +79,7 @@ test('every line gets its answer or a JSON-RPC error, also when the input ends a
     result: { protocolVersion: PROTOCOL_VERSION },
   })
   expect(reply('newer').error.message).toMatch(/version 2.*version 1.*same release/)
+  expect(reply('missing').error.message).toContain('That folder does not exist.')
   expect(reply('missing').error.data).toEqual({
     code: 'folder-missing',
     detail: path.join(world.root, '无\u2028'),
