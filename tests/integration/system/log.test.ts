@@ -122,6 +122,14 @@ test('the diagnostics keep an error that many git calls follow, and name no task
   expect(text).not.toMatch(/secret-plan|'private'/)
 })
 
+test('a broken settings file is logged once, without its content', async () => {
+  const { commands, root } = await startSession({ '.costrict/settings.json': '{\n"private": }' })
+  await commands['project.settings']({ root })
+  const log = await readLogEnd(10_000)
+  expect(log.match(/settings\.json:2 have a problem: syntax/g)).toHaveLength(1)
+  expect(log).not.toContain('"private"')
+})
+
 test('a git failure is reported as git’s, and not as an error in Coppice', async () => {
   const { root, commands, session } = await startSession({ 'a.txt': 'a' })
   commitAll(root)
