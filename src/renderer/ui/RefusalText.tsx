@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Notice } from '#contract/app-state'
+import { withSpace } from './format'
 
 const MAX_DETAIL_CHARACTERS = 400
 
@@ -8,7 +9,7 @@ export function RefusalText({ refusal }: { refusal: Pick<Notice, 'code' | 'detai
   const { t } = useTranslation()
   return (
     <p>
-      {t(`refusal.${refusal.code}`)}{' '}
+      {withSpace(t(`refusal.${refusal.code}`))}
       {refusal.detail && <code className="detail">{refusal.detail.slice(0, MAX_DETAIL_CHARACTERS)}</code>}
     </p>
   )

@@ -3,6 +3,7 @@ import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Gap } from '#contract/journal'
 import type { RestoreItem, RestorePreview } from '#contract/restores'
+import { withSpace } from './format'
 
 /** The lines that need a decision come first, so that the limit hides ordinary lines first. */
 export function linesToShow(items: readonly RestoreItem[], limit: number): RestoreItem[] {
@@ -30,12 +31,14 @@ export function RestoreRemarks({ item }: { item: RestoreItem }): ReactNode {
     <>
       {others.length > 0 && (
         <p className="restore-note">
-          {t('rewind.together')} <code>{others.join(', ')}</code>
+          {withSpace(t('rewind.together'))}
+          <code>{others.join(', ')}</code>
         </p>
       )}
       {commands.length > 0 && (
         <p className="restore-note truncate" title={commands.join('\n')}>
-          {t('rewind.byCommand')} <code>{commands.join(' · ')}</code>
+          {withSpace(t('rewind.byCommand'))}
+          <code>{commands.join(' · ')}</code>
         </p>
       )}
       {merged && <p className="restore-note good">{t('rewind.merged')}</p>}
@@ -58,7 +61,9 @@ export function GapList({ gaps }: { gaps: readonly Gap[] }): ReactNode {
           <li key={index} className="truncate" title={detail}>
             {path && <code>{path} </code>}
             <span className="muted">
-              {t(`rewind.gap.${reason}`)} {lost && t('rewind.lost')} {detail}
+              {withSpace(t(`rewind.gap.${reason}`))}
+              {lost && withSpace(t('rewind.lost'))}
+              {detail}
             </span>
           </li>
         ))}

@@ -40,3 +40,8 @@ export function formatAgo(at: number, now: number, locale: string): string | nul
   const midnight = (time: number): number => new Date(time).setHours(0, 0, 0, 0)
   return relative.format(Math.round((midnight(at) - midnight(now)) / DAY), 'day')
 }
+
+/** For a text that another follows. Full-width punctuation, as in Chinese, has its own space. */
+export function withSpace(text: string): string {
+  return /[。，、：；！？）]$/.test(text) ? text : `${text} `
+}

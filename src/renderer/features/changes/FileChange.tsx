@@ -26,6 +26,7 @@ import { FilePane } from '../../ui/editor/FilePane'
 import { withoutHunks } from '../../ui/editor/hunks'
 import { loadMonaco } from '../../ui/editor/load-monaco'
 import { Loaded } from '../../ui/Loaded'
+import { withSpace } from '../../ui/format'
 import { FileFindings, FindingComment, useFileFindings } from './Findings'
 
 interface CommentProps {
@@ -156,8 +157,8 @@ function Remarks({ file, comparison }: { file: ChangedFile; comparison: Comparis
     after.kind === 'text' &&
       !after.editable &&
       t(after.lossless ? 'editing.readOnly' : 'encoding.undecodedChange'),
-  ].filter(Boolean)
-  return remarks.length > 0 && <p className="file-note">{remarks.join(' ')}</p>
+  ].filter((remark) => typeof remark === 'string')
+  return remarks.length > 0 && <p className="file-note">{remarks.map(withSpace).join('')}</p>
 }
 
 function Sides({ comparison }: { comparison: Comparison }): ReactNode {

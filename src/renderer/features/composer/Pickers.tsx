@@ -17,6 +17,7 @@ import { Button } from '../../ui/Button'
 import { ModelList } from '../../ui/PickList'
 import { Segments } from '../../ui/Segments'
 import { Menu, MenuChoice } from '../../ui/Menu'
+import { withSpace } from '../../ui/format'
 
 function returnFocus(event: Event): void {
   event.preventDefault()
@@ -41,7 +42,7 @@ export function ModePicker({ session }: { session: SessionRef }): ReactNode {
             data-mode={mode}
             icon={mode === 'bypassPermissions' ? TriangleAlert : undefined}
             aria-label={t('mode.current', { name })}
-            title={`${t(`mode.meaning.${mode}`)} ${t('mode.keyHint')}`}
+            title={withSpace(t(`mode.meaning.${mode}`)) + t('mode.keyHint')}
           >
             {name}
             <ChevronDown size={13} aria-hidden />

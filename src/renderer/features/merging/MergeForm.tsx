@@ -10,6 +10,7 @@ import { Button } from '../../ui/Button'
 import { TextInput } from '../../ui/Form'
 import { Segments } from '../../ui/Segments'
 import { Loaded } from '../../ui/Loaded'
+import { withSpace } from '../../ui/format'
 import type { Attempts } from './attempts'
 import { LeftOut, Obstacles, PreviewLists, SubmoduleNotes, Warning } from './Preview'
 import { Outcome, Submit } from './Outcome'
@@ -188,7 +189,7 @@ export function MergeForm({ root, preview, attempts, action, onAction }: MergeFo
               onChange={(chosen) => setMergeDraft(root, { method: chosen })}
             />
             <p className="muted small-print">
-              {t(`merge.methodHint.${method}`, { base })}{' '}
+              {withSpace(t(`merge.methodHint.${method}`, { base }))}
               {method === 'rebase' && preview.mayRebaseStop && t('merge.mayRebaseStop')}
             </p>
           </div>

@@ -6,6 +6,7 @@ import { request } from '../../state/core/bridge'
 import { Button } from '../../ui/Button'
 import { Fold } from '../../ui/Fold'
 import { LineCounts } from '../../ui/LineCounts'
+import { withSpace } from '../../ui/format'
 import type { Attempts } from './attempts'
 
 interface SectionProps {
@@ -136,7 +137,7 @@ export function Warning({ text, details, children }: WarningProps): ReactNode {
     <div className="merge-warning">
       <TriangleAlert className="needs-you" size={14} aria-hidden />
       <p>
-        {text}{' '}
+        {withSpace(text)}
         {details.length > 0 && (
           <code className="detail">
             {details.slice(0, MAX_NAMED_FILES).join(', ')} {more > 0 && t('rewind.more', { count: more })}

@@ -10,6 +10,7 @@ import { dismissRefusal, useRefusals } from '../../state/core/refusals'
 import { useConversation } from '../../state/session/conversation'
 import { IconButton } from '../../ui/Button'
 import { RefusalText } from '../../ui/RefusalText'
+import { withSpace } from '../../ui/format'
 
 const CONFIRMATION_MS = 8000
 const HINT_MS = 5000
@@ -84,7 +85,8 @@ export function Notices(): ReactNode {
       {addedFolder !== null && (
         <Toast key={addedFolder} lifetimeMs={CONFIRMATION_MS} onDismiss={dismissAddedFolder}>
           <p>
-            {t('folders.added')} <code className="detail">{addedFolder}</code>
+            {withSpace(t('folders.added'))}
+            <code className="detail">{addedFolder}</code>
           </p>
         </Toast>
       )}

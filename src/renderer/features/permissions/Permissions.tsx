@@ -11,6 +11,7 @@ import { InlineRefusal } from '../../ui/RefusalText'
 import { Loaded } from '../../ui/Loaded'
 import { Modal } from '../../ui/Modal'
 import { Switch } from '../../ui/Switch'
+import { withSpace } from '../../ui/format'
 import { FoldersSection, HostsSection, RulesSection, type SectionProps } from './SettingLists'
 import { describeSandbox, hasSandbox } from './SandboxText'
 import { SettingsProblems } from './SettingsProblems'
@@ -62,7 +63,7 @@ function Untrusted({ tab, root }: { tab: Project; root: string }): ReactNode {
   if (project.untrusted.length === 0) return null
   return (
     <p className="untrusted-note">
-      {t('trust.pending', { count: project.untrusted.length })}{' '}
+      {withSpace(t('trust.pending', { count: project.untrusted.length }))}
       <button
         type="button"
         className="text-button"

@@ -6,6 +6,7 @@ import type { SettingsProblem } from '#contract/permissions'
 import { usePermissionsView } from '../../state/core/permissions'
 import { ExactText } from '../../ui/ExactText'
 import { relativeTo } from '../../ui/paths'
+import { withSpace } from '../../ui/format'
 
 const MAX_DETAIL_CHARACTERS = 200
 
@@ -35,7 +36,8 @@ function Cause({ kind, detail }: SettingsProblem): ReactNode {
   if (known) return t(`settingsProblem.syntax.${known}`)
   return (
     <>
-      {t(`settingsProblem.kind.${kind}`)} <ExactText text={detail.slice(0, MAX_DETAIL_CHARACTERS)} />
+      {withSpace(t(`settingsProblem.kind.${kind}`))}
+      <ExactText text={detail.slice(0, MAX_DETAIL_CHARACTERS)} />
     </>
   )
 }

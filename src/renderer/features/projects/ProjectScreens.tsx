@@ -7,6 +7,7 @@ import { shortcutLabel, useApp } from '../../state/core/app-state'
 import { closeProject, forgetProject, openProject, pickProject } from '../../state/core/projects'
 import { Button, IconButton } from '../../ui/Button'
 import { Placeholder } from '../../ui/Placeholder'
+import { withSpace } from '../../ui/format'
 
 export function Welcome(): ReactNode {
   const { t } = useTranslation()
@@ -57,7 +58,8 @@ export function MissingProject({ project }: { project: Project }): ReactNode {
   return (
     <Placeholder icon={FolderX} title={t('projects.missingTitle')}>
       <p>
-        {t('projects.missingBody')} <code className="detail">{project.root}</code>
+        {withSpace(t('projects.missingBody'))}
+        <code className="detail">{project.root}</code>
       </p>
       <div className="actions">
         <Button onClick={() => openProject(project.root)}>{t('common.retry')}</Button>

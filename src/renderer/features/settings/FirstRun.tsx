@@ -12,6 +12,7 @@ import { Button } from '../../ui/Button'
 import { InlineRefusal } from '../../ui/RefusalText'
 import { Modal } from '../../ui/Modal'
 import { Select } from '../../ui/Form'
+import { withSpace } from '../../ui/format'
 import { KeyNote, ModelForm } from './ModelForm'
 
 interface ServerOfferProps {
@@ -60,7 +61,8 @@ function ImportOffer({ offer, onImport }: { offer: Importable; onImport: () => v
         <strong title={file}>{t('found.settings')}</strong>
         <p className="field-hint">{model && isUsable ? `${baseUrl} · ${model}` : baseUrl}</p>
         <p className="field-hint">
-          {address !== 'same' && t(`found.${address}`)} {isUsable && hasKey && t('found.copiesKey')}
+          {address !== 'same' && withSpace(t(`found.${address}`))}
+          {isUsable && hasKey && t('found.copiesKey')}
         </p>
         {presetAt(baseUrl)?.id === 'anthropic' && <p className="field-hint">{t('provider.anthropic')}</p>}
       </div>

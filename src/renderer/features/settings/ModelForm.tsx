@@ -11,6 +11,7 @@ import { Button } from '../../ui/Button'
 import { Fold } from '../../ui/Fold'
 import { Form, TextInput } from '../../ui/Form'
 import { InlineRefusal } from '../../ui/RefusalText'
+import { withSpace } from '../../ui/format'
 import { CheckResults, useConnectionTest } from './ConnectionTest'
 import { OptionFields } from './OptionFields'
 
@@ -94,7 +95,7 @@ function ModelSuggestions({ listing, typed, onPick }: ModelSuggestionsProps): Re
     const { kind, detail } = listing.value.failure
     return (
       <p className="bad" role="alert">
-        {t('model.listFailed', { cause: t(`failure.${kind}.title`) })}{' '}
+        {withSpace(t('model.listFailed', { cause: t(`failure.${kind}.title`) }))}
         <code className="detail">{detail}</code>
       </p>
     )

@@ -7,6 +7,7 @@ import { finishRestore, redo } from '../../state/session/rewind'
 import { forkRewound } from '../../state/session/sessions'
 import { Button } from '../../ui/Button'
 import { Fold } from '../../ui/Fold'
+import { withSpace } from '../../ui/format'
 import type { RowProps } from './row-props'
 
 const MAX_LISTED = 100
@@ -99,7 +100,8 @@ export function Restored({ id, session, row }: RowProps<'restore'>): ReactNode {
           <span className={reason === 'uncertain' ? 'muted' : 'needs-you'}>{t('restored.kept')}</span>{' '}
           <code>{path}</code>{' '}
           <span className="muted">
-            · {t(`rewind.obstacle.${reason}`)} {detail}
+            · {withSpace(t(`rewind.obstacle.${reason}`))}
+            {detail}
           </span>
         </p>
       ))}

@@ -16,6 +16,7 @@ import { Fold } from '../../ui/Fold'
 import { InlineRefusal } from '../../ui/RefusalText'
 import { Loaded, Progress } from '../../ui/Loaded'
 import { Size } from '../../ui/Size'
+import { withSpace } from '../../ui/format'
 
 /** The first of `count` paths. */
 function PathList({ paths, count }: { paths: string[]; count: number }): ReactNode {
@@ -42,7 +43,8 @@ function Preview({ preview, isAlone }: { preview: ArchivePreview; isAlone: boole
     <>
       {obstacles.map(({ kind, path }) => (
         <p key={`${kind} ${path}`} className="bad" role="alert">
-          {t(`archive.obstacle.${kind}`)} {path && <code className="detail">{path}</code>}
+          {withSpace(t(`archive.obstacle.${kind}`))}
+          {path && <code className="detail">{path}</code>}
         </p>
       ))}
       {unmerged > 0 && <p>{t('archive.unmerged', { count: unmerged })}</p>}
@@ -148,7 +150,9 @@ export function DeleteArchiveDialog({ origin, id }: { origin: string; id: string
           <strong>{archive.name}</strong>
         </p>
         <p className="muted">
-          {archive.files > 0 ? t('archive.deleteFiles', { count: archive.files }) : t('archive.deleteBody')}{' '}
+          {withSpace(
+            archive.files > 0 ? t('archive.deleteFiles', { count: archive.files }) : t('archive.deleteBody'),
+          )}
           {archive.branch && t('archive.deleteBranch')}
         </p>
       </div>

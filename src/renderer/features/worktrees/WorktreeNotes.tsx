@@ -16,6 +16,7 @@ import { Form, TextInput } from '../../ui/Form'
 import { Output } from '../../ui/Output'
 import { Placeholder } from '../../ui/Placeholder'
 import { Progress } from '../../ui/Loaded'
+import { withSpace } from '../../ui/format'
 
 function SetupOutput({ root, isRunning }: { root: string; isRunning: boolean }): ReactNode {
   const { t } = useTranslation()
@@ -145,7 +146,8 @@ function Recovery({ root }: { root: string }): ReactNode {
   return (
     <>
       <p>
-        {t('worktrees.missingBody')} <code className="detail">{root}</code>
+        {withSpace(t('worktrees.missingBody'))}
+        <code className="detail">{root}</code>
       </p>
       <div className="actions">
         <Button disabled={isBusy} onClick={() => run(recreateWorktree)}>
