@@ -39,6 +39,7 @@ const EXPECTED: Record<
   mcp: ['', 0, 'There are none.'],
   hooks: ['', 0, 'There are none.'],
   plugins: ['', 0, 'There are none.'],
+  review: ['', 1, 'Pass --trust'],
   undo: ['', 0, 'nothing to undo'],
   redo: ['', 0, 'nothing to redo'],
   rewind: ['', 2, '/undo'],

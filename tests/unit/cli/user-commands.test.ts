@@ -41,5 +41,5 @@ test('no two commands share a name or an alias', () => {
 })
 
 test('the / menu offers names before aliases', () => {
-  expect(matchCommands('re')).toEqual(['resume', 'rename', 'redo', 'rewind', 'clear'])
+  expect(matchCommands('re')).toEqual(['resume', 'rename', 'review', 'redo', 'rewind', 'clear'])
 })
