@@ -21,6 +21,8 @@ export interface ProjectChecks {
 export const projectCheckCommands = {
   /** Reads the project's files, and runs nothing. */
   'checks.suggest': command(project).returns<ProjectChecks>(),
+  /** Of the files as they are, to compare with `files` of a run. `null` where they cannot be listed. */
+  'checks.fingerprint': command(project).returns<string | null>(),
   /** Sets `checks` in the local settings of the project and its worktrees. A `settings-changed` event follows. */
   'checks.save': command(project.extend({ commands: z.array(z.string()) })).returns<void>(),
 }

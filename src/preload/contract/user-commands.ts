@@ -16,6 +16,8 @@ const ROWS = {
   model: { description: 'Choose this session’s model', argument: 'ID' },
   effort: { description: 'Set the model’s reasoning effort', argument: 'LEVEL' },
   plan: { description: 'Plan a task before anything changes', argument: 'TASK', isMultiline: true },
+  goal: { description: 'Work on a task until the checks pass', argument: 'TASK', isMultiline: true },
+  checks: { description: 'See and change the project’s checks' },
   permissions: { description: 'See the permission rules and folders', aliases: ['allowed-tools'] },
   sandbox: { description: 'See the sandbox’s status' },
   'add-dir': { description: 'Add a folder to the workspace', argument: 'FOLDER' },

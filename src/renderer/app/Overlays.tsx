@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react'
+import { ChecksDialog } from '../features/checks/ChecksDialog'
 import { ExtensionsDialog } from '../features/extensions/ExtensionsDialog'
 import { Doctor } from '../features/help/Doctor'
 import { Help } from '../features/help/Help'
@@ -35,6 +36,8 @@ function Chosen(): ReactNode {
       return session && <MemoryDialog key={session.root} root={session.root} />
     case 'extensions':
       return session && <ExtensionsDialog session={session} section={overlay.section} />
+    case 'checks':
+      return <ChecksDialog {...overlay} />
     case 'storage':
       return <Storage />
     case 'help':

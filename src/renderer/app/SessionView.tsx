@@ -2,6 +2,7 @@ import { TriangleAlert } from 'lucide-react'
 import { type ReactNode, useEffect, useLayoutEffect } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Project } from '#contract/app-state'
+import { GoalBar } from '../features/checks/GoalBar'
 import { Composer } from '../features/composer/Composer'
 import { Tray } from '../features/composer/Tray'
 import { MergeBanner } from '../features/merging/MergeEntries'
@@ -58,6 +59,7 @@ export function SessionView({ project, session }: { project: Project; session: S
           <WorktreeNotes session={session} />
           <MergeBanner root={session.root} />
           {later && <later.PendingQuestion session={session} Markdown={later.Markdown} />}
+          <GoalBar session={session} />
           <Tray session={session} />
           {isMissing ? <MissingWorktree root={session.root} /> : <Composer session={session} />}
           {!isMissing && <StartOptions session={session} />}

@@ -1,35 +1,55 @@
-import { Check, CircleHelp, type LucideIcon, X } from 'lucide-react'
+import './check-line.css'
+import type { TFunction } from 'i18next'
+import { Check, CircleHelp, type LucideIcon, Shuffle, X } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { CheckRun } from '#contract/verdict'
+import { isProof } from '#contract/verdict-runs'
 
-const MARKS: Record<CheckRun['outcome'], { Icon: LucideIcon; tone: string }> = {
-  passed: { Icon: Check, tone: 'good' },
-  failed: { Icon: X, tone: 'bad' },
-  unknown: { Icon: CircleHelp, tone: 'muted' },
+/** Green is for a proof, and red for a failure on the files as they are. */
+export function chooseTone(run: CheckRun): 'good' | 'bad' | 'muted' {
+  if (isProof(run)) return 'good'
+  return run.outcome === 'failed' && !run.stale ? 'bad' : 'muted'
 }
 
-export function CheckLine({ check }: { check: CheckRun }): ReactNode {
+function chooseIcon({ outcome, isShared, isFlaky, ranNoTests }: CheckRun): LucideIcon {
+  if (isFlaky) return Shuffle
+  if (outcome === 'unknown' || isShared || ranNoTests) return CircleHelp
+  return outcome === 'passed' ? Check : X
+}
+
+export function describeOutcome(run: CheckRun, t: TFunction): string {
+  const { outcome, exitCode, isShared } = run
+  if (run.isFlaky) return t('verdict.flaky')
+  if (run.ranNoTests) return t('verdict.noTests')
+  if (exitCode === null) return t(outcome === 'failed' ? 'summary.unfinished' : 'summary.unknown')
+  return t(isShared ? 'summary.lineExit' : 'call.exit', { code: exitCode })
+}
+
+/** `children` go under the line. */
+export function CheckLine({ check, children }: { check: CheckRun; children?: ReactNode }): ReactNode {
   const { t } = useTranslation()
-  const { kind, command, cwd, outcome, exitCode, isShared, stale } = check
-  const { tone } = MARKS[outcome]
-  const { Icon } = MARKS[isShared ? 'unknown' : outcome]
-  // A pass from before the last change says nothing about the files as they are.
-  const colour = stale && outcome === 'passed' ? 'muted' : tone
-  const status =
-    exitCode === null
-      ? t(`summary.${outcome === 'failed' ? 'unfinished' : 'unknown'}`)
-      : t(isShared ? 'summary.lineExit' : 'call.exit', { code: exitCode })
+  const { kind, command, cwd, stale, runBy = 'agent', isFlaky } = check
+  const tone = chooseTone(check)
+  const Icon = chooseIcon(check)
   return (
-    <li>
-      <Icon className={colour} size={13} aria-hidden />
-      <span className={`figures ${colour}`}>{t(`summary.check.${kind}`)}</span>{' '}
-      <code className="truncate" title={command}>
-        {command}
-      </code>{' '}
-      {cwd && <span className="truncate muted">{t('summary.in', { folder: cwd })} </span>}
-      {stale && <span className="figures needs-you">{t('summary.stale')} </span>}
-      <span className={`figures summary-aside ${colour}`}>{status}</span>
+    <li className="check-line">
+      <span className="check-name">
+        <Icon className={tone} size={13} aria-hidden />
+        <span className={`figures ${tone}`}>{t(`summary.check.${kind}`)}</span>{' '}
+        <code className="truncate" title={command}>
+          {command}
+        </code>{' '}
+        {cwd && <span className="truncate muted">{t('summary.in', { folder: cwd })} </span>}
+      </span>
+      <span className="check-outcome">
+        {stale && <span className="figures">{t('summary.stale')} </span>}
+        <span className="figures muted">{t(`verdict.runBy.${runBy}`)} </span>
+        <span className={`figures ${tone}`} title={isFlaky ? t('verdict.flakyMeaning') : undefined}>
+          {describeOutcome(check, t)}
+        </span>
+      </span>
+      {children}
     </li>
   )
 }

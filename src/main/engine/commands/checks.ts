@@ -1,5 +1,6 @@
 import type { Handlers } from '#contract/commands'
 import type { projectCheckCommands } from '#contract/project-checks'
+import { fingerprintFiles } from '../../checks/fingerprint'
 import { suggestChecks } from '../../checks/suggest/suggest'
 import type { EngineParts } from './parts'
 
@@ -14,6 +15,7 @@ export function checkCommands({ projects }: EngineParts): Handlers<keyof typeof 
         suggestions: await suggestChecks(project.root, await project.family.worktrees.rememberedCheck()),
       }
     },
+    'checks.fingerprint': async ({ root }) => (await fingerprintFiles(projects.get(root).root)) ?? null,
     async 'checks.save'({ root, commands }) {
       const project = projects.get(root)
       await project.changeSettings((files) => files.setChecks(commands))

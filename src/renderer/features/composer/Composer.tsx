@@ -16,6 +16,7 @@ import {
 import { useContextView } from '../../state/session/context'
 import { isWorking, useConversation } from '../../state/session/conversation'
 import { getDraft, setDraft, useHasDraft } from '../../state/session/drafts'
+import { useGoalDraft } from '../../state/session/goals'
 import { openRewind } from '../../state/session/rewind'
 import type { SessionRef } from '../../state/session/sessions'
 import { sendDraft, stopTurn } from '../../state/session/turns'
@@ -24,6 +25,7 @@ import { useQuery } from '../../state/core/query'
 import { Button, IconButton } from '../../ui/Button'
 import { formatTokens } from '../../ui/format'
 import { Thumbnail } from '../../ui/Thumbnail'
+import { GoalOptions, GoalSwitch } from './GoalOptions'
 import { MessageBox } from './MessageBox'
 import { ModelPicker, ModePicker } from './Pickers'
 
@@ -151,6 +153,7 @@ export function Composer({ session }: { session: SessionRef }): ReactNode {
   const imageCount = useAttachments(sessionId).length
   const hasText = useHasDraft(sessionId) || imageCount > 0
   const working = useConversation(isWorking)
+  const isGoal = useGoalDraft(sessionId).isOn
   const mac = useApp((state) => state.platform === 'mac')
   useEscape(session)
   useEffect(() => void attachLaunchImages(sessionId), [sessionId])
@@ -168,14 +171,16 @@ export function Composer({ session }: { session: SessionRef }): ReactNode {
       <Attachments sessionId={sessionId} />
       <MessageBox
         session={session}
-        placeholder={t(working ? 'composer.steer' : 'composer.placeholder')}
+        placeholder={t(isGoal ? 'goal.placeholder' : working ? 'composer.steer' : 'composer.placeholder')}
         onSubmit={submit}
       />
+      {isGoal && <GoalOptions session={session} />}
       <div className="composer-bar">
         <ModePicker session={session} />
         <ModelPicker session={session} />
+        <GoalSwitch sessionId={sessionId} />
         <kbd className="composer-hint truncate">
-          {working && hasText && t('composer.queueHint', { keys: mac ? '⌥ Enter' : 'Alt Enter' })}
+          {working && hasText && !isGoal && t('composer.queueHint', { keys: mac ? '⌥ Enter' : 'Alt Enter' })}
         </kbd>
         <AttachButton sessionId={sessionId} />
         <ContextMeter session={session} />

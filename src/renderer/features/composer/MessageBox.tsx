@@ -18,6 +18,7 @@ import { sentMessages } from '../../state/session/conversation'
 import { setDraft, useDraft } from '../../state/session/drafts'
 import { cycleMode } from '../../state/session/mode'
 import type { SessionRef } from '../../state/session/sessions'
+import { WINDOW_HANDLERS } from '../../state/session/user-commands'
 import { ListNote } from '../../ui/PickList'
 import { completeMention, type Completion, type Suggestion, useCompletion } from './completion'
 
@@ -43,10 +44,17 @@ function SuggestionText({ suggestion }: { suggestion: Suggestion }): ReactNode {
     )
   }
   const { name } = suggestion
-  const { aliases = [] } = USER_COMMANDS[name]
+  const { aliases = [], argument } = USER_COMMANDS[name]
   return (
     <>
-      <code className="completion-command">/{name}</code>{' '}
+      <code className="completion-command">
+        /{name}{' '}
+        {argument && !WINDOW_HANDLERS[name].usesDialog && (
+          <span className="muted" aria-hidden>
+            {argument}
+          </span>
+        )}
+      </code>{' '}
       <span className="truncate muted">{t(`slash.${name}`)}</span>{' '}
       <code className="menu-aside truncate">{aliases.map((alias) => `/${alias}`).join(' ')}</code>
     </>

@@ -1,7 +1,8 @@
 import './session-header.css'
-import { Columns3, GitBranchPlus, Lock } from 'lucide-react'
+import { CircleCheck, Columns3, GitBranchPlus, Loader, Lock } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
+import { runChecks, useChecks } from '../../state/session/checks'
 import { useConversation } from '../../state/session/conversation'
 import { openMerge } from '../../state/worktrees/merging'
 import { useBranches } from '../../state/core/projects'
@@ -15,6 +16,27 @@ import {
   useWorktree,
 } from '../../state/worktrees/worktrees'
 import { Button, IconButton } from '../../ui/Button'
+
+function RunChecks({ session }: { session: SessionRef }): ReactNode {
+  const { t } = useTranslation()
+  const isRequested = useChecks(({ requested }) => requested[session.sessionId] !== undefined)
+  return (
+    <Button
+      className="session-checks"
+      aria-label={t('checks.run')}
+      aria-disabled={isRequested}
+      title={t('checks.runMeaning')}
+      onClick={() => isRequested || void runChecks(session)}
+    >
+      {isRequested ? (
+        <Loader className="spinner" size={14} aria-hidden />
+      ) : (
+        <CircleCheck size={14} aria-hidden />
+      )}
+      <span>{t('checks.run')}</span>
+    </Button>
+  )
+}
 
 export function SessionHeader({ session }: { session: SessionRef }): ReactNode {
   const { t } = useTranslation()
@@ -32,6 +54,7 @@ export function SessionHeader({ session }: { session: SessionRef }): ReactNode {
     <header className="session-header">
       <h1 className="truncate">{title || t('sessions.untitled')}</h1>
       {place && <code className="truncate muted">{place}</code>}
+      {!worktree?.isMissing && <RunChecks session={session} />}
       {hasRivals && (
         <Button icon={Columns3} onClick={() => openComparison(session.root)}>
           {t('compare.open')}

@@ -4,6 +4,7 @@ import { type ReactNode, useLayoutEffect, useMemo, useRef, useState } from 'reac
 import { useTranslation } from 'react-i18next'
 import { Virtualizer, type VirtualizerHandle } from 'virtua'
 import type { Retry } from '#contract/events'
+import { useChecks } from '../../state/session/checks'
 import { isWorking, useConversation, useIsAnswered } from '../../state/session/conversation'
 import { useFind } from '../../state/session/find'
 import { readingPositions } from '../../state/core/reading'
@@ -97,7 +98,7 @@ export function Transcript({ session }: { session: SessionRef }): ReactNode {
               )
             }
           </Virtualizer>
-          <div className="transcript-foot">{working && <Activity root={session.root} />}</div>
+          <div className="transcript-foot">{working && <Activity session={session} />}</div>
         </div>
       </div>
       {isFinding && <FindBar scroller={scroller} showRow={showRow} isWhole={isWhole} />}
@@ -147,18 +148,30 @@ function RetryCountdown({ retry }: { retry: Retry }): ReactNode {
   )
 }
 
-function Activity({ root }: { root: string }): ReactNode {
+function Activity({ session: { root, sessionId } }: { session: SessionRef }): ReactNode {
   const { t, i18n } = useTranslation()
   const { workingSince, retry, questions, isCompacting } = useConversation(({ state }) => state)
   const calling = useConversation(({ live }) => live.calling)
   const thinking = useConversation(({ live }) => live.reasoning !== '' && live.text === '')
   const isSettingUp = useWorktree(root)?.setup?.status === 'running'
+  const isChecking = useConversation(({ state, transcript }) =>
+    Object.keys(state.running).some((id) => transcript.byId[id]?.kind === 'check'),
+  )
+  const awaitsChecks = useChecks(({ requested }) => requested[sessionId] === 'waiting') && !isChecking
   if (workingSince === null || questions.length > 0) return null
 
   const time = retry?.until && new Date(retry.until).toLocaleTimeString(i18n.language, { timeStyle: 'short' })
   const doing = calling
     ? t('activity.calling', { tool: calling })
-    : t(thinking ? 'activity.thinking' : isSettingUp ? 'setup.waiting' : 'activity.working')
+    : t(
+        isChecking
+          ? 'checks.checking'
+          : thinking
+            ? 'activity.thinking'
+            : isSettingUp
+              ? 'setup.waiting'
+              : 'activity.working',
+      )
   return (
     <>
       <p className="activity">
@@ -173,6 +186,7 @@ function Activity({ root }: { root: string }): ReactNode {
           <Elapsed since={workingSince} />
         </span>
       </p>
+      {awaitsChecks && <p className="activity-note">{t('checks.waiting')}</p>}
       {time && <p className="activity-note">{t('outage.until', { time })}</p>}
     </>
   )

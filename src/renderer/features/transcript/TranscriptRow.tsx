@@ -27,6 +27,7 @@ import { forkFrom, forkIntoWorktreeFrom, openRewind } from '../../state/session/
 import { useCanMakeWorktree } from '../../state/worktrees/worktrees'
 import { IconButton } from '../../ui/Button'
 import { Call, MemoryWrite, Reads } from './Call'
+import { Accepted, CheckRow, GoalEnd, GoalStart, SentBack } from './CheckRows'
 import { FinishedReply } from './Reply'
 import { Restored } from './Restored'
 import { ReviewRow } from './ReviewRow'
@@ -55,13 +56,15 @@ function RowContent({ id, session, row }: RowProps): ReactNode {
         />
       )
     case 'check':
+      return <CheckRow {...place} row={row} />
     case 'sent-back':
+      return <SentBack {...place} row={row} />
     case 'goal':
+      return <GoalStart {...place} row={row} />
     case 'goal-end':
+      return <GoalEnd {...place} row={row} />
     case 'accepted':
-      return null
-    case 'baseline':
-      return null
+      return <Accepted />
     case 'left-out':
       return <LeftOut root={session.root} files={row.files} />
     case 'reads':

@@ -19,16 +19,24 @@ const FIXED_IN_SETTINGS = new Set<TurnFailure['kind']>([
   'quota',
 ])
 
+const ASIDES = ['model', 'compaction', 'review', 'check', 'accepted']
+
 export function TurnEnd({ id, session, row: { outcome, failure } }: RowProps<'end'>): ReactNode {
   const { t } = useTranslation()
   // Another model or a summary is how some failures are fixed, so their rows do not end the offer.
   const canContinue = useConversation((conversation) => {
     const { order, byId } = conversation.transcript
     return (
-      !isWorking(conversation) &&
-      order.findLast((other) => !['model', 'compaction', 'review'].includes(byId[other]?.kind ?? '')) === id
+      !isWorking(conversation) && order.findLast((other) => !ASIDES.includes(byId[other]?.kind ?? '')) === id
     )
   })
+  // The goal's own end names the cap, and offers to go on.
+  const endsGoal = useConversation(({ transcript: { order, byId } }) => {
+    const at = order.lastIndexOf(id)
+    const before = order.slice(Math.max(0, at - 2), at).map((other) => byId[other])
+    return before.some((row) => row?.kind === 'goal-end' && row.reason === outcome)
+  })
+  if (endsGoal) return null
   const wording =
     outcome === 'failed' ? (`failure.${failure?.kind ?? 'internal'}` as const) : (`end.${outcome}` as const)
   const tone = outcome === 'failed' || outcome === 'stopped' ? outcome : 'paused'

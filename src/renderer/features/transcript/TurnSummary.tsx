@@ -4,13 +4,15 @@ import { useTranslation } from 'react-i18next'
 import type { LatestComparison } from '#contract/turn-summary'
 import { openFile, reviewTurn } from '../../state/core/panel'
 import { useFold } from '../../state/core/reading'
+import { isWorking, useConversation } from '../../state/session/conversation'
 import { openRewind } from '../../state/session/rewind'
 import { Button } from '../../ui/Button'
-import { CheckLine } from '../../ui/CheckLine'
 import { Fold } from '../../ui/Fold'
 import { relativeTo } from '../../ui/paths'
+import { AuditReport } from './AuditReport'
 import { ComparisonView, Difference } from './ComparisonView'
 import type { RowProps } from './row-props'
+import { Acceptance, CheckList, ChecksOffer, StandingErrors, useVerdict, VERDICT_TONES } from './Verdict'
 
 const FOLDED_FILES = 4
 
@@ -21,7 +23,7 @@ function ComparisonLine({ id, comparison }: { id: string; comparison: LatestComp
     <>
       {t('action.compare.done')}{' '}
       <code className="truncate" title={url}>{`${viewport.width} × ${viewport.height}`}</code>{' '}
-      {stale && <span className="figures needs-you">{t('summary.stale')}</span>}
+      {stale && <span className="figures">{t('summary.stale')}</span>}
     </>
   )
   return (
@@ -37,20 +39,26 @@ function ComparisonLine({ id, comparison }: { id: string; comparison: LatestComp
   )
 }
 
-export function TurnSummary({ id, session: { root }, row }: RowProps<'summary'>): ReactNode {
+export function TurnSummary({ id, session, row }: RowProps<'summary'>): ReactNode {
   const { t } = useTranslation()
-  const { turn, files, fileCount, checks, comparison, undone } = row
+  const { root } = session
+  const { turn, files, fileCount, audit, comparison, undone } = row
+  const isLatest = useConversation(
+    ({ transcript: { order, byId } }) => order.findLast((other) => byId[other]?.kind === 'summary') === id,
+  )
+  const canAct = useConversation((now) => isLatest && !isWorking(now) && !now.state.heldElsewhere)
+  const { state, checks, isCompared } = useVerdict(root, row, isLatest)
   const isUndone = undone === 'all'
   const { open, onToggle } = useFold(id)
   const shown = open ? files : files.slice(0, FOLDED_FILES)
 
   return (
-    <section className="summary" aria-label={t('summary.title')}>
+    <section className="summary" aria-label={t('summary.title')} data-compared={isCompared}>
       <div className="summary-head">
         <strong>{t('summary.files', { count: fileCount })}</strong>{' '}
         {undone && <span className="muted">{t(`summary.undone.${undone}`)}</span>}
-        {!undone && checks.length === 0 && !comparison && (
-          <span className="needs-you">{t('summary.notChecked')}</span>
+        {!undone && (checks.length > 0 || !comparison) && (
+          <span className={VERDICT_TONES[state]}>{t(`verdict.state.${state}`)}</span>
         )}
         {!isUndone && (
           <div className="actions summary-aside">
@@ -99,14 +107,20 @@ export function TurnSummary({ id, session: { root }, row }: RowProps<'summary'>)
             </p>
           ),
       )}
-      {checks.length > 0 && !isUndone && (
-        <ul className="summary-checks">
-          {checks.map((check, index) => (
-            <CheckLine key={index} check={check} />
-          ))}
-        </ul>
+      {!isUndone && (
+        <>
+          <CheckList checks={checks} missing={row.missing} renderDetail={() => null} />
+          <StandingErrors id={id} problems={row.problems} />
+          {audit && <AuditReport {...{ id, session, row, audit }} />}
+          {comparison && <ComparisonLine id={id} comparison={comparison} />}
+          {canAct &&
+            (state === 'needsAcceptance' ? (
+              <Acceptance session={session} checks={checks} />
+            ) : (
+              <ChecksOffer session={session} isChecked={state === 'passed' || state === 'failed'} />
+            ))}
+        </>
       )}
-      {comparison && !isUndone && <ComparisonLine id={id} comparison={comparison} />}
     </section>
   )
 }

@@ -1,5 +1,6 @@
 import { REPLY_WARNINGS } from '#contract/problem-text'
 import { USER_COMMAND_DESCRIPTIONS } from '#contract/user-commands'
+import { checksEn } from './checks'
 import { helpEn } from './help'
 import { historyEn } from './history'
 import { codeReviewEn } from './code-review'
@@ -16,6 +17,7 @@ import { worktreesEn } from './worktrees'
 
 export const en = {
   ...codeReviewEn,
+  ...checksEn,
   ...contextEn,
   ...extensionsEn,
   ...helpEn,

@@ -1,5 +1,6 @@
 import type { Translated } from '../translated'
 import type { en } from '../en/catalogue'
+import { checksZh } from './checks'
 import { helpZh } from './help'
 import { historyZh } from './history'
 import { codeReviewZh } from './code-review'
@@ -16,6 +17,7 @@ import { worktreesZh } from './worktrees'
 
 export const zh: Translated<typeof en> = {
   ...codeReviewZh,
+  ...checksZh,
   ...contextZh,
   ...extensionsZh,
   ...helpZh,
@@ -272,6 +274,8 @@ export const zh: Translated<typeof en> = {
   },
   slash: {
     help: '列出命令',
+    goal: '持续工作，直到检查通过',
+    checks: '查看和修改项目检查',
     doctor: '检查 Coppice 所需的一切',
     skills: '查看技能和自定义命令',
     agents: '查看子智能体',

@@ -10,6 +10,7 @@ import { dropComments } from '../review/comments'
 import { receiveLatestRows, receiveSessionEvent } from '../session/conversation'
 import { receiveFilesChanged, rereadDisk } from '../review/disk'
 import { setDraft } from '../session/drafts'
+import { dropGoalDraft } from '../session/goals'
 import { receiveExtensionsChanged } from './extensions'
 import { dropPanelView } from './panel'
 import { receiveSettingsChanged, reloadPermissions } from './permissions'
@@ -92,6 +93,7 @@ function receive(event: AppEvent): void {
       setDraft(event.sessionId, '')
       setAttachments(event.sessionId, [])
       dropAnswerDraft(event.sessionId)
+      dropGoalDraft(event.sessionId)
       dropComments(event.sessionId)
       dropPanelView(event.sessionId)
       readingPositions.delete(event.sessionId)

@@ -11,6 +11,8 @@ export type Overlay =
   | { kind: 'rename' | 'delete'; sessionId: string }
   | { kind: 'permissions'; section?: 'sandbox' }
   | { kind: 'extensions'; section: ExtensionSection }
+  /** `next` starts once the checks are saved, and `back` is shown again afterwards. */
+  | { kind: 'checks'; root: string; next?: { action: 'run' | 'goal'; start: () => void }; back?: Overlay }
   | { kind: 'close-project'; root: string }
   | { kind: 'compare' | 'first-commit'; root: string }
   /** `kept` is the worktree of a trial that stays. */

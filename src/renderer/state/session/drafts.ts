@@ -1,6 +1,7 @@
 import { create } from 'zustand'
 import type { ImagePart } from '#contract/messages'
 import { attach, takeAttachments } from './attachments'
+import { moveGoalDraft } from './goals'
 
 const PREFIX = 'draft:'
 
@@ -42,6 +43,7 @@ export function prependDraft(sessionId: string, text: string, images: readonly I
 export function moveDraft(from: string, to: string): void {
   prependDraft(to, getDraft(from), takeAttachments(from))
   setDraft(from, '')
+  moveGoalDraft(from, to)
 }
 
 /** Ends with a line break, so that the next typed text is not on the closing fence's line. */

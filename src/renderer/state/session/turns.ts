@@ -1,21 +1,68 @@
+import type { GoalRequest } from '#contract/goals'
 import { attach, getAttachments, takeAttachments, whenAttached } from './attachments'
+import { isWorking, useConversation } from './conversation'
 import { getDraft, joinMessages, moveDraft, prependDraft, setDraft } from './drafts'
+import { changeGoalDraft, dropGoalDraft, getGoalDraft, parseGoalDraft } from './goals'
 import { modeChangesSent, setMode } from './mode'
-import { dismissRefusal, perform, useRefusals } from '../core/refusals'
+import { request } from '../core/bridge'
+import { dismissRefusal, perform, showRefusal, useRefusals } from '../core/refusals'
 import { forkSession, type SessionRef } from './sessions'
-import { showLatest } from '../core/view'
+import { openOverlay, showLatest } from '../core/view'
 import { startInWorktrees, useStartPlans } from '../worktrees/worktree-start'
 
-export async function sendMessage(session: SessionRef, text: string, when: 'now' | 'queue'): Promise<void> {
+/** Resolves with whether the message was sent. Otherwise it is back in the box. */
+export async function sendMessage(
+  session: SessionRef,
+  text: string,
+  when: 'now' | 'queue',
+  goal?: GoalRequest,
+): Promise<boolean> {
+  const { sessionId } = session
   if (when === 'now') showLatest()
   for (const { id } of useRefusals.getState().refusals) dismissRefusal(id)
-  await Promise.all([modeChangesSent(), whenAttached(session.sessionId)])
-  const plan = useStartPlans.getState()[session.sessionId]
-  if (plan) return startInWorktrees(session, text, plan)
-  const images = takeAttachments(session.sessionId)
-  if (!text.trim() && images.length === 0) return
-  const reply = await perform('session.send', { ...session, text: text.trimEnd(), images, when })
-  if (!reply.ok) prependDraft(session.sessionId, text, images)
+  await Promise.all([modeChangesSent(), whenAttached(sessionId)])
+  const plan = useStartPlans.getState()[sessionId]
+  if (plan) {
+    await startInWorktrees(session, text, { ...plan, goal })
+    return !useStartPlans.getState()[sessionId]
+  }
+  const images = takeAttachments(sessionId)
+  if (!text.trim() && images.length === 0) return false
+  const message = { ...session, text: text.trimEnd(), images }
+  const { ok } = await (goal
+    ? perform('goal.start', { ...message, ...goal })
+    : perform('session.send', { ...message, when }))
+  if (!ok) prependDraft(sessionId, text, images)
+  return ok
+}
+
+/** Starts a goal with the message box's options. Where it cannot start yet, the task waits in the box. */
+export async function sendGoal(session: SessionRef, task: string, when: 'now' | 'queue'): Promise<void> {
+  const { root, sessionId } = session
+  const draft = getGoalDraft(sessionId)
+  const parsed = parseGoalDraft(draft)
+  const keep = (): void => {
+    changeGoalDraft(sessionId, { ...draft, isOn: true })
+    prependDraft(sessionId, task)
+  }
+  if ('wrong' in parsed || (!task.trim() && getAttachments(sessionId).length === 0)) return keep()
+  // A goal cannot be queued, and starting it now would interrupt the agent.
+  if (when === 'queue' && isWorking(useConversation.getState())) {
+    keep()
+    return showRefusal({ code: 'turn-running', detail: '' })
+  }
+  const checks = parsed.goal.commands ? null : await request('checks.suggest', { root })
+  if (checks?.ok && !checks.value.commands?.length) {
+    keep()
+    return openOverlay({
+      kind: 'checks',
+      root,
+      next: { action: 'goal', start: () => void sendDraft(session, when) },
+    })
+  }
+  dropGoalDraft(sessionId)
+  if (!(await sendMessage(session, task, when, parsed.goal)))
+    changeGoalDraft(sessionId, { ...draft, isOn: true })
 }
 
 /** The box empties at once, so a second Enter sends nothing; a refusal puts the text back. */
@@ -23,7 +70,7 @@ export async function sendDraft(session: SessionRef, when: 'now' | 'queue'): Pro
   const text = getDraft(session.sessionId)
   if (!text.trim() && getAttachments(session.sessionId).length === 0) return
   setDraft(session.sessionId, '')
-  await sendMessage(session, text, when)
+  await (getGoalDraft(session.sessionId).isOn ? sendGoal : sendMessage)(session, text, when)
 }
 
 /** The task is sent only after plan mode is on. */
@@ -55,6 +102,11 @@ export function stopTurn(session: SessionRef): void {
 export function continueTurn(session: SessionRef): void {
   showLatest()
   void perform('session.continue', session)
+}
+
+export function resumeGoal(session: SessionRef): void {
+  showLatest()
+  void perform('goal.resume', session)
 }
 
 export function setSessionModel(session: SessionRef, model: string): void {

@@ -1,6 +1,7 @@
 import {
   BookMarked,
   Brain,
+  CircleCheck,
   CircleHelp,
   Cpu,
   Download,
@@ -21,6 +22,7 @@ import {
   ScanSearch,
   Shield,
   Stethoscope,
+  Target,
   Undo2,
 } from 'lucide-react'
 import { create } from 'zustand'
@@ -37,12 +39,13 @@ import { showPanelTab } from '../core/panel'
 import { addSessionFolder } from '../core/permissions'
 import { type ExtensionSection, openOverlay } from '../core/view'
 import { runTypedReview } from '../review/findings'
-import { startTask } from '../worktrees/worktree-start'
+import { changePlan, startTask } from '../worktrees/worktree-start'
 import { compact } from './context'
-import { prependDraft } from './drafts'
+import { moveDraft, prependDraft } from './drafts'
+import { getGoalDraft } from './goals'
 import { openRewind, redo } from './rewind'
 import { exportSession, forkSession, newSession, renameSession, type SessionRef } from './sessions'
-import { planTask, sendMessage, setSessionModel } from './turns'
+import { planTask, sendGoal, sendMessage, setSessionModel } from './turns'
 
 /** What a user command does in the window. */
 interface WindowHandler {
@@ -72,6 +75,15 @@ function chooseEffort(session: SessionRef, typed: string): void {
   else void perform('session.setEffort', { ...session, effort })
 }
 
+/** With the Goal switch on, the task and the goal's options wait in a new session that starts in a worktree. */
+async function startInWorktree(session: SessionRef, task: string): Promise<void> {
+  if (!getGoalDraft(session.sessionId).isOn) return startTask(session, task)
+  const { sessionId } = (await newSession(session.root)) ?? session
+  if (sessionId !== session.sessionId) moveDraft(session.sessionId, sessionId)
+  changePlan(sessionId, {})
+  prependDraft(sessionId, task)
+}
+
 function openExtensions(section: ExtensionSection): WindowHandler {
   return { icon: Puzzle, run: () => openOverlay({ kind: 'extensions', section }) }
 }
@@ -90,6 +102,8 @@ export const WINDOW_HANDLERS: Record<UserCommandName, WindowHandler> = {
   },
   effort: { icon: Brain, run: chooseEffort },
   plan: { icon: ListChecks, run: planTask },
+  goal: { icon: Target, run: sendGoal },
+  checks: { icon: CircleCheck, run: ({ root }) => openOverlay({ kind: 'checks', root }) },
   permissions: { icon: Shield, run: () => openOverlay({ kind: 'permissions' }) },
   sandbox: { icon: Shield, run: () => openOverlay({ kind: 'permissions', section: 'sandbox' }) },
   'add-dir': { icon: FolderPlus, run: addFolder },
@@ -107,7 +121,7 @@ export const WINDOW_HANDLERS: Record<UserCommandName, WindowHandler> = {
   redo: { icon: Redo2, palette: 'after-first-message', run: (session) => redo(session) },
   rewind: { icon: Rewind, palette: 'after-first-message', run: () => openRewind() },
   fork: { icon: GitFork, palette: 'after-first-message', run: (session) => forkSession(session) },
-  worktree: { icon: GitBranchPlus, palette: 'has-own-entry', run: startTask },
+  worktree: { icon: GitBranchPlus, palette: 'has-own-entry', run: startInWorktree },
   export: { icon: Download, palette: 'after-first-message', usesDialog: true, run: exportSession },
   help: { icon: CircleHelp, palette: 'has-own-entry', run: () => openOverlay({ kind: 'help' }) },
   doctor: { icon: Stethoscope, run: () => openOverlay({ kind: 'doctor' }) },

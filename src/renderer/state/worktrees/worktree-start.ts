@@ -1,4 +1,5 @@
 import { create } from 'zustand'
+import type { GoalRequest } from '#contract/goals'
 import type { ImagePart } from '#contract/messages'
 import type { NewWorktree, StartChoices } from '#contract/worktrees'
 import { useApp } from '../core/app-state'
@@ -25,6 +26,7 @@ import { canMakeWorktree, loadWorktrees, tabFor, useWorktrees } from './worktree
 /** An empty session's task goes to a new worktree for each model. `null` is the session's own model. */
 export interface StartPlan extends NewWorktree {
   models: (string | null)[]
+  goal?: GoalRequest
 }
 
 /** By session id. A session without one works where it is. */
