@@ -124,8 +124,6 @@ const TEXT_HANDLERS: Record<UserCommandName, TextHandler> = {
     },
   },
   plan: { windowOnly: 'With -p, use --permission-mode plan.' },
-  goal: { windowOnly: 'With -p, use --until COMMAND.' },
-  checks: { windowOnly: 'Set checks in the project’s settings.' },
   permissions: PERMISSIONS,
   sandbox: PERMISSIONS,
   'add-dir': {

@@ -1,6 +1,6 @@
 import './check-line.css'
 import type { TFunction } from 'i18next'
-import { Check, CircleHelp, type LucideIcon, Shuffle, X } from 'lucide-react'
+import { Check, CircleHelp, Shuffle, X } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { CheckRun } from '#contract/verdict'
@@ -12,11 +12,7 @@ export function chooseTone(run: CheckRun): 'good' | 'bad' | 'muted' {
   return run.outcome === 'failed' && !run.stale ? 'bad' : 'muted'
 }
 
-function chooseIcon({ outcome, isShared, isFlaky, ranNoTests }: CheckRun): LucideIcon {
-  if (isFlaky) return Shuffle
-  if (outcome === 'unknown' || isShared || ranNoTests) return CircleHelp
-  return outcome === 'passed' ? Check : X
-}
+const ICONS = { passed: Check, failed: X, unknown: CircleHelp }
 
 export function describeOutcome(run: CheckRun, t: TFunction): string {
   const { outcome, exitCode, isShared } = run
@@ -29,9 +25,9 @@ export function describeOutcome(run: CheckRun, t: TFunction): string {
 /** `children` go under the line. */
 export function CheckLine({ check, children }: { check: CheckRun; children?: ReactNode }): ReactNode {
   const { t } = useTranslation()
-  const { kind, command, cwd, stale, runBy = 'agent', isFlaky } = check
+  const { kind, command, cwd, outcome, stale, runBy = 'agent', isFlaky, isShared, ranNoTests } = check
   const tone = chooseTone(check)
-  const Icon = chooseIcon(check)
+  const Icon = isFlaky ? Shuffle : ICONS[isShared || ranNoTests ? 'unknown' : outcome]
   return (
     <li className="check-line">
       <span className="check-name">

@@ -26,6 +26,7 @@ import { pinMessage } from '../../state/session/context'
 import { forkFrom, forkIntoWorktreeFrom, openRewind } from '../../state/session/rewind'
 import { useCanMakeWorktree } from '../../state/worktrees/worktrees'
 import { IconButton } from '../../ui/Button'
+import { BaselineAnswer } from './Baseline'
 import { Call, MemoryWrite, Reads } from './Call'
 import { Accepted, CheckRow, GoalEnd, GoalStart, SentBack } from './CheckRows'
 import { FinishedReply } from './Reply'
@@ -65,6 +66,8 @@ function RowContent({ id, session, row }: RowProps): ReactNode {
       return <GoalEnd {...place} row={row} />
     case 'accepted':
       return <Accepted />
+    case 'baseline':
+      return <BaselineAnswer {...place} row={row} />
     case 'left-out':
       return <LeftOut root={session.root} files={row.files} />
     case 'reads':

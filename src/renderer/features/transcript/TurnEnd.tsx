@@ -19,7 +19,7 @@ const FIXED_IN_SETTINGS = new Set<TurnFailure['kind']>([
   'quota',
 ])
 
-const ASIDES = ['model', 'compaction', 'review', 'check', 'accepted']
+const ASIDES = ['model', 'compaction', 'review', 'check', 'accepted', 'baseline']
 
 export function TurnEnd({ id, session, row: { outcome, failure } }: RowProps<'end'>): ReactNode {
   const { t } = useTranslation()
@@ -30,13 +30,6 @@ export function TurnEnd({ id, session, row: { outcome, failure } }: RowProps<'en
       !isWorking(conversation) && order.findLast((other) => !ASIDES.includes(byId[other]?.kind ?? '')) === id
     )
   })
-  // The goal's own end names the cap, and offers to go on.
-  const endsGoal = useConversation(({ transcript: { order, byId } }) => {
-    const at = order.lastIndexOf(id)
-    const before = order.slice(Math.max(0, at - 2), at).map((other) => byId[other])
-    return before.some((row) => row?.kind === 'goal-end' && row.reason === outcome)
-  })
-  if (endsGoal) return null
   const wording =
     outcome === 'failed' ? (`failure.${failure?.kind ?? 'internal'}` as const) : (`end.${outcome}` as const)
   const tone = outcome === 'failed' || outcome === 'stopped' ? outcome : 'paused'

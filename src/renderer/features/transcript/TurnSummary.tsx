@@ -10,6 +10,7 @@ import { Button } from '../../ui/Button'
 import { Fold } from '../../ui/Fold'
 import { relativeTo } from '../../ui/paths'
 import { AuditReport } from './AuditReport'
+import { BaselineQuestion } from './Baseline'
 import { ComparisonView, Difference } from './ComparisonView'
 import type { RowProps } from './row-props'
 import { Acceptance, CheckList, ChecksOffer, StandingErrors, useVerdict, VERDICT_TONES } from './Verdict'
@@ -109,7 +110,11 @@ export function TurnSummary({ id, session, row }: RowProps<'summary'>): ReactNod
       )}
       {!isUndone && (
         <>
-          <CheckList checks={checks} missing={row.missing} renderDetail={() => null} />
+          <CheckList
+            checks={checks}
+            missing={row.missing}
+            renderDetail={(check) => isLatest && <BaselineQuestion {...{ session, check, turn }} />}
+          />
           <StandingErrors id={id} problems={row.problems} />
           {audit && <AuditReport {...{ id, session, row, audit }} />}
           {comparison && <ComparisonLine id={id} comparison={comparison} />}

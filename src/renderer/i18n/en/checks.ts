@@ -83,6 +83,37 @@ export const checksEn = {
     accept: 'Accept',
     youAccepted: 'You accepted the tests and checks as they are.',
   },
+  baseline: {
+    ask: 'Was it already failing?',
+    meaning:
+      'Runs the check on a copy of the files as they were before this turn. Your files are not touched.',
+    phase: {
+      now: 'Trying a copy of the present files',
+      before: 'Trying the files from before this turn',
+      step: 'Trying the files after step {{step}} of {{steps}}',
+    },
+    answer: {
+      old: 'It was already failing',
+      worse: 'It was failing, and is worse now',
+      new: 'This failure is new',
+      'not-failing': 'It passes in a copy',
+      flaky: 'It is flaky',
+      unchecked: 'It could not be checked',
+    },
+    detail: {
+      old: 'The check also fails on the files from before the turn.',
+      worse: 'These tests did not fail before the turn:',
+      new: 'The check passed on the files from before the turn.',
+      'not-failing': 'The failure may come from something outside the files. Run the check again.',
+      flaky: 'The check both passed and failed on the same files.',
+      unchecked: 'Fix the cause that the output names, then ask again.',
+    },
+    afterChange: 'It broke with a change to',
+    afterCommand: 'It broke with the command',
+    undo: 'Undo that step',
+    noStep: 'No step of the agent explains it. The cause may be an edit of yours.',
+    searchEnded: 'The step was not found, because a run on the way was flaky or could not be made.',
+  },
   goal: {
     name: 'Goal',
     meaning: 'The agent goes on until Coppice has seen the checks pass',

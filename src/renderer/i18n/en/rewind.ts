@@ -112,7 +112,6 @@ export const rewindEn = {
     title: 'Turn summary',
     files_one: '{{count}} file changed',
     files_other: '{{count}} files changed',
-    notChecked: 'not checked',
     undone: { all: 'undone', part: 'partly undone' },
     meanwhile: 'Changed meanwhile, maybe by you:',
     unrecorded: 'Changed, but not recorded for undo:',

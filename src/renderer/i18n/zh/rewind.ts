@@ -94,7 +94,6 @@ export const rewindZh: Translated<typeof rewindEn> = {
   summary: {
     title: '本轮小结',
     files_other: '更改了 {{count}} 个文件',
-    notChecked: '未经检查',
     undone: { all: '已撤销', part: '已部分撤销' },
     meanwhile: '期间发生的更改，可能来自你：',
     unrecorded: '有更改但未记录，无法撤销：',

@@ -58,8 +58,9 @@ export function listRecommended({ suggestions }: ProjectChecks): string[] {
 
 /** In a project without checks, the user chooses them first. */
 export async function runChecks(session: SessionRef): Promise<void> {
-  const mark = (state?: 'waiting' | 'started'): void =>
+  const mark = (state?: 'waiting' | 'started'): void => {
     useChecks.setState(({ requested }) => ({ requested: { ...requested, [session.sessionId]: state } }))
+  }
   showLatest()
   mark(isWorking(useConversation.getState()) ? 'waiting' : 'started')
   const reply = await request('checks.run', session)

@@ -75,6 +75,12 @@ function chooseEffort(session: SessionRef, typed: string): void {
   else void perform('session.setEffort', { ...session, effort })
 }
 
+function runGoal(session: SessionRef, task: string, when: 'now' | 'queue'): Promise<unknown> {
+  return task === 'accept' || task === 'cancel'
+    ? perform(`goal.${task}`, session)
+    : sendGoal(session, task, when)
+}
+
 /** With the Goal switch on, the task and the goal's options wait in a new session that starts in a worktree. */
 async function startInWorktree(session: SessionRef, task: string): Promise<void> {
   if (!getGoalDraft(session.sessionId).isOn) return startTask(session, task)
@@ -102,7 +108,7 @@ export const WINDOW_HANDLERS: Record<UserCommandName, WindowHandler> = {
   },
   effort: { icon: Brain, run: chooseEffort },
   plan: { icon: ListChecks, run: planTask },
-  goal: { icon: Target, run: sendGoal },
+  goal: { icon: Target, run: runGoal },
   checks: { icon: CircleCheck, run: ({ root }) => openOverlay({ kind: 'checks', root }) },
   permissions: { icon: Shield, run: () => openOverlay({ kind: 'permissions' }) },
   sandbox: { icon: Shield, run: () => openOverlay({ kind: 'permissions', section: 'sandbox' }) },
