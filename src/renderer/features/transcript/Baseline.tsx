@@ -3,7 +3,7 @@ import './baseline.css'
 import { History, Loader } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { BreakingStep } from '#contract/baseline'
+import type { Baseline, BreakingStep } from '#contract/baseline'
 import type { Transcript } from '#contract/transcript'
 import type { CheckRun } from '#contract/verdict'
 import { useFold } from '../../state/core/reading'
@@ -16,7 +16,6 @@ import type { SessionRef } from '../../state/session/sessions'
 import { Button } from '../../ui/Button'
 import { Fold } from '../../ui/Fold'
 import { Output } from '../../ui/Output'
-import type { RowProps } from './row-props'
 
 /** Whether the command's latest row is an answer, and not a newer run or summary. */
 function isAnswered({ order, byId }: Transcript, command: string): boolean {
@@ -100,9 +99,9 @@ function Step({ id, step: { callId, tool, subject, files } }: { id: string; step
   )
 }
 
-export function BaselineAnswer({ id, row }: RowProps<'baseline'>): ReactNode {
+export function BaselineAnswer({ id, baseline }: { id: string; baseline: Baseline }): ReactNode {
   const { t } = useTranslation()
-  const { command, finding, result, newFailures = [], step, obstacle } = row
+  const { command, finding, result, newFailures = [], step, obstacle } = baseline
   const fold = useFold(id, finding === 'unchecked')
   const answer = finding === 'old' && newFailures.length > 0 ? 'worse' : finding
   const summary = (

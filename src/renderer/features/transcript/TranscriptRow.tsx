@@ -47,6 +47,7 @@ function RowContent({ id, session, row }: RowProps): ReactNode {
     case 'assistant':
       return <FinishedReply {...place} row={row} />
     case 'call':
+      if (row.details?.kind === 'baseline') return <BaselineAnswer id={id} baseline={row.details.baseline} />
       return row.memory ? <MemoryWrite {...place} row={row} path={row.memory} /> : <Call {...place} />
     case 'notice':
       return <Notice source={row.source} text={row.text} />
@@ -67,7 +68,7 @@ function RowContent({ id, session, row }: RowProps): ReactNode {
     case 'accepted':
       return <Accepted />
     case 'baseline':
-      return <BaselineAnswer {...place} row={row} />
+      return <BaselineAnswer id={id} baseline={row} />
     case 'left-out':
       return <LeftOut root={session.root} files={row.files} />
     case 'reads':
