@@ -3,7 +3,6 @@ import { createHash } from 'node:crypto'
 import fs from 'node:fs'
 import path from 'node:path'
 import { parentPort, workerData } from 'node:worker_threads'
-import { type PathPattern, pathMatcher } from '../../system/fs/path-patterns'
 import { foldersAbove } from '../../system/fs/paths'
 import {
   type Extra,
@@ -17,6 +16,7 @@ import {
   unlessGone,
 } from './listing'
 import { moveInText, moveLinkTarget, NAMES_ITS_PLACE } from './relink'
+import { matchUnreadable, type Unreadable } from './unreadable'
 
 /** Each mount makes the next one slower: 300 take a third of a second, and 1,000 take three seconds. */
 const MAX_MOUNTS = 300
@@ -50,12 +50,7 @@ export interface FillRequest {
   folder: string
   /** The copy is not shown at the project's own path. */
   relinks: boolean
-  /** What the sandbox keeps from commands, and its exceptions. */
-  unreadable: {
-    always: readonly PathPattern[]
-    denied: readonly PathPattern[]
-    allowed: readonly PathPattern[]
-  }
+  unreadable: Unreadable
 }
 
 export interface Filled {
@@ -116,22 +111,9 @@ function survey(): Survey {
   return { key: key.digest('hex'), bytes, mounted: names, outputs, repositories, installations }
 }
 
-function matchUnreadable({ always, denied, allowed }: FillRequest['unreadable']): (item: Item) => boolean {
-  const matchAny = (patterns: readonly PathPattern[], ignoreCase: boolean): ((item: Item) => boolean) => {
-    const matchers = patterns.map((pattern) => pathMatcher(pattern, ignoreCase))
-    return ({ name, kind }) => matchers.some((matches) => matches(path.join(top, name), kind === 'folder'))
-  }
-  const [isNever, isDenied, isAllowed] = [
-    matchAny(always, true),
-    matchAny(denied, true),
-    matchAny(allowed, false),
-  ]
-  return (item) => isNever(item) || (isDenied(item) && !isAllowed(item))
-}
-
 function fill({ folder, relinks, unreadable }: FillRequest): Filled {
   const move = { from: top, to: folder }
-  const isUnreadable = matchUnreadable(unreadable)
+  const isUnreadable = matchUnreadable(top, unreadable)
   const folders = new Map([['.', true]])
   let isSteady = true
 
@@ -173,7 +155,7 @@ function fill({ folder, relinks, unreadable }: FillRequest): Filled {
 
   function copy(item: Item, extra?: Extra): void {
     const { name, kind } = item
-    if (!isKept(item) || isUnreadable(item)) return
+    if (!isKept(item) || isUnreadable(name, kind === 'folder')) return
     if (kind === 'folder') return void makeFolder(name)
     if (!isFree(name)) return
     const write = (): void =>
@@ -187,7 +169,7 @@ function fill({ folder, relinks, unreadable }: FillRequest): Filled {
       const name = path.posix.join(parent, entry.name)
       const target = path.join(folder, name)
       if (entry.isDirectory()) adjustTree(name)
-      else if (isUnreadable({ name, kind: 'file', stats: fs.lstatSync(target) })) fs.rmSync(target)
+      else if (isUnreadable(name)) fs.rmSync(target)
       else if (relinks && entry.isSymbolicLink()) {
         const linked = fs.readlinkSync(target)
         fs.rmSync(target)

@@ -15,7 +15,6 @@ import {
 } from '../../git/scratch-repository'
 import { RESERVED_DISK_BYTES } from '../../journal/folder-kinds'
 import type { ProjectCopy } from '../../sandbox/confinement'
-import { type PathPattern, pathMatcher } from '../../system/fs/path-patterns'
 import { isInside } from '../../system/fs/paths'
 import { resolveExisting } from '../../system/fs/probe'
 import type { BlobStore } from '../../system/storage/blobs'
@@ -24,6 +23,7 @@ import type { Filled, FillRequest, Survey, SurveyRequest } from './copy-thread'
 import startThread from './copy-thread?nodeWorker'
 import { type ListingRequest, MAX_COPIED_FILES, MAX_COPIED_GB, TOO_LARGE } from './listing'
 import { describeContent, nameOverlay, type Overlay, writeOverlay } from './overlay'
+import { matchUnreadable, type Unreadable } from './unreadable'
 
 /** With neither part, the project's folder as it is. */
 export interface ScratchFiles {
@@ -38,7 +38,7 @@ export interface CopyRequest extends ListingRequest {
   isInPlace: boolean
   /** Large dependencies may be mounted read-only. */
   canMount: boolean
-  unreadable: FillRequest['unreadable']
+  unreadable: Unreadable
   blobs: BlobStore
   signal: AbortSignal
 }
@@ -85,8 +85,10 @@ export class Copier {
     const { isSteady } = await this.#receive<Filled>()
     const repositories = fromTree ?? (await this.#copyRepositories(survey.repositories, folder))
 
-    const isLeftOut = matchLeftOut(top, survey.outputs, unreadable)
-    const overlay = new Map([...this.#overlay].filter(([name]) => !isLeftOut(path.join(top, name))))
+    const isUnreadable = matchUnreadable(top, unreadable)
+    // A few recorded files would be only a part of the build output.
+    const isOutput = (name: string): boolean => survey.outputs.some((output) => isInside(output, name))
+    const overlay = new Map([...this.#overlay].filter(([name]) => !isOutput(name) && !isUnreadable(name)))
     const move = isInPlace ? undefined : { from: top, to: folder }
     await writeOverlay(overlay, { folder, blobs, move, signal })
 
@@ -126,20 +128,6 @@ export class Copier {
     )
     return (await Promise.all(copies)).flat()
   }
-}
-
-/** A few recorded files would be only a part of the build output. Unreadable files stay unreadable. */
-function matchLeftOut(
-  top: string,
-  outputs: readonly string[],
-  { always, denied, allowed }: FillRequest['unreadable'],
-): (file: string) => boolean {
-  const matches = (patterns: readonly PathPattern[], file: string): boolean =>
-    patterns.some((pattern) => pathMatcher(pattern, patterns !== allowed)(file))
-  return (file) =>
-    outputs.some((name) => isInside(path.join(top, name), file)) ||
-    matches(always, file) ||
-    (matches(denied, file) && !matches(allowed, file))
 }
 
 /** The copy will cover the project's own git directory, so the objects are mounted somewhere else. */

@@ -61,7 +61,7 @@ export class Trial {
     let isIsolated = canIsolate && servers.length > 0
     let end = await this.#run(command, clearance, isIsolated)
     const needsOtherNetwork = isIsolated
-      ? NO_NETWORK.test(end.output) && !this.#findServer(command, end)
+      ? NO_NETWORK.test(end.output) && !this.#findServer(command, end, true)
       : canIsolate && PORT_TAKEN.test(end.output)
     if (end.exitCode && needsOtherNetwork)
       end = await this.#run(command, clearance, (isIsolated = !isIsolated))
@@ -73,10 +73,11 @@ export class Trial {
     return second.outcome === 'passed' ? { ...first, outcome: 'flaky' } : first
   }
 
-  #findServer(command: string, { output }: CommandEnd): number | undefined {
-    const text = `${command}\n${output}`
+  /** Without a network, a refused connection has been seen, and the bare number is evidence enough. */
+  #findServer(command: string, { output }: CommandEnd, isIsolated: boolean): number | undefined {
+    const before = isIsolated ? String.raw`\b` : String.raw`(localhost:|\.1:|::1\]?:|port[= ])`
     return this.options.servers.find((port) =>
-      new RegExp(`(localhost:|\\.1:|::1\\]?:|port[= ])${port}\\b`, 'i').test(text),
+      new RegExp(`${before}${port}\\b`, 'i').test(`${command}\n${output}`),
     )
   }
 
@@ -96,8 +97,8 @@ export class Trial {
     if (ending !== 'done') return `it did not end within ${timeLimitMs / 1000} seconds`
     if (!copy.mounts && moveInText(output, { from: copy.original, to: '' }) !== output)
       return "it used the project's own folder and not the copy"
-    const server = this.#findServer(command, end)
-    if (server && (isIsolated ? exitCode !== 0 && NO_NETWORK.test(output) : true))
+    const server = this.#findServer(command, end, isIsolated)
+    if (server && (!isIsolated || (exitCode !== 0 && NO_NETWORK.test(output))))
       return `it uses the server on port ${server}, which serves the project's present files`
     if (exitCode === 0) return null
     if (exitCode === null || exitCode === KILLED) return 'the system ended it, perhaps for lack of memory'

@@ -5,6 +5,7 @@ import { loggedUnlessMissing } from '../../system/log'
 import { type RipgrepOutcome, runRipgrep } from '../../system/process/ripgrep'
 import { SECRET_FILE_GLOBS } from '../../system/secrets/secret-files'
 import type { Environment } from '../../system/shell/variables'
+import { DEPENDENCY_FOLDERS, listSkippedFolders } from './dependency-folders'
 
 /** Each path and each folder that holds one costs a mount, and a thousand mounts take about two seconds. */
 const MAX_PATHS = 1000
@@ -16,8 +17,6 @@ const MAX_FOLDERS = 5000
 const SEARCH_MS = 10_000
 /** The limits of the search outside the workspace, for a rule that spans the home folder or the disk. */
 const ELSEWHERE = { depth: 3, homeDepth: 5, ms: 1000, matches: 100 }
-const DEPENDENCY_FOLDERS =
-  'node_modules bower_components .venv venv site-packages .tox vendor target Pods'.split(' ')
 const LIST_FILES = ['--files', '--null', '--hidden', '--no-ignore', '--no-messages']
 const WILDCARD = /[*?[\\]/
 
@@ -170,8 +169,7 @@ async function searchBelow(
   const matchers = patterns.map(({ rule, ...pattern }) => ({
     rule,
     matches: pathMatcher(pattern, search.isRestriction),
-    // `*token*` is not meant for a package named js-tokens. A rule that names such a folder is meant for it.
-    skipped: DEPENDENCY_FOLDERS.filter((name) => !rule.pattern.split('/').includes(name)),
+    skipped: listSkippedFolders(rule.pattern),
   }))
   const covering = matchers.find(({ matches }) => folder !== patterns[0]?.base && matches(folder, true))
   if (covering) return { found: [{ path: folder, rule: covering.rule }], timedOut: false, errors: '' }
