@@ -21,8 +21,9 @@ const LEFT_OUT = [
   '.git',
   ...[...REPLACEABLE, ...OTHER_REPOSITORIES].map((name) => `${name}/`),
   ...CACHE_FILES.map((ending) => `*${ending}`),
-  // "Always allow" writes these.
-  '**/.{coppice,claude}/settings.local.json',
+  // "Always allow" and confirming the checks write these.
+  '**/.{costrict,claude}/settings.local.json',
+  '**/.{costrict,claude}/.gitignore',
 ]
 
 interface ListedFile {

@@ -24,17 +24,25 @@ export function changeId(entry: string, position: number): string {
   return `${entry}:${position}`
 }
 
-/** The turn that each entry belongs to, by entry id. Entries before the first message have none. */
+/**
+ * The turn that each entry belongs to, by entry id. Entries before the first message have none. A message that
+ * steers belongs to the turn that it interrupted, as in the summary.
+ */
 export function mapTurns(entries: readonly Entry[], only?: Entry['type']): Map<string, string> {
   const turns = new Map<string, string>()
   const inOrder: string[] = []
-  for (const [position, { id, parent, type }] of entries.entries()) {
+  const isSteered: boolean[] = []
+  for (const [position, entry] of entries.entries()) {
+    const { id, parent, type } = entry
     // Only after a rewind or a damaged line is the parent not the entry before.
     let parentAt = parent === null ? -1 : position - 1
     while (parentAt >= 0 && entries[parentAt]?.id !== parent) parentAt--
     // What was lost with a damaged line may be a message, and one undo must never take two turns.
     const inherited = parent === null ? '' : (inOrder[parentAt] ?? id)
-    const turn = type === 'user' ? id : inherited
+    const turn = type === 'user' && !isSteered[parentAt] ? id : inherited
+    isSteered.push(
+      type === 'turn-end' ? entry.outcome === 'steered' : type !== 'user' && !!isSteered[parentAt],
+    )
     inOrder.push(turn)
     if (!only || type === only) turns.set(id, turn)
   }

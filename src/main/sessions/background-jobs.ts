@@ -1,10 +1,12 @@
 import type { EntryBody } from '#contract/entries'
 import type { JobSummary } from '#contract/events'
+import type { CheckRun } from '#contract/verdict'
 import { contextEntry } from '../agent/prompt'
 import { latest } from '../history/queries'
 import { Locks } from '../system/fs/locks'
 import { logged } from '../system/log'
 import { waitFor } from '../system/waiting'
+import { describeChecks } from '../tools/shared/job-report'
 import { isCheck, looksEndless } from '../workspace/jobs/command-kinds'
 import type { Job } from '../workspace/jobs/job'
 import type { Jobs } from '../workspace/jobs/jobs'
@@ -22,6 +24,11 @@ const SAYS_WAITING =
 async function isEndless(job: Job): Promise<boolean> {
   const ports = await job.ports().catch(logged("list a job's ports"))
   return looksEndless(job.command, job.output.latest, ports ?? [])
+}
+
+/** Whether a check was still running, or had yet to start, when its call returned. */
+function isUnsettled(earlier: readonly CheckRun[] = [], final: readonly CheckRun[]): boolean {
+  return final.some(({ outcome }, at) => outcome !== earlier[at]?.outcome)
 }
 
 /** Logs how background jobs end, and lets the agent end its reply to wait for one. */
@@ -114,9 +121,12 @@ export class BackgroundJobs {
 
   /** Context: a line for each job that has ended since the last step. */
   takeEndings(): EntryBody[] {
-    const lines = this.jobs.takeFinished().map(({ id, status, exitCode, command }) => {
+    const lines = this.jobs.takeFinished().map(({ id, status, exitCode, command, checks }) => {
       const ending = status === 'stopped' ? 'was stopped' : `exited with code ${exitCode ?? 'unknown'}`
-      return `Background job ${id} ${ending}: ${command}`
+      return [
+        `Background job ${id} ${ending}: ${command}`,
+        ...describeChecks(command, exitCode, checks),
+      ].join('\n')
     })
     return lines.length > 0 ? [contextEntry('jobs', lines.join('\n'))] : []
   }
@@ -132,6 +142,7 @@ export class BackgroundJobs {
           ({ details }) => details?.kind === 'command' && details.jobId === id,
         )
         if (started?.details?.kind !== 'command') continue
+        const checks = this.jobs.findChecks(id)
         // A command that only left children behind has its exit code in its result already.
         if (started.details.ended === 'background') {
           await this.recorder.record({
@@ -141,7 +152,10 @@ export class BackgroundJobs {
             exitCode,
             durationMs: Date.now() - startedAt,
             output: this.jobs.latestOutput(id),
+            checks,
           })
+        } else if (checks && isUnsettled(started.details.checks, checks)) {
+          await this.recorder.record({ type: 'checks', callId: started.callId, runs: checks })
         }
         this.#logged.add(id)
       }

@@ -117,6 +117,7 @@ export class Session {
       root,
       outputFolder: role.main.outputFolder,
       encoding: () => project.settings.encoding,
+      checks: () => project.settings.checks,
       onChange: () => this.#onJobsChanged(),
     }))
     const background = (this.#background = new BackgroundJobs(jobs, recorder, onChange))

@@ -1,5 +1,7 @@
 import { z } from 'zod'
+import type { CheckRun } from '#contract/verdict'
 import { readInterruption } from '../agent/loop'
+import { watchChecks } from '../checks/status/recording'
 import type { CarriedState } from '../permissions/effects'
 import { shownPath } from '../system/fs/paths'
 import { waitFor } from '../system/waiting'
@@ -11,6 +13,7 @@ import type { Clearance } from './pipeline/clearance'
 import {
   describeExit,
   extractOutput,
+  hasFailed,
   jobCalls,
   jobResult,
   MAX_WAIT_MS,
@@ -115,15 +118,19 @@ async function run(
 ): Promise<ToolOutput> {
   const { root, files, jobs } = context.workspace
   await files.confirm(call.cwd || cwd, cwd)
-  if (context.signal.aborted) return { status: 'cancelled', content: 'The command was not started.' }
+  const { signal } = context
+  const environment = { ...(await jobs.environment()), ...variables }
+  const scratch = sandbox?.confinement ? environment.TMPDIR : undefined
+  const checks = await watchChecks({ command: call.command, root, cwd, jobs, scratch, signal })
+  if (signal.aborted) return { status: 'cancelled', content: 'The command was not started.' }
 
   const isBackground = call.run_in_background ?? false
-  const environment = { ...(await jobs.environment()), ...variables }
   const limitMs = timeLimit(call.timeout, environment)
   const started = await jobs.start(call.command, cwd, {
     confinement: sandbox?.confinement,
     variables: { ...variables, ...gitVariables?.(call.command) },
     takesInput: isBackground,
+    checks,
     folders,
     state: {
       carried,
@@ -145,7 +152,7 @@ async function run(
   const output = await readOutput(job)
   // After `cd app; ls` the exit code is that of `ls`, so an error message from `cd` counts as failure too.
   const failed = ending.status === 'error' || /\bcd: /.test(output)
-  const block = job.explainBlock(output, ending.status === 'error')
+  const block = job.explainBlock(output, ending.status === 'error' || (hasExited && hasFailed(job)))
   const content = report(
     output.trim() ? output : '(no output)',
     note,
@@ -190,15 +197,21 @@ async function follow(job: Job, limitMs: number | null, { signal, workspace }: T
     return {
       status: 'cancelled',
       note: 'The user stopped the command before it finished.',
-      details: { kind: 'command', ended: 'stopped', exitCode: null },
+      details: { kind: 'command', ended: 'stopped', exitCode: null, ...(await readChecks(job)) },
     }
   }
   if (job.status === 'exited') return exited(job)
-  const inBackground = (reason: string): Ending => {
+  const inBackground = async (reason: string): Promise<Ending> => {
     jobs.moveToBackground(job)
     return {
       note: `${reason} as job ${job.id}.\n${jobCalls(job)}`,
-      details: { kind: 'command', ended: 'background', exitCode: null, jobId: job.id },
+      details: {
+        kind: 'command',
+        ended: 'background',
+        exitCode: null,
+        jobId: job.id,
+        ...(await readChecks(job)),
+      },
     }
   }
   if (limitMs === null) return inBackground('The command is running in the background')
@@ -211,19 +224,26 @@ async function follow(job: Job, limitMs: number | null, { signal, workspace }: T
   return inBackground(`The command is still running after ${limitMs} ms, so it continues in the background`)
 }
 
-function exited({ exit }: Job, jobId?: string): Ending {
-  const exitCode = exit?.code ?? null
+/** For a job that still runs, the runs so far. */
+async function readChecks(job: Job): Promise<{ checks?: CheckRun[] }> {
+  const checks = job.checks ?? (await job.origin.checks?.read(job))
+  return checks ? { checks: job.checks ?? checks } : {}
+}
+
+async function exited(job: Job, jobId?: string): Promise<Ending> {
+  const exitCode = job.exit?.code ?? null
+  const found = await readChecks(job)
   return {
     ...(exitCode !== 0 && { status: 'error' }),
-    note: describeExit(exit),
-    details: { kind: 'command', ended: 'exit', exitCode, ...(jobId && { jobId }) },
+    note: describeExit(job, found.checks),
+    details: { kind: 'command', ended: 'exit', exitCode, ...(jobId && { jobId }), ...found },
   }
 }
 
-function leftChildren(job: Job, jobs: Jobs): Ending {
+async function leftChildren(job: Job, jobs: Jobs): Promise<Ending> {
   if (job.status !== 'running') return exited(job)
   jobs.moveToBackground(job)
-  const ending = exited(job, job.id)
+  const ending = await exited(job, job.id)
   return { ...ending, note: `${ending.note} It left processes running, as job ${job.id}.\n${jobCalls(job)}` }
 }
 

@@ -11,7 +11,7 @@ import type {
   RestoreTarget,
 } from '#contract/restores'
 import { currentCommit } from '../git/head'
-import { listRestores } from '../history/journal'
+import { listRestores, mapTurns } from '../history/journal'
 import type { ChangeTracker } from '../journal/tracker'
 import { Locks } from '../system/fs/locks'
 import { shownPath } from '../system/fs/paths'
@@ -211,5 +211,6 @@ export class Undo {
 
 /** In a damaged log, a turn can begin with another entry than a message. */
 function hasLaterMessage(entries: readonly Entry[], turn: string | undefined): boolean {
-  return entries.findLast(({ id, type }) => type === 'user' || id === turn)?.id !== turn
+  const last = entries.findLast(({ id, type }) => type === 'user' || id === turn)
+  return (last && mapTurns(entries).get(last.id)) !== turn
 }

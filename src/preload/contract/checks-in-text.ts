@@ -82,13 +82,14 @@ export function mayChangeEnvironment(line: string): boolean {
   )
 }
 
-export function guessChecks(line: string): GuessedCheck[] {
+/** `configured` are the keys of the project's own checks. */
+export function guessChecks(line: string, configured: readonly string[] = []): GuessedCheck[] {
   const segments = splitSegments(line)
   const isPipeSafe = /^\s*set\s+-\w*o\s+pipefail\b/.test(line) && !/\+o\b|\|\s*(head|grep)\b/.test(line)
   // After any of these, a line can end with 0 although its check failed or never ran.
   const hasControl = /\$\(|`|(^|[\s;&|(])(!|if|for|while|until|case|exit|trap|function)\s|\(\)/.test(line)
   return segments.flatMap((segment, at) => {
-    const { kind } = recognise(unquote(segment))
+    const { key, kind = configured.includes(key) ? 'check' : undefined } = recognise(unquote(segment))
     if (!kind) return []
     const earlier = segments.slice(0, at)
     const hides = ({ next }: Segment): boolean => !/^(&&|)$/.test(next) && !(isPipeSafe && next === '|')

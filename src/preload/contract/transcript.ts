@@ -206,6 +206,8 @@ function apply(draft: Transcript, entry: Entry): void {
       return addRow(draft, entry.callId, { kind: 'check', command: entry.command })
     case 'checks': {
       const row = draft.byId[entry.callId]
+      if (row?.kind === 'call' && row.details?.kind === 'command')
+        updateCall(draft, entry.callId, { details: { ...row.details, checks: entry.runs } })
       if (row?.kind === 'check')
         draft.byId[entry.callId] = { ...row, run: entry.runs[0], report: entry.report ?? row.report }
       return

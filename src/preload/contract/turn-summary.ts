@@ -168,10 +168,13 @@ function withResult(before: TurnTally, { callId, details }: EntryOf<'result'>): 
     stale: check.isFollowed && call?.hasOwnChanges === true,
   })
   const runs = details.checks ?? call?.guessed.map(guess) ?? []
-  return withRuns(
-    call?.mayChangeEnvironment ? disturbed(tally) : tally,
-    call?.isOverlapped ? runs.map((run) => ({ ...run, stale: true, files: undefined })) : runs,
-  )
+  // The change may come before, between or after the line's checks.
+  const settle = (state: TurnTally): TurnTally => (call?.mayChangeEnvironment ? disturbed(state) : state)
+  return runs
+    .map((run) =>
+      call?.isOverlapped ? { ...run, stale: true, files: undefined, filesBefore: undefined } : run,
+    )
+    .reduce((state, run) => settle(withRuns(state, [run])), settle(tally))
 }
 
 function withRuns(tally: TurnTally, runs: readonly CheckRun[]): TurnTally {

@@ -130,9 +130,9 @@ export function findStatus(
   all: readonly CheckRun[],
   { required, audit, acceptsNoTests }: Standard,
 ): VerdictStatus {
-  const checks = all.map((run) =>
-    acceptsNoTests && run.outcome === 'passed' ? { ...run, ranNoTests: false } : run,
-  )
+  const checks = all
+    .filter(({ isOutside }) => !isOutside)
+    .map((run) => (acceptsNoTests && run.outcome === 'passed' ? { ...run, ranNoTests: false } : run))
   const isRequired = (run: CheckRun): boolean =>
     required.some((command) => findRunOf(command, checks) === run)
   const counted = checks.filter(

@@ -22,6 +22,8 @@ export const checkRunSchema = z.object({
   outputs: z.array(z.string()).optional(),
   /** The check both passed and failed on the same files. */
   isFlaky: z.boolean().optional(),
+  /** The check ran in a folder outside the project, so it says nothing about the project's files. */
+  isOutside: z.boolean().optional(),
   /** The output says that no test ran. */
   ranNoTests: z.boolean().optional(),
 })

@@ -39,15 +39,15 @@ test.each<[string, ScriptStep[], object[]]>([
     [{ outcome: 'passed', stale: true }],
   ],
   [
-    'a failure of several checks on one line as shared',
+    'a check’s own status where another part of the line fails',
     [fix, bash('cd src && node --test ../add.test.js && false')],
-    [{ outcome: 'failed', isShared: true, cwd: 'src' }],
+    [{ outcome: 'passed', exitCode: 0, cwd: 'src' }],
   ],
   ['a change later on the same line', [fix, bash('node --test && echo >> src/add.js')], [{ stale: true }]],
   [
-    'a hidden exit status',
+    'an exit status that the line hides',
     [bash('echo >> src/add.js'), bash('node --test || true')],
-    [{ outcome: 'unknown', exitCode: null }],
+    [{ outcome: 'failed', exitCode: 1 }],
   ],
   [
     'a subagent’s latest run in place of an earlier one',

@@ -25,7 +25,7 @@ const SOME_RAN = [
   /^[#ℹ] (pass|fail) [1-9]/m,
   /(?<![\w.])[1-9]\d* (passed|failed|passing|failing|examples?|errors?)\b/,
   /^Ran ([1-9]\d*) tests? in .*\s+(?!\s|OK \(skipped=\1\))/m,
-  /^(ok|FAIL)\s+\S+\s+(\(cached\)|[\d.]+s)(?!.*no tests to run)/m,
+  /^FAIL\b|^ok\s+\S+\s+(\(cached\)|[\d.]+s)(?!.*no tests to run)/m,
   /\b(Tests run|Passed|Failed): +[1-9]/,
 ]
 

@@ -23,6 +23,8 @@ interface Edit {
   after: string
   /** The files that the agent has used, the latest last. */
   recent: readonly string[]
+  /** Gets all the problems of each open file after the edit, old ones included. */
+  onProblems?: (all: ReadonlyMap<string, Problem[]>) => void
 }
 
 interface Running {
@@ -63,7 +65,7 @@ export class LanguageServer {
   }
 
   /** What the edit has broken, in its own file and in the others that are open. */
-  check({ file, before, after, recent }: Edit, start: StartProcess): Promise<Problem[]> {
+  check({ file, before, after, recent, onProblems }: Edit, start: StartProcess): Promise<Problem[]> {
     return this.#runJob(start, file, async ({ connection, documents }) => {
       const others = recent
         .filter((one) => one !== file && findLanguage(this.settings, one))
@@ -78,6 +80,7 @@ export class LanguageServer {
       connection.notify('textDocument/didSave', { textDocument: { uri: toUri(file) } })
       const [now, texts] = [await documents.problems(), documents.texts]
       if (this.#running?.connection !== connection) throw new Error(this.failure ?? 'It has stopped.')
+      onProblems?.(now)
       return [...now].reverse().flatMap(([one, problems]) => {
         const [textBefore = '', textAfter = ''] = [earlierTexts.get(one), texts.get(one)]
         return findNewProblems(earlier.get(one) ?? [], problems, [textBefore, textAfter])

@@ -1,4 +1,5 @@
 import { lstatSync } from 'node:fs'
+import { basename } from 'node:path'
 import { type FileState, type Gap, isSameState, type Uncertainty } from '#contract/journal'
 import { errorCode } from '../../system/errors'
 import { PERMISSION_BITS } from '../../system/storage/file-state'
@@ -48,7 +49,7 @@ export function differencesBetween(
   const differences: Difference[] = []
   const gaps: Gap[] = []
   const visitHidden = (path: string, hidden: Uncovered, before?: TreeNode, after?: TreeNode): void => {
-    const reason = gapReason(hidden, before, after)
+    const reason = hasOnlyNewCaches(path, before, after) ? null : gapReason(hidden, before, after)
     if (reason)
       gaps.push({ reason, path, ...(hasLostData(path, isCovered, before, after) && { lost: true }) })
     visitTracked(path, before, after)
@@ -127,6 +128,24 @@ function gapReason(hidden: Uncovered, before?: TreeNode, after?: TreeNode): Gap[
   // A folder that was covered on one side only may have changed anywhere inside.
   const isComparable = before && after && before.kind !== 'folder' && after.kind !== 'folder'
   return isComparable && hasSameStamp(before, after) ? null : hidden.kind
+}
+
+/** Test runners and linters keep their caches in `node_modules`, under names that no package manager uses. */
+const PACKAGE_CACHE = /^\.(?!bin$|pnpm|modules|package-lock|yarn|bun|store|deno)/
+
+/** Whether `node_modules` has the same packages as before, none of them replaced. */
+function hasOnlyNewCaches(path: string, before?: TreeNode, after?: TreeNode): boolean {
+  if (basename(path) !== 'node_modules' || after?.kind !== 'ignored-folder') return false
+  if (before && (before.kind !== 'ignored-folder' || before.ino !== after.ino || hasSameStamp(before, after)))
+    return false
+  const [old, now] = [before, after].map(
+    (node) => namesIn(node) && [...(namesIn(node) ?? [])].filter((name) => !PACKAGE_CACHE.test(name)),
+  )
+  if (!old || !now || old.length !== now.length) return false
+  const isOld = (name: string): boolean =>
+    (unlessUnreadable(() => lstatSync(childPath(path, name)))?.birthtimeMs || Infinity) <=
+    (before?.ctimeMs ?? 0)
+  return now.every((name) => namesIn(before)?.has(name) && isOld(name))
 }
 
 /** `undefined` where they are not known. */

@@ -262,7 +262,8 @@ export class Walk {
 }
 
 function namesInIgnored(at: string, { size }: Stats): Set<string> | undefined {
-  if (isReplaceable(at) || size > MAX_LISTED_IGNORED_BYTES) return undefined
+  if ((isReplaceable(at) && path.basename(at) !== 'node_modules') || size > MAX_LISTED_IGNORED_BYTES)
+    return undefined
   return unlessUnreadable(() => new Set(readdirSync(at).filter((name) => !isTemporaryName(name))))
 }
 

@@ -101,6 +101,7 @@ class TreeReader {
     const next = OPERATORS[node.type]
     if (last && next && node.parent?.type !== 'case_item') last.next = next
     if (last && /^(else|elif|;;&?|;&|&)$/.test(node.type)) last.endsBranch = true
+    if (last && node.type === '&') last.isBackground = true
     if (last && node.type === '|&') last.mixesErrors = true
     // `{ls` and `!ls` are words to bash.
     const isKeyword = /^([a-z]+|[{!])$/.test(node.type)
@@ -173,6 +174,7 @@ class TreeReader {
     if (!opening || !operator) this.isDoubtful = true
     else if (node.type === 'heredoc_redirect') this.heredoc(node, owner, chain)
     else {
+      owner.redirectEnd = node.endIndex
       const [target, ...rest] = readWords(this.around(owner), {
         start: start + opening.length,
         end: node.endIndex,
@@ -199,6 +201,7 @@ class TreeReader {
     const opening = line.findIndex(({ type }) => type === 'heredoc_start')
     const delimiter = line[opening]
     let at = delimiter?.endIndex ?? node.startIndex
+    owner.redirectEnd = at
     for (const part of line.slice(opening + 1)) {
       if (this.gap(at, part.startIndex).includes('\n')) this.isDoubtful = true
       if (isRedirect(part)) this.redirect(part, owner, chain)

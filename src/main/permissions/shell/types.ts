@@ -50,6 +50,10 @@ export interface Statement extends Span {
   mixesErrors?: boolean
   /** The next statement is another branch, or does not wait for this one, so it cannot rely on its variables. */
   endsBranch?: boolean
+  /** A `&` follows the statement. */
+  isBackground?: boolean
+  /** Where the last redirect ends. For a here-document, that is on its opening line. */
+  redirectEnd?: number
   isNegated: boolean
   next: '&&' | '||' | '|' | ';'
 }

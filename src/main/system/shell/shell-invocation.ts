@@ -1,3 +1,4 @@
+import { quoteForShell } from './quote'
 import type { ShellCandidate } from './shell'
 import type { Environment } from './variables'
 
@@ -97,6 +98,11 @@ export function shellInvocation({ kind, file }: ShellCandidate, command: string,
     ],
     variables: { ...utf8, [COMMAND_VARIABLE]: redirectNul(command, '$null') },
   }
+}
+
+/** A line for `setup` that makes bash run `script` in place of the command. */
+export function replaceCommand({ kind }: ShellCandidate, script: string): string {
+  return `__coppice_command=${quoteForShell(kind === 'git-bash' ? redirectNul(script, '/dev/null') : script)}`
 }
 
 function checkCommand(command: string, maxBytes: number): void {

@@ -32,6 +32,9 @@ export class EditCheck {
   readonly #late: string[] = []
   /** The files that were read or written, the latest last. */
   #recent: string[] = []
+  /** The errors that results have shown, and those of them that have gone since the last result. */
+  #standing: Problem[] = []
+  readonly #fixed: Problem[] = []
 
   constructor(private readonly options: EditCheckOptions) {}
 
@@ -53,8 +56,30 @@ export class EditCheck {
     const remarks = [...late, ...new Set(checks.flatMap(({ remark }) => remark ?? []))]
     const found = checks.flatMap(({ problems = [] }) => problems)
     const problems = [...new Map(found.map((problem) => [JSON.stringify(problem), problem])).values()]
-    const shown = { ...details, problems: problems.slice(0, MAX_PROBLEMS) }
-    return withRemarks(problems.length > 0 ? { ...output, details: shown } : output, remarks)
+    const shown = problems.slice(0, MAX_PROBLEMS)
+    const fixed = this.#fixed.splice(0)
+    this.#standing = [...this.#standing, ...shown.filter(({ severity }) => severity === 'error')].slice(
+      -MAX_RECENT,
+    )
+    const changed = { ...(shown.length > 0 && { problems: shown }), ...(fixed.length > 0 && { fixed }) }
+    return withRemarks({ ...output, details: { ...details, ...changed } }, remarks)
+  }
+
+  /** An error may have moved, so it stands for as long as its file has one with the same message. */
+  #noteFixed(all: ReadonlyMap<string, Problem[]>): void {
+    const left = new Map(
+      [...all].map(([file, found]) => [
+        shownPath(this.options.root, file),
+        found.map(({ message }) => message),
+      ]),
+    )
+    this.#standing = this.#standing.filter((problem) => {
+      const messages = left.get(problem.path)
+      const at = messages?.indexOf(problem.message) ?? 0
+      if (at < 0) this.#fixed.push(problem)
+      else messages?.splice(at, 1)
+      return at >= 0
+    })
   }
 
   async #check(
@@ -70,7 +95,7 @@ export class EditCheck {
     const { name } = server.settings
     const limitMs = WAIT_MS[server.isRunning ? 'running' : 'starting']
     const checking = server
-      .check({ file, before, after, recent: this.#recent }, start)
+      .check({ file, before, after, recent: this.#recent, onProblems: (all) => this.#noteFixed(all) }, start)
       .then((found) =>
         found
           .filter(({ path }) => !clearance.isHidden(path))

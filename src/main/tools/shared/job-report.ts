@@ -1,3 +1,5 @@
+import { guessChecks } from '#contract/checks-in-text'
+import type { CheckRun } from '#contract/verdict'
 import type { Exit } from '../../system/process/process-tree'
 import { outputKind } from '../../workspace/jobs/command-kinds'
 import type { Job } from '../../workspace/jobs/job'
@@ -12,8 +14,47 @@ const UNDECODED =
   'send the output to a file and Read it with encoding set. The user can set files.encoding in the settings, ' +
   'which output uses too.'
 
-export function describeExit(exit: Exit | null): string {
-  return exit?.signal ? `Ended by signal ${exit.signal}.` : `Exit code ${exit?.code ?? 'unknown'}.`
+function describeCheck({ command, cwd, outcome, exitCode, stale, isFlaky, ranNoTests }: CheckRun): string {
+  const name = `The check \`${command}\`${cwd && ` in ${cwd}`}`
+  if (outcome === 'unknown') {
+    const cause =
+      exitCode === null ? 'it was cut short or could not be followed' : `it ended with exit code ${exitCode}`
+    return `${name} has no result: ${cause}.${exitCode === null ? ' To know, run it by itself.' : ''}`
+  }
+  return [
+    outcome === 'failed' ? `${name} failed with exit code ${exitCode}.` : `${name} passed.`,
+    ranNoTests && 'It ran no tests.',
+    isFlaky && 'It also passed on the same files, so it is flaky.',
+    stale && 'Files changed after it started.',
+  ]
+    .filter(Boolean)
+    .join(' ')
+}
+
+/** What a line's exit code does not say about its checks. */
+export function describeChecks(
+  command: string,
+  exitCode: number | null,
+  checks: readonly CheckRun[] = [],
+): string[] {
+  const [only, other] = checks
+  const isPlain = only && !other && only.exitCode === exitCode && !only.stale && !only.ranNoTests
+  const [guessed] = isPlain ? guessChecks(command) : []
+  return guessed && !guessed.isHidden && (exitCode === 0 || !guessed.isShared)
+    ? []
+    : checks.map(describeCheck)
+}
+
+export function describeExit({ command, exit }: Job, checks: readonly CheckRun[] | undefined): string {
+  const code = exit?.code ?? null
+  const notes = describeChecks(command, code, checks)
+  // "Exit code 0" would read as a pass.
+  if (code === 0 && checks?.some(({ outcome }) => outcome === 'failed'))
+    return [...notes, 'The line as a whole returned 0.'].join(' ')
+  return [
+    exit?.signal ? `Ended by signal ${exit.signal}.` : `Exit code ${code ?? 'unknown'}.`,
+    ...notes,
+  ].join(' ')
 }
 
 export function describeJob(job: Job): string {
@@ -23,15 +64,20 @@ export function describeJob(job: Job): string {
         ? `Job ${job.id} is running: its shell has returned, and processes that it started live on.`
         : `Job ${job.id} is running.`
     case 'exited':
-      return `Job ${job.id} has finished. ${describeExit(job.exit)}`
+      return `Job ${job.id} has finished. ${describeExit(job, job.checks)}`
     case 'stopped':
       return `Job ${job.id} was stopped.`
   }
 }
 
+/** Whether the command, or a check whose status it hides, has failed. */
+export function hasFailed({ exit, checks = [] }: Job): boolean {
+  return (exit !== null && exit.code !== 0) || checks.some(({ outcome }) => outcome === 'failed')
+}
+
 /** Explains what the sandbox seems to have blocked, judging by the job's latest output. */
 export function explainSandboxBlock(job: Job, output: string): string | null {
-  return job.explainBlock(output, job.status === 'exited' && job.exit?.code !== 0)
+  return job.explainBlock(output, job.status === 'exited' && hasFailed(job))
 }
 
 /** A job's output since the last read, cut to what the model needs. */
@@ -67,5 +113,7 @@ export function report(output: string, ...notes: (string | null)[]): string {
 
 /** Extracts what a successful command printed from the report for the model. */
 export function extractOutput(text: string): string {
-  return text.replace(/\n\nExit code 0\.(\n\nThe shell is .*)?$/, '').replace(/^\(no output\)$/, '')
+  return text
+    .replace(/\n\n(Exit code 0\.( The check .*)?|The check .* returned 0\.)(\n\nThe shell is .*)?$/, '')
+    .replace(/^\(no output\)$/, '')
 }

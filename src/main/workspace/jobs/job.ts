@@ -1,6 +1,8 @@
 import { setTimeout as delay } from 'node:timers/promises'
 import type { JobSummary } from '#contract/events'
+import type { CheckRun } from '#contract/verdict'
 import type { Exit, ProcessTree } from '../../system/process/process-tree'
+import { logged } from '../../system/log'
 import { waitFor } from '../../system/waiting'
 import type { HistoryGuard } from '../../journal/git-copies/git-copies'
 import type { CommandSandbox } from '../../sandbox/session-sandbox'
@@ -12,6 +14,15 @@ const SETTLE_MS = 100
 const TEARDOWN_MS = 5000
 const POLL_MS = 1000
 
+/** Records the checks of one command. */
+export interface CheckWatch {
+  /** What bash runs in place of the command. */
+  script: string | undefined
+  /** The runs so far. */
+  read(job: Job): Promise<CheckRun[]>
+  close(): Promise<void>
+}
+
 interface JobOrigin {
   command: string
   cwd: string
@@ -19,6 +30,7 @@ interface JobOrigin {
   leftSandbox: boolean
   /** Absent for a command that cannot write git's data. */
   history?: HistoryGuard
+  checks?: CheckWatch
 }
 
 /** One command, from its start until the last of its processes has gone. */
@@ -34,6 +46,8 @@ export class Job {
   #exit: Exit | null = null
   #stopping = false
   #leftChildren = false
+  #checks: CheckRun[] | undefined
+  #readingChecks: Promise<void> | undefined
   #resolveFinished = (): void => {}
 
   constructor(
@@ -62,6 +76,15 @@ export class Job {
   /** Its shell returned while processes that it had started lived on. */
   get leftChildren(): boolean {
     return this.#leftChildren
+  }
+
+  get wasStopped(): boolean {
+    return this.#stopping
+  }
+
+  /** The runs of the command's checks, once the job has ended. Absent for a command without any. */
+  get checks(): CheckRun[] | undefined {
+    return this.#checks
   }
 
   get summary(): JobSummary {
@@ -145,9 +168,15 @@ export class Job {
     return !this.#stopping && ((await this.tree.isRunning()) || this.output.isOpen)
   }
 
+  async #readChecks(): Promise<void> {
+    this.#checks = await this.origin.checks?.read(this).catch(logged('read the status of checks'))
+    await this.origin.checks?.close()
+  }
+
   async #finish(status: 'exited' | 'stopped'): Promise<void> {
     this.#notes.push(...((await this.origin.history?.release()) ?? []))
     await Promise.all([this.output.close(), this.commandSandbox?.close()])
+    await (this.#readingChecks ??= this.#readChecks())
     if (this.#status === 'running') this.#status = status
     this.#resolveFinished()
   }

@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto'
+import { randomBytes, randomUUID } from 'node:crypto'
 import { mkdtemp, realpath, rmdir, stat } from 'node:fs/promises'
 import os from 'node:os'
 import path from 'node:path'
@@ -6,15 +6,17 @@ import type { JobSummary } from '#contract/events'
 import { errorMessage } from '#contract/errors'
 import type { Environment } from '../../system/shell/environment'
 import { unlessMissing } from '../../system/errors'
+import { makePrivateFolder } from '../../system/fs/private-files'
+import { logged } from '../../system/log'
 import type { Launch } from '../../system/process/process-tree'
 import type { Processes } from '../../system/process/processes'
 import type { Secrets } from '../../system/secrets/secrets'
 import { isBash, type Shell } from '../../system/shell/shell'
 import { mayCall } from '../../system/shell/shell-dump'
-import { shellInvocation } from '../../system/shell/shell-invocation'
+import { replaceCommand, shellInvocation } from '../../system/shell/shell-invocation'
 import type { GitCopies } from '../../journal/git-copies/git-copies'
 import { keepVariables } from '../../system/shell/variables'
-import { Job } from './job'
+import { type CheckWatch, Job } from './job'
 import { JobOutput, OutputFile } from './job-output'
 import type { Confinement } from '../../sandbox/confinement'
 import type { Sandbox } from '../../sandbox/sandbox'
@@ -35,6 +37,8 @@ export interface JobsOptions {
   gitCopies?: GitCopies
   /** `files.encoding`. */
   encoding?: () => string | undefined
+  /** The setting `checks`. */
+  checks?: () => readonly string[]
   /** `list` has changed. */
   onChange(): void
 }
@@ -47,6 +51,8 @@ interface StartOptions {
   /** If absent, the command neither gets the shell's state nor changes it. */
   state?: StateUse
   takesInput?: boolean
+  /** Its script needs `state`. */
+  checks?: CheckWatch
   /** The added folders. */
   folders?: readonly string[]
 }
@@ -86,6 +92,22 @@ export class Jobs {
     return this.options.environment()
   }
 
+  get projectChecks(): readonly string[] {
+    return this.options.checks?.() ?? []
+  }
+
+  async usesBash(): Promise<boolean> {
+    return isBash((await this.options.shell()).kind)
+  }
+
+  /** A new file for a shell to write. Outside the sandbox, it lies where no sandboxed job can put a link in its place. */
+  async nameRecordFile(scratch: string | undefined): Promise<string> {
+    const { outputFolder } = this.options
+    if (!scratch) await makePrivateFolder(outputFolder).catch(logged('make the folder for output'))
+    const file = path.join(scratch ?? outputFolder, `.coppice-status-${randomUUID()}`)
+    return file.replaceAll(path.sep, '/')
+  }
+
   /** Whether a line may call one of the user's shell functions. */
   async callsUserFunction(command: string): Promise<boolean> {
     const users = await (await this.options.shell()).userFunctions?.()
@@ -105,15 +127,19 @@ export class Jobs {
     return this.#background.get(id)?.output.latest ?? ''
   }
 
+  findChecks(id: string): Job['checks'] {
+    return this.#background.get(id)?.checks
+  }
+
   async stop(id: string): Promise<void> {
     await this.#background.get(id)?.stop()
   }
 
   /** The background jobs whose end the model has not been told about. Each is given once. */
-  takeFinished(): JobSummary[] {
+  takeFinished(): (JobSummary & Pick<Job, 'checks'>)[] {
     const finished = [...this.#unreported].filter((job) => job.status !== 'running')
     for (const job of finished) this.#unreported.delete(job)
-    return finished.map((job) => job.summary)
+    return finished.map(({ summary, checks }) => ({ ...summary, checks }))
   }
 
   async close(): Promise<void> {
@@ -175,12 +201,18 @@ export class Jobs {
   async #start(command: string, folder: string, options: StartOptions): Promise<StartedJob> {
     const { root, outputFolder, secrets } = this.options
     const [shell, inherited] = await Promise.all([this.options.shell(), this.options.environment()])
-    const { state, takesInput } = options
+    const { state, takesInput, checks } = options
     const all = { ...inherited, ...options.variables }
     const original = keepVariables(all, (name, value) => !state?.withholds?.(name, value))
     const prepared =
       state && isBash(shell.kind) ? await this.shell.prepare(shell, command, original, state) : null
-    const { file, args, variables } = shellInvocation(shell, command, prepared?.script)
+    // The sandbox plans by the command as it was typed, so the line that replaces it travels in the setup.
+    const replacement = checks?.script ? `\n${replaceCommand(shell, checks.script)}` : ''
+    const { file, args, variables } = shellInvocation(
+      shell,
+      command,
+      prepared ? prepared.script + replacement : '',
+    )
     const fallbackFolder = (await this.#canEnter(folder)) ? null : await this.#makeFallbackFolder()
     const cwd = fallbackFolder ?? folder
 
@@ -203,7 +235,7 @@ export class Jobs {
     const saved = new OutputFile(outputFolder, id)
     const encoding = this.options.encoding?.() ?? shell.codePage
     const output = new JobOutput({ pipes: tree.outputs, file: saved, secrets, encoding })
-    const origin = { command, cwd, leftSandbox: state?.leavesSandbox ?? false, history }
+    const origin = { command, cwd, leftSandbox: state?.leavesSandbox ?? false, history, checks }
     const job = new Job(id, origin, tree, output, commandSandbox)
     this.latestStart = Date.now()
     this.#running.add(job)

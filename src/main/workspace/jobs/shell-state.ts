@@ -70,7 +70,7 @@ function changes(before: Map<string, string>, after: Map<string, string>): [stri
 }
 
 /** The file lies where commands can write, so it may be a link, a pipe or huge. */
-async function takeFile(file: string): Promise<string> {
+export async function readShellFile(file: string): Promise<string> {
   try {
     await using handle = await open(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK)
     const found = await handle.stat()
@@ -80,9 +80,11 @@ async function takeFile(file: string): Promise<string> {
   } catch (error) {
     loggedUnlessMissing('read a shell’s report')(error)
     return ''
-  } finally {
-    await removeTemporaryFile(file)
   }
+}
+
+function takeFile(file: string): Promise<string> {
+  return readShellFile(file).finally(() => removeTemporaryFile(file))
 }
 
 /** Takes what the sandbox added for one command out of the search path, and out of copies such as a venv keeps. */

@@ -3,7 +3,7 @@ import { useTranslation } from 'react-i18next'
 import type { ParseKeys, TFunction } from 'i18next'
 import type { CallRow } from '#contract/transcript'
 import { BROWSER_ACTIONS } from '#contract/preview'
-import type { Problem, ToolDetails } from '#contract/results'
+import type { Problem } from '#contract/results'
 import { isToolName, type ToolName } from '#contract/tools'
 import { useJobOutput } from '../../state/session/job-output'
 import { useQuery } from '../../state/core/query'
@@ -15,8 +15,7 @@ import { Fold } from '../../ui/Fold'
 import { Loaded } from '../../ui/Loaded'
 import { Output } from '../../ui/Output'
 import { Todos } from '../../ui/Todos'
-import { useConversation } from '../../state/session/conversation'
-import { Duration } from '../../ui/Time'
+import { CommandOutcome } from './CallCommandOutcome'
 import { ComparisonView, Difference } from './ComparisonView'
 import { Markdown } from './Markdown'
 import { Thumbnails } from './Thumbnails'
@@ -98,11 +97,11 @@ const VIEWS: Record<ToolName, ToolView> = {
   Bash: {
     verb: ({ details }) => (details?.kind === 'command' && details.ended === 'background' ? 'start' : 'run'),
     subject: (row) => jobCommand(row) || row.subject,
-    outcome: ({ details, durationMs = 0 }, t) =>
+    outcome: ({ details, subject, durationMs = 0 }, t) =>
       details?.kind === 'command' && (
         <>
           {details.sandbox === 'outside' && `${t('sandbox.ranOutside')} · `}
-          <CommandOutcome details={details} ms={durationMs} />
+          <CommandOutcome details={details} line={subject} ms={durationMs} />
         </>
       ),
     body(call) {
@@ -205,22 +204,6 @@ function JobText({ session, jobId }: { session: SessionRef; jobId: string }): Re
   const { t } = useTranslation()
   const output = useJobOutput(session, jobId)
   return <Loaded reply={output}>{(text) => <Output tail text={text || t('call.noOutput')} />}</Loaded>
-}
-
-type CommandDetails = Extract<ToolDetails, { kind: 'command' }>
-
-function CommandOutcome({ details, ms }: { details: CommandDetails; ms: number }): ReactNode {
-  const { t } = useTranslation()
-  const { ended, exitCode, jobId } = details
-  // After a crash the job is gone, and its end was never logged.
-  const isListed = useConversation(({ state }) => state.jobs.some(({ id }) => id === jobId))
-  if (ended === 'background') return t(isListed ? 'call.background' : 'call.jobGone')
-  const exit = exitCode === null ? t('call.killed') : t('call.exit', { code: exitCode })
-  return (
-    <span className={ended === 'stopped' ? undefined : exitCode === 0 ? 'good' : 'bad'}>
-      {ended === 'exit' ? exit : t(`call.${ended}`)} · <Duration ms={ms} />
-    </span>
-  )
 }
 
 function Problems({ problems }: { problems: Problem[] }): ReactNode {

@@ -1,0 +1,86 @@
+import { expect, test } from 'vitest'
+import type { Entry } from '#contract/entries'
+import { readVerdict } from '#contract/turn-summary'
+import type { CheckRun } from '#contract/verdict'
+
+const link = { id: '', parent: null, at: 0 }
+const ran = (command: string, outcome: CheckRun['outcome'], more: Partial<CheckRun> = {}) => ({
+  type: 'checks',
+  callId: '',
+  runs: [{ kind: 'tests', command, cwd: '', outcome, exitCode: 0, isShared: false, stale: false, ...more }],
+})
+const file = (digit: string) => ({ kind: 'file', hash: digit.repeat(64), mode: 0o644 })
+const change = (from: string, to: string) => ({
+  type: 'changes',
+  callId: '',
+  by: 'tool',
+  files: [{ path: '/a.js', before: file(from), after: file(to) }],
+  gaps: [],
+})
+const edit = change('1', '2')
+const requires = (...commands: string[]) => ({ type: 'required-checks', commands })
+const lostTest = {
+  type: 'audit',
+  tests: [{ path: 'a.test.js', change: 'removed', tests: [] }],
+  checkFiles: [],
+}
+/** As the released version logged a command. */
+const oldCall = (command: string, exitCode: number) => [
+  { type: 'assistant', calls: [{ id: 'c', name: 'Bash', arguments: JSON.stringify({ command }) }] },
+  { type: 'result', callId: 'c', details: { kind: 'command', ended: 'exit', exitCode } },
+]
+
+test.each<[string, string, object[]]>([
+  ['no check', 'unchecked', [edit]],
+  [
+    'a pass before an edit that was taken back',
+    'passed',
+    [ran('npm test', 'passed'), edit, change('2', '1')],
+  ],
+  ['a failure before the last edit', 'unchecked', [ran('npm test', 'failed'), edit]],
+  ['a failure beside a pass', 'failed', [ran('npm test', 'passed'), ran('eslint .', 'failed')]],
+  [
+    'a filtered pass after a full failure',
+    'unchecked',
+    [ran('npm test', 'failed'), edit, ran('npm test -- a.js', 'passed')],
+  ],
+  [
+    'a full pass after a filtered failure',
+    'passed',
+    [ran('npx jest a.js', 'failed'), edit, ran('npm test', 'passed')],
+  ],
+  ['a pass, and the same check cut short', 'passed', [ran('npm test', 'passed'), ran('npm test', 'unknown')]],
+  [
+    'a build in place of the required tests',
+    'unchecked',
+    [requires('npm test'), ran('npm run build', 'passed')],
+  ],
+  [
+    'a required check in another spelling',
+    'passed',
+    [requires('npm test'), ran('CI=1 npm run test', 'passed')],
+  ],
+  [
+    'a required check with a variable of its own',
+    'unchecked',
+    [requires('npm test'), ran('SKIP=1 npm test', 'passed')],
+  ],
+  ['a pass in another copy', 'unchecked', [ran('npm test', 'passed', { cwd: '/copy', isOutside: true })]],
+  ['a run of no tests', 'unchecked', [ran('npm test', 'passed', { ranNoTests: true })]],
+  [
+    'an accepted run of no tests',
+    'passed',
+    [ran('npm test', 'passed', { ranNoTests: true }), { type: 'accepted' }],
+  ],
+  ['a pass with a removed test', 'unchecked', [ran('npm test', 'passed'), lostTest]],
+  [
+    'a pass on other files than a later one',
+    'unchecked',
+    [ran('npm test', 'passed', { files: 'a' }), ran('tsc', 'passed', { files: 'b' })],
+  ],
+  ['an old log’s plain pass', 'passed', oldCall('cd app && npm test 2>&1', 0)],
+  ['an old log’s plain failure', 'failed', oldCall('npm test', 1)],
+  ['an old log’s pipe', 'unchecked', oldCall('npm test | tail', 0)],
+])('%s is %s', (_, status, bodies) => {
+  expect(readVerdict(bodies.map((body) => ({ ...body, ...link }) as Entry)).status).toBe(status)
+})
