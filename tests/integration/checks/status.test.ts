@@ -158,7 +158,9 @@ test('work that was steered has one summary, and one undo takes all of it back',
   await session.run('Also run the tests')
   const all = await summaries()
   expect(all).toMatchObject([{ fileCount: 2, status: 'passed' }])
-  await commands['restore.apply']({ ...session.at, target: { kind: 'turn', turn: all[0]!.turn } })
+  const request = { ...session.at, target: { kind: 'turn', turn: all[0]!.turn } } as const
+  const items = (await commands['restore.preview'](request))!.items.map(({ id }) => id)
+  await commands['restore.apply']({ ...request, items, overwrite: [], conversation: false })
   expect(readFileSync(path.join(root, 'value.txt'), 'utf8')).toBe('bad\n')
   expect(existsSync(path.join(root, 'other.txt'))).toBe(false)
   expect(await summaries()).toMatchObject([{ status: 'unchecked' }])

@@ -29,7 +29,7 @@ function install(root: string, name: string) {
 }
 
 test('an edit that breaks a type returns the message of the real TypeScript, and LSP navigates the code', async () => {
-  const { session, model, root } = await startSession(
+  const { session, model, root, commands } = await startSession(
     {
       'tsconfig.json': '{ "compilerOptions": { "strict": true, "lib": ["es5"] } }',
       '源 码/price.ts':
@@ -70,6 +70,7 @@ test('an edit that breaks a type returns the message of the real TypeScript, and
   )
   expect(broken?.details).toMatchObject({ problems: [{ line: 3 }] })
   expect(fixed?.text).not.toContain('error')
+  expect(fixed?.details).toMatchObject({ fixed: [{ line: 3 }] })
   expect(onlyRead?.text).toContain("bill.ts:2:14 error: Type 'unknown' is not assignable")
   expect(definition?.text).toBe('源 码/price.ts:1:17 export function price(count: number): unknown {')
   expect(references?.text).toContain('cart.ts:2:22')
@@ -78,6 +79,11 @@ test('an edit that breaks a type returns the message of the real TypeScript, and
   expect(symbols?.text).toMatch(/^cart.ts:2:\d+ \w+ total$/)
   expect(elsewhere?.text).toContain('cart.ts:2:22 error: Expected 2 arguments, but got 1.')
   expect(afterCommand?.text).toContain("Argument of type 'boolean' is not assignable")
+  const { byId } = (await commands['session.subscribe'](session.at)).transcript
+  const { problems = [] } = Object.values(byId).find((row) => row.kind === 'summary') ?? {}
+  const standing = problems.map(({ message }) => message).join('\n')
+  expect(standing).toContain("Argument of type 'boolean'")
+  expect(standing).not.toContain("Type 'string' is not assignable")
 })
 
 test('Pyright reports a new error and not an old one, and gives symbols and callers', async () => {

@@ -2,6 +2,7 @@
 import type { Parser } from 'web-tree-sitter'
 import { type CheckKind, isHarmless, recognise } from '#contract/checks'
 import { classifyCheck, MAX_COMMAND_CHARACTERS } from '#contract/checks-in-text'
+import { KEYWORD } from '../../permissions/shell/steps'
 import { parseScript } from '../../permissions/shell/syntax'
 import type { Span, Statement, Word } from '../../permissions/shell/types'
 import { programName, wrappedBy } from '../../permissions/shell/wrappers'
@@ -76,6 +77,12 @@ function applyEdits({ source, edits }: Context): string {
   return text + source.slice(at)
 }
 
+/** After `!` or `time`, the grammar takes the keywords of a compound command for programs. */
+function isMisread({ words, body, substitutions }: Statement): boolean {
+  const nested = substitutions.flatMap((one) => (Array.isArray(one) ? one : []))
+  return KEYWORD.test(words[0]?.raw ?? '') || [...body, ...nested].some(isMisread)
+}
+
 /** The script of `sh -c` or `eval`, also behind a wrapper such as `timeout`. */
 function findInnerScript(words: readonly Word[]): { shell: string; words: Word[] } | undefined {
   const command = words.slice(words.findIndex(({ raw }) => !/^\w+=/.test(raw)))
@@ -102,7 +109,7 @@ class Planner {
   /** `null` where the grammar and the shell may read the text differently. */
   rewrite(source: string, outer: Omit<Context, 'source' | 'edits'>): string | null {
     const { statements, isDoubtful } = parseScript(this.parser, source)
-    if (isDoubtful) return null
+    if (isDoubtful || statements.some(isMisread)) return null
     const context = { ...outer, source, edits: [] }
     this.#chain(statements, context)
     return applyEdits(context)

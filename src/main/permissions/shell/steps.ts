@@ -7,7 +7,7 @@ import { parseScript } from './syntax'
 import { filledIn, isLiteral, plainWord } from './words'
 import { ASSIGNMENT, wrappedBy } from './wrappers'
 
-const KEYWORD = /^([{}!]|if|then|elif|else|fi|for|while|until|do|done|case|esac)$/
+export const KEYWORD = /^([{}!]|if|then|elif|else|fi|for|while|until|do|done|case|esac)$/
 const MAX_DEPTH = 8
 const MAX_PLACES = 16
 const MAX_STEPS = 5000
