@@ -14,6 +14,7 @@ import { Merging } from '../projects/merging'
 import { KnownFolders } from '../projects/moves/known-folders'
 import { Projects } from '../projects/projects'
 import type { Services } from '../projects/services'
+import { Together } from '../projects/together'
 import { Sandbox } from '../sandbox/sandbox'
 import { policyFolders } from '../settings/places'
 import { ProjectSettings } from '../settings/project-settings'
@@ -56,6 +57,7 @@ export function createEngine(options: EngineOptions): Engine {
   const emit = (event: AppEvent): void => {
     connections.forEach((connection) => connection.send(event))
     projects.observe(event)
+    together.observe(event)
   }
   const onSetAside = (file: string): void => emit({ type: 'file-set-aside', file })
   const clients = shareServices(connections)
@@ -122,10 +124,12 @@ export function createEngine(options: EngineOptions): Engine {
   const folders = new KnownFolders({ ...services, trust: settings.trust }, onSetAside)
   const projects: Projects = new Projects(services, folders)
   const merging = new Merging(projects, services)
+  const together = new Together(projects, services, merging)
   const parts = {
     projects,
     services,
     merging,
+    together,
     settings,
     launchEnvironment: options.environment,
     usersEnvironment,
@@ -137,6 +141,7 @@ export function createEngine(options: EngineOptions): Engine {
     connect: (offered = {}) => new Connection({ ...parts, offered, connections, createHandlers }),
     async close() {
       models.close()
+      await together.close()
       await merging.close()
       await projects.closeAll()
       await Promise.all([store.close(), sandbox.close()])

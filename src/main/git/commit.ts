@@ -56,8 +56,9 @@ export async function commitTree(
 }
 
 /** An unsigned commit by Coppice, on no branch, that stands for uncommitted work. */
-export function commitSnapshot(git: Git, tree: string, parent: string): Promise<string> {
-  const args = ['commit-tree', '--no-gpg-sign', '-p', parent, '-m', 'Uncommitted work', tree]
+export function commitSnapshot(git: Git, tree: string, ...parents: string[]): Promise<string> {
+  const options = parents.flatMap((id) => ['-p', id])
+  const args = ['commit-tree', '--no-gpg-sign', ...options, '-m', 'Uncommitted work', tree]
   return readLine(withVariables(git, FIXED_IDENTITY), args)
 }
 

@@ -3,7 +3,7 @@ import type { Git } from './git'
 import { findHeadCommit } from './log'
 import { SUBMODULE_MODE } from './ls-files'
 import { hashEmptyTree } from './objects'
-import { readRecords, runGit } from './runner'
+import { readRecords, readText, runGit, withSettings } from './runner'
 import { writeTree } from './staging'
 
 const STATUS: Record<string, MergedFile['status']> = { A: 'added', D: 'deleted', R: 'renamed' }
@@ -74,6 +74,12 @@ export async function diffTrees(git: Git, before: string, after: string): Promis
   return differences.map(({ path, status, from, newMode, counts = { added: 0, removed: 0 } }) => {
     return { path, status, from, ...counts, isSubmodule: newMode.toString(8) === SUBMODULE_MODE }
   })
+}
+
+/** The difference between two trees, for a reader. */
+export function readPatch(git: Git, before: string, after: string): Promise<string> {
+  const options = ['-r', '--patch-with-stat', '--find-renames', '--no-color', ...NO_PROGRAMS]
+  return readText(git, [...withSettings('core.quotePath=false'), 'diff-tree', ...options, before, after])
 }
 
 /** Both paths of a rename are listed. */

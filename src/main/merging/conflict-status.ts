@@ -3,7 +3,6 @@ import type { Worktree } from '#contract/worktrees'
 import { commitSnapshot } from '../git/commit'
 import { diffTrees, type FileChange, listPaths } from '../git/diff'
 import { unlessGitFails } from '../git/git'
-import { isMidOperation } from '../git/head'
 import { countAheadAndBehind, findMergeBase } from '../git/log'
 import { mergeTrees } from '../git/merge'
 import { resolveNames } from '../git/rev-parse'
@@ -37,7 +36,6 @@ interface ComparedCheckout {
 }
 
 interface Cache {
-  origin: string
   store: TrialStore
   canMerge: boolean
   works: Map<string, Work>
@@ -69,12 +67,13 @@ function isBaseConflict(file: string, one: Work, other: Work): boolean {
 /** Finds out by trial merges which checkouts of a repository conflict. One reading runs at a time. */
 export class ConflictStatusReader {
   readonly #reading = new Locks()
-  #cache: Cache | undefined
+  /** By project folder. */
+  readonly #caches = new Map<string, Cache>()
 
   constructor(private readonly services: MergingServices) {}
 
   /** The project folder comes first in `worktrees`. */
-  read(worktrees: readonly Worktree[]): Promise<ConflictStatuses> {
+  read(worktrees: readonly Worktree[], open: (root: string) => Promise<Checkout>): Promise<ConflictStatuses> {
     return this.#reading.hold([''], async () => {
       const [main, ...others] = worktrees.filter(({ isMissing }) => !isMissing)
       if (!main || others.length === 0) return { statuses: [], isGitTooOld: false }
@@ -82,9 +81,9 @@ export class ConflictStatusReader {
       const all: ComparedCheckout[] = []
       for (const worktree of [main, ...others]) {
         // A worktree that is being made or removed just now must not hide the rest.
-        const compared = await this.#measure(cache, worktree).catch(
-          logged('compare a worktree with its base'),
-        )
+        const compared = await open(worktree.root)
+          .then((checkout) => this.#measure(cache, worktree, checkout))
+          .catch(logged('compare a worktree with its base'))
         if (!compared) continue
         if (cache.canMerge) for (const earlier of all) await this.#compare(cache, earlier, compared)
         all.push(compared)
@@ -94,33 +93,40 @@ export class ConflictStatusReader {
   }
 
   close(): Promise<void> {
-    return this.#reading.hold([''], () => this.#clear())
+    return this.#reading.hold([''], async () => {
+      await Promise.all([...this.#caches.keys()].map((origin) => this.#clear(origin)))
+    })
   }
 
-  async #clear(): Promise<void> {
-    const store = this.#cache?.store
-    this.#cache = undefined
+  async #clear(origin: string): Promise<void> {
+    const store = this.#caches.get(origin)?.store
+    this.#caches.delete(origin)
     await store?.remove()
   }
 
   async #openCache(origin: string): Promise<Cache> {
-    if (this.#cache?.origin === origin && this.#cache.works.size < MAX_VERSIONS) return this.#cache
-    await this.#clear()
+    const known = this.#caches.get(origin)
+    if (known && known.works.size < MAX_VERSIONS) return known
+    await this.#clear(origin)
     const checkout = await openCheckout(origin, this.services.environment)
     const canMerge = (await readGitVersion(checkout.git)).canMergeTrees
     const store = await TrialStore.open(this.services.storage.own('trial-merges'), checkout)
-    this.#cache = { origin, store, canMerge, works: new Map(), pairs: new Map() }
-    return this.#cache
+    const cache: Cache = { store, canMerge, works: new Map(), pairs: new Map() }
+    this.#caches.set(origin, cache)
+    return cache
   }
 
-  async #measure({ store, works, canMerge }: Cache, worktree: Worktree): Promise<ComparedCheckout> {
-    const checkout = store.enter(await openCheckout(worktree.root, this.services.environment))
+  async #measure(
+    { store, works, canMerge }: Cache,
+    worktree: Worktree,
+    opened: Checkout,
+  ): Promise<ComparedCheckout> {
+    const checkout = store.enter(opened)
     const { git } = checkout
     const ref = worktree.base ? `refs/heads/${worktree.base}` : 'HEAD'
     const names = ['HEAD', 'HEAD^{tree}', ref, `${ref}^{tree}`]
-    const [head = '', committed = '', base = '', baseTree] = await resolveNames(git, ...names)
-    // In the middle of a merge, the files hold the other side's work and conflict markers.
-    const tree = (await isMidOperation(checkout.gitDirectory)) ? committed : await store.writeTree(checkout)
+    const [head = '', committed = '', base = '', baseVersion = ''] = await resolveNames(git, ...names)
+    const tree = await store.writeOwnTree(checkout)
 
     const key = `${head} ${tree} ${base}`
     let work = works.get(key)
@@ -132,7 +138,7 @@ export class ConflictStatusReader {
       const mayConflict = canMerge && mergeBase !== null && behind > 0 && changes.length > 0
       const merged = mayConflict ? await mergeTrees(git, base, commit) : null
       const baseConflicts = merged?.conflicts ?? []
-      const hasWork = baseConflicts.length > 0 || (changes.length > 0 && merged?.tree !== baseTree)
+      const hasWork = baseConflicts.length > 0 || (changes.length > 0 && merged?.tree !== baseVersion)
       work = { commit, changes, ahead, behind, baseConflicts, hasWork }
       works.set(key, work)
     }
@@ -141,7 +147,17 @@ export class ConflictStatusReader {
     const added = changes.reduce((sum, change) => sum + change.added, 0)
     const removed = changes.reduce((sum, change) => sum + change.removed, 0)
     const isMerged = !hasWork && (worktree.wasMerged === true || ahead > 0)
-    const facts = { added, removed, ahead, behind, version: tree, hasWork, isMerged, isUnfinished }
+    const facts = {
+      added,
+      removed,
+      ahead,
+      behind,
+      version: tree,
+      baseVersion,
+      hasWork,
+      isMerged,
+      isUnfinished,
+    }
     const status = { root: worktree.root, base: worktree.base, ...facts, conflicts: [] }
     const compared = { worktree, checkout, work, status }
     addConflict(compared, { root: null, name: worktree.base ?? '' }, work.baseConflicts)

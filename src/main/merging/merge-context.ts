@@ -65,8 +65,8 @@ export interface MergeContext extends Checkout {
   setLeftOut: (files: string[]) => Promise<void>
   services: MergingServices
   isSessionWorking: () => Promise<boolean>
-  /** The variables that the worktree's commands get, such as `PORT`. */
-  variables: () => Promise<Environment>
+  /** The verdict on the files as they are now, in Markdown. */
+  describeVerdict: () => Promise<string>
 }
 
 /** A piece of work that the user watches and can stop. */
@@ -101,8 +101,7 @@ export function startAsStep(
         report(step, output + cleaner.peek())
       }, GATHER_MS)
     }
-    // What a check leaves running is ended. Git's signing agents and credential caches are meant to stay.
-    const options = { limitMs: PROGRAM_LIMIT_MS, signal, endsAll: step === 'check', onOutput }
+    const options = { limitMs: PROGRAM_LIMIT_MS, signal, onOutput }
     const launch = { file, args, cwd: root, environment }
     const { ending, code } = await runProgram(services.processes, launch, options)
     clearTimeout(timer)

@@ -11,9 +11,8 @@ import { moveRef, readHeadRef } from '../git/refs'
 import { findId, resolveNames } from '../git/rev-parse'
 import { listEdited, readCheckoutStatus } from '../git/status'
 import { logged } from '../system/log'
-import { shellInvocation } from '../system/shell/shell-invocation'
 import { describeUpdate, stopsAtConflicts } from './conflicts'
-import { hasPassed, type MergeContext, type MergeRun, startAsStep } from './merge-context'
+import type { MergeContext, MergeRun } from './merge-context'
 import { estimateBytes, findBaseCheckout, findOverwrittenWork, findWriteObstacle } from './obstacles'
 import { replaceOriginals, selectOriginals } from './originals'
 import { type MergePlan, planMerge } from './plan'
@@ -22,7 +21,13 @@ import { dropRollback, matchesAny, saveRollback, undoFailedMerge, writeLatestTre
 import { copySubmoduleCommits, readPositions, updateSubmodules } from './submodules'
 import { commitWork } from './uncommitted-work'
 
-type MergeRequest = Omit<CommandInput<'merge.run'>, 'root'>
+interface MergeRequest extends Omit<CommandInput<'merge.run'>, 'root' | 'check' | 'skipsChecks'> {
+  checks?: {
+    hasPassedOn: (tree: string) => boolean
+    /** Runs them in the worktree. Gives the output of the one that did not pass, or `null`. */
+    run: () => Promise<string | null>
+  }
+}
 
 /** How an attempt ended, and what becomes of the worktree. */
 interface AttemptEnd {
@@ -135,15 +140,14 @@ async function runMerge(attempt: Attempt): Promise<AttemptEnd> {
   await updateSubmodules(context, record.submodules ?? [], plan.project)
   if (request.goal === 'update') return { outcome: { kind: 'updated' }, worktree: 'stays' }
 
-  if (request.check?.trim()) {
-    const invocation = shellInvocation(await context.services.shell(), request.check)
-    const variables = { ...(await context.variables()), ...invocation.variables }
-    const check = await startAsStep(context, run, 'check')({ ...invocation, variables })
+  if (request.checks && !request.checks.hasPassedOn(plan.merged.tree)) {
+    run.report('check', '')
+    const failure = await request.checks.run()
     // A rollback would drop a commit that someone made meanwhile.
     if ((await findId(context.git, 'HEAD')) !== result || (await readHeadRef(context.git)) !== record.branch)
       return { outcome: { kind: 'moved' }, worktree: 'stays' }
-    if (!hasPassed(check))
-      return rollingBack({ kind: run.signal.aborted ? 'stopped' : 'check-failed', output: check.output })
+    if (failure !== null)
+      return rollingBack({ kind: run.signal.aborted ? 'stopped' : 'check-failed', output: failure })
     // With edits on disk, the check did not run on the result. The edits may be the user's, so they stay for the next preview.
     if ((await listEdited(context.git)).length > 0) return { outcome: { kind: 'moved' }, worktree: 'stays' }
   }

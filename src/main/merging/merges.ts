@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises'
 import { CommandError } from '#contract/errors'
-import type { MergeState } from '#contract/merging'
+import type { MergePreview, MergeState } from '#contract/merging'
 import { findMergeBase } from '../git/log'
 import { readHeadRef } from '../git/refs'
 import { findId } from '../git/rev-parse'
@@ -77,11 +77,14 @@ export class Merges {
   readonly #locks = new Locks()
   readonly #running = new Map<string, AbortController>()
 
-  async readState(context: MergeContext, check: string): Promise<MergeState> {
+  async readState(
+    context: MergeContext,
+    checking: Pick<MergePreview, 'check' | 'checks'>,
+  ): Promise<MergeState> {
     if (this.#running.has(context.root)) return { kind: 'running' }
     return this.#locks.hold([context.root], async () => {
       const record = await readCurrentRecord(context)
-      if (!record) return { kind: 'preview', preview: { ...(await planMerge(context)).preview, check } }
+      if (!record) return { kind: 'preview', preview: { ...(await planMerge(context)).preview, ...checking } }
       if (!record.conflicts) return { kind: 'interrupted' }
       return { kind: 'conflicts', resolution: await readResolution(context, record) }
     })

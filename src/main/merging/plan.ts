@@ -31,7 +31,7 @@ export interface MergePlan {
   project: Checkout
   /** The submodule commits to be merged that are on no remote branch. */
   unpushed: { path: string; commit: string }[]
-  preview: Omit<MergePreview, 'check'>
+  preview: Omit<MergePreview, 'check' | 'checks'>
 }
 
 function some<Item>(items: Item[]): Some<Item> {

@@ -22,7 +22,14 @@ export async function draftPullRequest(context: MergeContext): Promise<PullReque
   const range = `refs/heads/${context.base}..HEAD`
   const commits = (await listCommits(context.git, range, MAX_LISTED_COMMITS)).reverse()
   const body = commits.length > 1 ? commits.map(({ subject }) => `- ${subject}`).join('\n') : ''
-  return { lacks: null, remote, branch, title: commits[0]?.subject ?? '', body }
+  return {
+    lacks: null,
+    remote,
+    branch,
+    title: commits[0]?.subject ?? '',
+    body,
+    verdict: await context.describeVerdict(),
+  }
 }
 
 /** Commits what is uncommitted and pushes, never by force. */
@@ -37,12 +44,16 @@ export async function openPullRequest(
   const head = await commitWork(context, run, plan, request.message)
   if (typeof head !== 'string') return head
 
+  // The commit's hooks may have changed files.
+  const verdict = request.omitsVerdict ? '' : await context.describeVerdict()
+  const body = verdict ? `${request.body.trimEnd()}\n\n${verdict}`.trimStart() : request.body
+
   const start = startAsStep(context, run, 'push')
   const pushed = await pushBranch(context.git, draft.remote, draft.branch, start)
   if (!hasPassed(pushed))
     return { kind: run.signal.aborted ? 'stopped' : 'push-failed', output: pushed.output }
 
-  const fields = { base: context.base, head: draft.branch, title: request.title.trim(), body: request.body }
+  const fields = { base: context.base, head: draft.branch, title: request.title.trim(), body }
   const args = ['pr', 'create', ...Object.entries(fields).map(([name, value]) => `--${name}=${value}`)]
   const created = await start({ file: 'gh', args })
   const { output } = created

@@ -3,6 +3,7 @@ import path from 'node:path'
 import { commitWithHooks } from '../git/commit'
 import type { FileChange } from '../git/diff'
 import { withScratchFolder, withVariables } from '../git/git'
+import { isMidOperation } from '../git/head'
 import { listUntracked } from '../git/ls-files'
 import { findId, locateGitFile } from '../git/rev-parse'
 import { copyIndex, stageAll, writeTreeFromDisk } from '../git/staging'
@@ -92,6 +93,12 @@ export class TrialStore {
 
   writeTree(checkout: Checkout): Promise<string> {
     return writeWorkTree(this.enter(checkout), path.join(this.folder, 'index'))
+  }
+
+  /** In the middle of a merge, the files hold the other side's work and conflict markers, so HEAD stands for them. */
+  async writeOwnTree(checkout: Checkout): Promise<string> {
+    const isMerging = await isMidOperation(checkout.gitDirectory)
+    return (isMerging ? await findId(checkout.git, 'HEAD^{tree}') : null) ?? this.writeTree(checkout)
   }
 
   remove(): Promise<void> {

@@ -1,6 +1,14 @@
 import type { CommandInput, CommandOutput } from '#contract/commands'
 import { CommandError } from '#contract/errors'
-import { type MergeContext, type MergeRun, openCheckout } from '../merging/merge-context'
+import type { MergeOutcome, MergeStep } from '#contract/merging'
+import type { HandOver } from '#contract/together'
+import type { Worktree } from '#contract/worktrees'
+import { fingerprintFiles } from '../checks/fingerprint'
+import { describeVerdict } from '../merging/verdict-text'
+import { readArrivingWork } from '../merging/hand-over'
+import { planMerge } from '../merging/plan'
+import { TreeResults } from '../merging/tree-results'
+import { type Checkout, type MergeContext, type MergeRun, openCheckout } from '../merging/merge-context'
 import { chooseSide, findConflict, finishResolving } from '../merging/conflicts'
 import { merge } from '../merging/merge'
 import { markGitCalls, Merges } from '../merging/merges'
@@ -15,6 +23,7 @@ import { logged } from '../system/log'
 import type { Encodings } from '../workspace/text/text'
 import type { Projects } from './projects'
 import type { Services } from './services'
+import { runChecksInWorktree } from './merging-checks'
 
 async function openContext(projects: Projects, services: Services, root: string): Promise<MergeContext> {
   const worktrees = projects.getWorktrees(root)
@@ -33,7 +42,15 @@ async function openContext(projects: Projects, services: Services, root: string)
     leftOut: () => worktrees.leftOut(root),
     setLeftOut: (files) => worktrees.setLeftOut(root, files),
     services,
-    variables: () => worktrees.readVariables(root),
+    async describeVerdict() {
+      const sessions = projects.getSessions(root)
+      const logs = []
+      for (const { id } of await sessions.list())
+        logs.push((await sessions.use(id, ({ path }) => path).catch(logged('read a session'))) ?? [])
+      const { checks } = sessions.project.settings
+      const options = { files: await fingerprintFiles(root), ...(checks.length > 0 && { required: checks }) }
+      return services.secrets.conceal(describeVerdict(logs, options))
+    },
     async isSessionWorking() {
       const sessions = projects.getSessions(root)
       const isWorking = (await sessions.list()).some(
@@ -44,8 +61,14 @@ async function openContext(projects: Projects, services: Services, root: string)
   }
 }
 
+interface MergeAllRun {
+  signal: AbortSignal
+  report: (step: MergeStep, output: string) => void
+}
+
 /** Joins `merging/` to the open projects: each step gets its worktree's context, and turns wait for a running merge. */
 export class Merging {
+  readonly treeResults = new TreeResults()
   readonly #merges = new Merges()
   readonly #conflictStatus: ConflictStatusReader
 
@@ -56,8 +79,18 @@ export class Merging {
     this.#conflictStatus = new ConflictStatusReader(services)
   }
 
-  async readConflictStatus(root: string): Promise<CommandOutput<'merge.conflictStatus'>> {
-    return this.#conflictStatus.read((await this.projects.getWorktrees(root).list()).worktrees)
+  /** `root` is any open checkout of the repository. */
+  readConflictStatus(root: string, all: readonly Worktree[]): Promise<CommandOutput<'merge.conflictStatus'>> {
+    return this.#conflictStatus.read(all, (other) => this.openWorktree(root, other))
+  }
+
+  /** The checkout at `other`, which need not be an open project. */
+  async openWorktree(root: string, other: string): Promise<Checkout> {
+    const worktrees = this.projects.getWorktrees(root)
+    return {
+      ...(await openCheckout(other, this.services.environment)),
+      leftOut: () => worktrees.leftOut(other),
+    }
   }
 
   async readState(root: string): Promise<CommandOutput<'merge.state'>> {
@@ -65,20 +98,53 @@ export class Merging {
     const worktree = (await worktrees.list()).worktrees.find((one) => one.root === root)
     if (worktree && worktree.kind !== 'main' && !worktree.isMissing && !worktree.base)
       return { kind: 'no-base', branches: await worktrees.possibleBases(root) }
-    return this.inContext(root, async (context) =>
-      this.#merges.readState(context, await worktrees.rememberedCheck()),
-    )
+    const { checks } = await this.projects.get(root).readSettings()
+    const check = await worktrees.rememberedCheck()
+    return this.inContext(root, (context) => this.#merges.readState(context, { checks, check }))
   }
 
-  run({ root, ...request }: CommandInput<'merge.run'>): Promise<CommandOutput<'merge.run'>> {
+  run({ root, check, skipsChecks, ...request }: CommandInput<'merge.run'>): Promise<MergeOutcome> {
     return this.begin(root, async (context, run) => {
-      if (request.check !== undefined)
-        await this.projects.getWorktrees(root).rememberCheck(request.check.trim())
-      const outcome = await merge(context, run, request)
-      if (outcome.kind === 'merged')
-        await this.projects.getWorktrees(root).markMerged(root).catch(logged('mark a worktree as merged'))
-      return outcome
+      const project = this.projects.get(root)
+      if (check !== undefined) await project.family.worktrees.rememberCheck(check.trim())
+      const commands =
+        check === undefined ? (await project.readSettings()).checks : [check.trim()].filter(Boolean)
+      const checks = {
+        hasPassedOn: (tree: string) =>
+          this.treeResults.find({ origin: context.origin, checks: commands, tree }) === null,
+        run: () => runChecksInWorktree(project, commands, run),
+      }
+      const isChecked = commands.length > 0 && !skipsChecks
+      return this.#markIfMerged(root, await merge(context, run, { ...request, ...(isChecked && { checks }) }))
     })
+  }
+
+  /** For a merge whose result has passed the checks already. It follows `outer` as well as its own **Stop**. */
+  runChecked({ root, ...request }: CommandInput<'merge.run'>, outer: MergeAllRun): Promise<MergeOutcome> {
+    return this.begin(root, async (context, own) => {
+      const run: MergeRun = {
+        signal: AbortSignal.any([own.signal, outer.signal]),
+        report(step, output) {
+          own.report(step, output)
+          if (step !== 'push') outer.report(step, output)
+        },
+      }
+      return this.#markIfMerged(root, await merge(context, run, request))
+    })
+  }
+
+  async handOver({ root, others, message }: CommandInput<'merge.handOver'>): Promise<HandOver> {
+    const { worktrees } = await this.projects.listWorktrees(root)
+    const open = (at: string): Promise<MergeContext> => openContext(this.projects, this.services, at)
+    // A worktree that was merged may have been archived since.
+    const present = others.filter((other) => worktrees.some((one) => one.root === other && !one.isMissing))
+    const context = await open(root)
+    const { isAllInBase, ...arriving } = await readArrivingWork(context, await Promise.all(present.map(open)))
+    if (!isAllInBase || !arriving.patch) return { ...arriving, isUpdated: false }
+    const { token } = (await planMerge(context)).preview
+    // Where the update is refused, as while the agent works, the patch has to do.
+    const { kind } = await this.run({ root, token, goal: 'update', method: 'merge', message })
+    return { ...arriving, isUpdated: kind === 'updated' }
   }
 
   stop(root: string): ReturnType<Merges['stop']> {
@@ -151,6 +217,12 @@ export class Merging {
   /** Stops what is running, and waits until its worktrees are as they were. */
   async close(): Promise<void> {
     await Promise.all([this.#merges.close(), this.#conflictStatus.close()])
+  }
+
+  async #markIfMerged(root: string, outcome: MergeOutcome): Promise<MergeOutcome> {
+    if (outcome.kind !== 'merged') return outcome
+    await this.projects.getWorktrees(root).markMerged(root).catch(logged('mark a worktree as merged'))
+    return outcome
   }
 
   #encodings(root: string): Encodings {

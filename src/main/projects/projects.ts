@@ -6,6 +6,7 @@ import type { AppEvent } from '#contract/events'
 import type { WorktreeList } from '#contract/worktrees'
 import { repositoryTop } from '../git/repository'
 import { isInside } from '../system/fs/paths'
+import { Listeners } from '../system/listeners'
 import { logged } from '../system/log'
 import { findOrigin } from '../git/worktree-link'
 import { Worktrees } from '../worktrees/worktrees'
@@ -19,6 +20,8 @@ import type { Session } from '../sessions/session'
 
 /** The open projects and their worktrees, by root, each with its sessions. */
 export class Projects {
+  /** Notified when a project or worktree begins to close. */
+  readonly closings = new Listeners()
   readonly #open = new Map<string, SessionRegistry>()
   /** By project folder. */
   readonly #families = new Map<string, Family>()
@@ -38,7 +41,7 @@ export class Projects {
   async follow(root: string): Promise<FolderMove[]> {
     const moves = await this.folders.follow(root, async (folders) => {
       const affected = this.roots.filter((open) =>
-        folders.some((folder) => isInside(folder, open) || isInside(folder, this.#getOrigin(open))),
+        folders.some((folder) => isInside(folder, open) || isInside(folder, this.getOrigin(open))),
       )
       await Promise.all(affected.map((open) => this.close(open)))
     })
@@ -64,7 +67,7 @@ export class Projects {
   }
 
   /** The project folder that an open folder is a worktree of, or else the folder itself. */
-  #getOrigin(root: string): string {
+  getOrigin(root: string): string {
     return this.#open.get(root)?.project.family.origin ?? root
   }
 
@@ -75,7 +78,7 @@ export class Projects {
   async status(root: string): Promise<ProjectStatus> {
     const missing = !(await stat(root).catch(() => null))?.isDirectory()
     const untrusted = await this.untrusted(root)
-    return { root, origin: this.#getOrigin(root), trusted: this.isTrusted(root), untrusted, missing }
+    return { root, origin: this.getOrigin(root), trusted: this.isTrusted(root), untrusted, missing }
   }
 
   /** What trusting the folder would turn on. */
@@ -162,6 +165,7 @@ export class Projects {
     const registry = this.#open.get(root)
     if (!registry) return
     this.#open.delete(root)
+    this.closings.notify()
     const { project } = registry
     const { family } = project
     const isLast = this.#listMembers(family).length === 0

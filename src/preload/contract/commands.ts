@@ -23,6 +23,7 @@ import { answerSchema, type FileDiff } from './questions'
 import { restoreChoiceSchema, type RestorePreview, type RestoreReport, restoreTargetSchema } from './restores'
 import { storeLimitsSchema, type StoreStatus } from './store'
 import { terminalCommands } from './terminal-commands'
+import { togetherCommands } from './together'
 import { webSearchCommands } from './web-search'
 import { worktreeCommands } from './worktrees'
 
@@ -53,6 +54,7 @@ const commonCommands = {
   ...reviewCommands,
   ...projectCheckCommands,
   ...terminalCommands,
+  ...togetherCommands,
   ...webSearchCommands,
   ...worktreeCommands,
 

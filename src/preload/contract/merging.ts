@@ -21,8 +21,9 @@ export interface ConflictStatus {
   ahead: number
   behind: number
   conflicts: CheckoutConflict[]
-  /** Names its files. A commit of the same content keeps it. */
+  /** These name its files and those of its base. A commit of the same content keeps them. */
   version: string
+  baseVersion: string
   /** Merging it would change the base. */
   hasWork: boolean
   /** It had work, and the base has all of that now. */
@@ -97,7 +98,9 @@ export interface MergePreview {
   obstacles: Record<MergeGoal, Obstacle[]>
   /** Uncommitted files beside the base that hold only the merged content, or what was taken along into the worktree. */
   originals: { folder: string; files: Some<string> } | null
-  /** The remembered check command. */
+  /** The project's checks. */
+  checks: string[]
+  /** The remembered check command, for a project that has no checks. */
   check: string
 }
 
@@ -164,7 +167,8 @@ export interface MergeOutcome {
 
 export type PullRequestDraft =
   | { lacks: 'gh' | 'remote' | 'branch' }
-  | { lacks: null; remote: string; branch: string; title: string; body: string }
+  /** `verdict` is Markdown that goes below the description. Empty where no session has worked here. */
+  | { lacks: null; remote: string; branch: string; title: string; body: string; verdict: string }
 
 export type PullRequestOutcome =
   | { kind: 'opened'; url: string }
@@ -188,12 +192,14 @@ export const mergeCommands = {
   'merge.setBase': command(project.extend({ base: text })).returns<void>(),
   /** Makes files of the preview's `leftOut` part of the work. */
   'merge.include': command(project.extend({ paths: z.array(text) })).returns<void>(),
-  /** `check` must pass on the merged files before the base moves. It is remembered, also when empty. */
+  /** The project's checks must pass on the merged files before the base moves. */
   'merge.run': command(
     previewed.extend({
       goal: mergeGoalSchema,
       method: methodSchema,
+      /** Runs in place of the project's checks, and none runs if it is empty. It is remembered. */
       check: text.max(10_000).optional(),
+      skipsChecks: z.boolean().optional(),
       /** Agrees to replace the preview's `originals`. */
       replacesOriginals: z.boolean().optional(),
     }),
@@ -215,6 +221,10 @@ export const mergeCommands = {
 
   'merge.draftPullRequest': command(project).returns<PullRequestDraft>(),
   'merge.openPullRequest': command(
-    previewed.extend({ title: text.regex(/\S/).max(256), body: text.max(20_000) }),
+    previewed.extend({
+      title: text.regex(/\S/).max(256),
+      body: text.max(20_000),
+      omitsVerdict: z.boolean().optional(),
+    }),
   ).returns<PullRequestOutcome>(),
 }

@@ -55,12 +55,12 @@ export type LeftOutReason =
    */
   | { kind: 'changed' | 'base-moves' | 'originals' | 'nothing' | 'stopped' }
 
-export type MergeAllRow = NamedWorktree & { base: string } & (
-    | { status: 'waiting' }
-    | { status: 'running'; step: MergeStep | 'explain'; output: string }
-    | { status: 'merged' }
-    | { status: 'left-out'; reason: LeftOutReason }
-  )
+export type MergeAllStatus =
+  | { status: 'waiting' | 'merged' }
+  | { status: 'running'; step: MergeStep | 'explain'; output: string }
+  | { status: 'left-out'; reason: LeftOutReason }
+
+export type MergeAllRow = NamedWorktree & { base: string } & MergeAllStatus
 
 export interface MergeAllReport {
   /** The checks that every merge had to pass. Where there are none, nothing was tested. */

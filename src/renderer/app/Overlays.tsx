@@ -4,6 +4,7 @@ import { ExtensionsDialog } from '../features/extensions/ExtensionsDialog'
 import { Doctor } from '../features/help/Doctor'
 import { Help } from '../features/help/Help'
 import { MemoryDialog } from '../features/memory/MemoryDialog'
+import { MergeAllDialog } from '../features/merging/MergeAllDialog'
 import { MergeDialog } from '../features/merging/MergeDialog'
 import { Palette } from '../features/palette/Palette'
 import { Permissions } from '../features/permissions/Permissions'
@@ -47,7 +48,7 @@ function Chosen(): ReactNode {
     case 'merge':
       return <MergeDialog key={overlay.root} root={overlay.root} goal={overlay.goal} />
     case 'merge-all':
-      return null
+      return <MergeAllDialog key={overlay.origin} origin={overlay.origin} />
     case 'settings':
       return <Settings />
     case 'permissions':

@@ -2,6 +2,7 @@ import { TriangleAlert } from 'lucide-react'
 import { type ReactNode, useEffect, useMemo } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Project } from '#contract/app-state'
+import { MergeAllButton } from '../features/merging/MergeEntries'
 import { Sidebar } from '../features/sessions/Sidebar'
 import { useWatchConflicts } from '../state/worktrees/merging'
 import { ensureSession, type SessionRef, useSessions } from '../state/session/sessions'
@@ -56,7 +57,11 @@ export function ProjectView({ project }: { project: Project }): ReactNode {
   return (
     <>
       <Panes
-        sidebar={<Sidebar project={project} />}
+        sidebar={
+          <Sidebar project={project}>
+            <MergeAllButton origin={project.origin} />
+          </Sidebar>
+        }
         panel={
           later && session && !isMissing && <later.SidePanel key={session.sessionId} session={session} />
         }

@@ -142,9 +142,12 @@ test('checks the merged files with the ignored ones, and takes the merge out aft
   expect(await stopped).toEqual({ kind: 'stopped', output: 'waiting' })
   expect(readCheckout(form)).toEqual(before)
 
-  expect(await run(form, { check: `git -C '${root}' commit -q --allow-empty -m Meanwhile` })).toEqual({
-    kind: 'moved',
-  })
+  const overtaken = run(form, { check: 'echo ready; until test -f deps/go; do sleep 0.05; done' })
+  await until(() => events.some((event) => event.type === 'merge-progress' && event.output.includes('ready')))
+  git(root, 'commit', '-q', '--allow-empty', '-m', 'Meanwhile')
+  writeFiles(form, { 'deps/go': '' })
+  expect(await overtaken).toEqual({ kind: 'moved' })
+  rmSync(path.join(form, 'deps/go'))
   expect(readCheckout(form).files).toEqual(before.files)
   expect(await run(form, { check: 'test -f base.txt' })).toEqual({ kind: 'merged' })
   expect((await preview(form)).check).toBe('test -f base.txt')

@@ -2,6 +2,7 @@ import type { EngineCommandName, Handlers } from '#contract/commands'
 import type { Merging } from '../../projects/merging'
 import type { Projects } from '../../projects/projects'
 import type { Services } from '../../projects/services'
+import type { Together } from '../../projects/together'
 import type { UserSettingsOptions } from '../../settings/default-mode'
 import type { Environment } from '../../system/shell/environment'
 import type { SubscriptionCommandName } from '../subscriptions'
@@ -10,6 +11,7 @@ export interface EngineParts {
   projects: Projects
   services: Services
   merging: Merging
+  together: Together
   settings: UserSettingsOptions
   /** The variables that the engine was started with. */
   launchEnvironment: NodeJS.ProcessEnv

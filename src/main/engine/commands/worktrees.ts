@@ -9,6 +9,7 @@ export function worktreeCommands({
   projects,
   services,
   merging,
+  together,
 }: EngineParts): DomainHandlers<'worktree' | 'merge'> {
   return {
     'worktree.list': ({ root }) => projects.listWorktrees(root),
@@ -47,7 +48,12 @@ export function worktreeCommands({
     'worktree.waitForSetup': ({ root }) =>
       projects.getWorktrees(root).whenSetUp(root, new AbortController().signal),
 
-    'merge.conflictStatus': ({ root }) => merging.readConflictStatus(root),
+    'merge.conflictStatus': ({ root }) => together.read(root),
+    'merge.together': ({ root }) => together.readState(root),
+    'merge.checkTogether': ({ root }) => together.checkNow(root),
+    'merge.all': (request) => together.mergeAll(request),
+    'merge.stopAll': ({ root }) => together.stopAll(root),
+    'merge.handOver': (request) => merging.handOver(request),
     'merge.state': ({ root }) => merging.readState(root),
     'merge.setBase': ({ root, base }) => projects.getWorktrees(root).setBase(root, base),
     async 'merge.include'({ root, paths }) {

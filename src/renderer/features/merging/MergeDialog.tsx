@@ -125,7 +125,7 @@ export function MergeDialog({ root, goal }: { root: string; goal: MergeGoal }): 
   useEffect(() => method && setMergeDraft(root, { method }), [root, method])
   const isMerged = outcome?.kind === 'merged'
   useEffect(() => {
-    if (isMerged) setMergeDraft(root, { message: undefined, check: undefined })
+    if (isMerged) setMergeDraft(root, { message: undefined, check: undefined, skipsChecks: undefined })
   }, [root, isMerged])
 
   function body(state: MergeState): ReactNode {

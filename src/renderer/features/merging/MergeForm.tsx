@@ -4,14 +4,17 @@ import type { MergeGoal, MergePreview, Method } from '#contract/merging'
 import { useUnsavedPaths } from '../../state/review/edits'
 import { request } from '../../state/core/bridge'
 import { setMergeDraft, useMergeDrafts, useTaskTitle } from '../../state/worktrees/merging'
-import { closeOverlay } from '../../state/core/view'
+import { useFindings } from '../../state/worktrees/together'
+import { closeOverlay, openOverlay } from '../../state/core/view'
 import { useDiskQuery } from '../../state/review/disk'
 import { Button } from '../../ui/Button'
 import { TextInput } from '../../ui/Form'
 import { Segments } from '../../ui/Segments'
 import { Loaded } from '../../ui/Loaded'
 import { withSpace } from '../../ui/format'
+import { Output } from '../../ui/Output'
 import type { Attempts } from './attempts'
+import { FindingView, toFindingKey } from './Findings'
 import { LeftOut, Obstacles, PreviewLists, SubmoduleNotes, Warning } from './Preview'
 import { Outcome, Submit } from './Outcome'
 
@@ -27,6 +30,7 @@ function PullRequestForm({ root, preview, message, isReady, attempts }: PullRequ
   const { t } = useTranslation()
   const { reply } = useDiskQuery('merge.draftPullRequest', { root })
   const [written, setWritten] = useState<{ title?: string; body?: string }>({})
+  const [omitsVerdict, setOmitsVerdict] = useState(false)
   const { token, base } = preview
   return (
     <Loaded reply={reply}>
@@ -55,6 +59,19 @@ function PullRequestForm({ root, preview, message, isReady, attempts }: PullRequ
                   onChange={(event) => setWritten({ ...written, body: event.target.value })}
                 />
               </label>
+              {draft.verdict && (
+                <div className="merge-checks">
+                  <label className="merge-consent">
+                    <input
+                      type="checkbox"
+                      checked={!omitsVerdict}
+                      onChange={(event) => setOmitsVerdict(!event.target.checked)}
+                    />
+                    {t('merge.addVerdict')}
+                  </label>
+                  {!omitsVerdict && <Output text={draft.verdict} />}
+                </div>
+              )}
               <p className="muted small-print">{t('merge.pushes', { ...draft, base })}</p>
             </fieldset>
             <Submit root={root} base={base} attempts={attempts}>
@@ -62,7 +79,9 @@ function PullRequestForm({ root, preview, message, isReady, attempts }: PullRequ
                 variant="primary"
                 disabled={!isReady || !title.trim()}
                 onClick={() =>
-                  attempts.make(request('merge.openPullRequest', { root, token, message, title, body }))
+                  attempts.make(
+                    request('merge.openPullRequest', { root, token, message, title, body, omitsVerdict }),
+                  )
                 }
               >
                 {t('merge.openRequest')}
@@ -72,6 +91,44 @@ function PullRequestForm({ root, preview, message, isReady, attempts }: PullRequ
         )
       }}
     </Loaded>
+  )
+}
+
+/** The project's checks, or in a project without any a command for merges alone. */
+function CheckChoice({ root, preview }: { root: string; preview: MergePreview }): ReactNode {
+  const { t } = useTranslation()
+  const { check = preview.check, skipsChecks = false } = useMergeDrafts((drafts) => drafts[root]) ?? {}
+  const choose = (): void =>
+    openOverlay({ kind: 'checks', root, back: { kind: 'merge', root, goal: 'land' } })
+  return (
+    <div className="merge-checks">
+      {preview.checks.length > 0 ? (
+        <label className="merge-consent">
+          <input
+            type="checkbox"
+            checked={!skipsChecks}
+            onChange={(event) => setMergeDraft(root, { skipsChecks: !event.target.checked })}
+          />
+          {t('merge.runChecks')}
+        </label>
+      ) : (
+        <label>
+          {t('merge.check')}
+          <TextInput
+            className="input merge-command"
+            placeholder={t('merge.checkHint')}
+            value={check}
+            onChange={(typed) => setMergeDraft(root, { check: typed })}
+          />
+        </label>
+      )}
+      <p className="small-print">
+        <code className="muted">{preview.checks.join(', ')}</code>{' '}
+        <button type="button" className="text-button" onClick={choose}>
+          {t('mergeAll.chooseChecks')}
+        </button>
+      </p>
+    </div>
   )
 }
 
@@ -97,7 +154,8 @@ export function MergeForm({ root, preview, attempts, action, onAction }: MergeFo
   const unsaved = useUnsavedPaths(root)
   const draft = useMergeDrafts((drafts) => drafts[root])
   const suggested = (uncommitted.count > 0 ? task : ahead.items.at(-1)?.subject) ?? name
-  const { check = preview.check, message = suggested } = draft ?? {}
+  const { message = suggested } = draft ?? {}
+  const findings = useFindings(root).filter(({ kind }) => kind !== 'conflict')
   const goal = action === 'update' ? 'update' : 'land'
   const method = METHODS[goal].find((one) => one === draft?.method) ?? 'merge'
   const isRequest = action === 'request'
@@ -114,7 +172,13 @@ export function MergeForm({ root, preview, attempts, action, onAction }: MergeFo
 
   function run(): void {
     const input = { root, token, goal, method, message: sent } as const
-    attempts.make(request('merge.run', goal === 'land' ? { ...input, check, replacesOriginals } : input))
+    const checking =
+      preview.checks.length > 0
+        ? { skipsChecks: draft?.skipsChecks }
+        : { check: draft?.check ?? preview.check }
+    attempts.make(
+      request('merge.run', goal === 'land' ? { ...input, ...checking, replacesOriginals } : input),
+    )
   }
 
   const actions = (
@@ -133,7 +197,10 @@ export function MergeForm({ root, preview, attempts, action, onAction }: MergeFo
         }}
       />
       <span className="muted small-print figures">
-        {t('merge.aheadAndBehind', { ahead: ahead.count, behind: behind.count })}
+        {(['uncommitted', 'ahead', 'behind'] as const)
+          .filter((kind) => preview[kind].count > 0)
+          .map((kind) => t(`merge.counts.${kind}`, { count: preview[kind].count }))
+          .join(' · ')}
       </span>
     </fieldset>
   )
@@ -163,6 +230,9 @@ export function MergeForm({ root, preview, attempts, action, onAction }: MergeFo
       {conflicts.length > 0 && (
         <Warning text={t('merge.conflicts', { count: conflicts.length, base })} details={conflicts} />
       )}
+      {goal === 'land' &&
+        !attempts.isBusy &&
+        findings.map((finding) => <FindingView key={toFindingKey(finding)} finding={finding} root={root} />)}
       {unsaved.length > 0 && <Warning text={t('merge.unsaved')} details={unsaved} />}
       <SubmoduleNotes notes={notes} />
       <Obstacles obstacles={obstacles} />
@@ -204,17 +274,7 @@ export function MergeForm({ root, preview, attempts, action, onAction }: MergeFo
             />
           </label>
         )}
-        {action === 'land' && (
-          <label>
-            {t('merge.check')}
-            <TextInput
-              className="input merge-command"
-              placeholder={t('merge.checkHint')}
-              value={check}
-              onChange={(typed) => setMergeDraft(root, { check: typed })}
-            />
-          </label>
-        )}
+        {action === 'land' && <CheckChoice root={root} preview={preview} />}
       </fieldset>
       {isRequest ? (
         <PullRequestForm root={root} preview={preview} message={sent} isReady={isReady} attempts={attempts} />

@@ -27,6 +27,7 @@ import { copyDiagnostics, newWorktree, runMenuAction } from '../../state/core/ac
 import { setPreferences, useApp } from '../../state/core/app-state'
 import { useConversation } from '../../state/session/conversation'
 import { openFind } from '../../state/session/find'
+import { openMergeAll } from '../../state/worktrees/together'
 import { openMerge } from '../../state/worktrees/merging'
 import { setMode } from '../../state/session/mode'
 import { isPaneOpen, togglePane, usePanes } from '../../state/core/panes'
@@ -42,6 +43,7 @@ import {
   useCanMakeWorktree,
   useTrialWorktrees,
   useWorktree,
+  useWorktreeList,
 } from '../../state/worktrees/worktrees'
 
 interface PaletteCommand {
@@ -61,6 +63,7 @@ function useWorktreeCommands(isStarted: boolean): PaletteCommand[] {
   const worktree = useWorktree(root)
   const canMake = useCanMakeWorktree(root)
   const hasRivals = useTrialWorktrees(root).length > 0
+  const hasWorktrees = (useWorktreeList(root)?.worktrees.length ?? 0) > 1
   if (!session || !worktree || worktree.isMissing) return []
   const commands: PaletteCommand[] = []
   if (isStarted && canMake)
@@ -77,6 +80,8 @@ function useWorktreeCommands(isStarted: boolean): PaletteCommand[] {
       icon: GitMerge,
       run: () => openMerge(root, goal),
     })
+  if (hasWorktrees)
+    commands.push({ label: t('mergeAll.open'), icon: GitMerge, run: () => openMergeAll(root) })
   if (worktree.kind !== 'main')
     commands.push({
       label: t('archive.title', { name: worktree.name }),

@@ -98,7 +98,7 @@ function unlisted({ root, name, origin }: Project): Worktree {
   }
 }
 
-export function Sidebar({ project }: { project: Project }): ReactNode {
+export function Sidebar({ project, children }: { project: Project; children?: ReactNode }): ReactNode {
   const { t } = useTranslation()
   const sessions = useProjectSessions(project)
   const roots = useRoots(project)
@@ -140,6 +140,7 @@ export function Sidebar({ project }: { project: Project }): ReactNode {
           />
         ))}
       </div>
+      {children}
       {list && project.root === project.origin && <Archived list={list} />}
     </nav>
   )

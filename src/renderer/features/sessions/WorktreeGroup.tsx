@@ -165,7 +165,8 @@ export function WorktreeGroup({ worktree, sessions, current, isAlone }: Worktree
       >
         <h2 className="sidebar-group">
           <WorktreeName name={name} /> {kind === 'main' && <span>{t('sessions.projectFolder')}</span>}
-          {kind !== 'main' && conflictStatus && (
+          {conflictStatus?.isMerged && <span>{t('together.mergedMark')}</span>}
+          {kind !== 'main' && conflictStatus && !conflictStatus.isMerged && (
             <span className="figures">
               {conflictStatus.ahead > 0 && (
                 <span

@@ -7,6 +7,7 @@ import { codeReviewEn } from './code-review'
 import { contextEn } from './context'
 import { extensionsEn } from './extensions'
 import { inboxEn } from './inbox'
+import { togetherEn } from './together'
 import { mergingEn } from './merging'
 import { modelsEn } from './models'
 import { panelsEn } from './panels'
@@ -24,6 +25,7 @@ export const en = {
   ...historyEn,
   ...inboxEn,
   ...mergingEn,
+  ...togetherEn,
   ...modelsEn,
   ...panelsEn,
   ...permissionsEn,

@@ -16,7 +16,7 @@ export const mergingEn = {
     title: 'Merge {{name}}',
     action: 'Action',
     actions: { land: 'Merge into {{base}}', update: 'Update from {{base}}', request: 'Pull request' },
-    aheadAndBehind: '{{ahead}} ahead, {{behind}} behind',
+    counts: { uncommitted: '{{count}} uncommitted', ahead: '{{count}} ahead', behind: '{{count}} behind' },
     nothing: {
       land: '{{base}} has all of this worktree’s work. There is nothing to merge.',
       outside: '{{base}} has all of this worktree’s work outside its submodules.',
@@ -86,6 +86,7 @@ export const mergingEn = {
       squash: 'Puts all the work on {{base}} as one commit.',
       rebase: 'Replays the worktree’s commits on top of {{base}}.',
     },
+    runChecks: 'Run the project’s checks on the merged files first',
     check: 'Check command',
     checkHint: 'Optional. It must pass on the merged files, such as npm test',
     confirm: { land: 'Merge into {{base}}', update: 'Update' },
@@ -157,6 +158,7 @@ export const mergingEn = {
 
     requestTitle: 'Title',
     requestBody: 'Description',
+    addVerdict: 'Add the results of the checks to the description',
     pushes: 'Pushes {{branch}} to {{remote}}, and asks to merge it into {{base}} there.',
     openRequest: 'Push and open',
     opened: 'The pull request is open.',

@@ -7,6 +7,7 @@ import { codeReviewZh } from './code-review'
 import { contextZh } from './context'
 import { extensionsZh } from './extensions'
 import { inboxZh } from './inbox'
+import { togetherZh } from './together'
 import { mergingZh } from './merging'
 import { modelsZh } from './models'
 import { panelsZh } from './panels'
@@ -24,6 +25,7 @@ export const zh: Translated<typeof en> = {
   ...historyZh,
   ...inboxZh,
   ...mergingZh,
+  ...togetherZh,
   ...modelsZh,
   ...panelsZh,
   ...permissionsZh,

@@ -19,7 +19,7 @@ export const mergingZh: Translated<typeof mergingEn> = {
     title: '合并 {{name}}',
     action: '操作',
     actions: { land: '合入 {{base}}', update: '从 {{base}} 更新', request: '拉取请求' },
-    aheadAndBehind: '领先 {{ahead}}，落后 {{behind}}',
+    counts: { uncommitted: '{{count}} 个未提交', ahead: '领先 {{count}}', behind: '落后 {{count}}' },
     nothing: {
       land: '{{base}} 已包含此工作树的全部内容，无需合入。',
       outside: '{{base}} 已包含此工作树在子模块之外的全部内容。',
@@ -73,6 +73,7 @@ export const mergingZh: Translated<typeof mergingEn> = {
       squash: '把全部内容作为一个提交放到 {{base}} 上。',
       rebase: '在 {{base}} 之上重放此工作树的提交。',
     },
+    runChecks: '先在合并后的文件上运行项目的检查',
     check: '检查命令',
     checkHint: '可选。须在合并后的文件上通过，例如 npm test',
     confirm: { land: '合入 {{base}}', update: '更新' },
@@ -138,6 +139,7 @@ export const mergingZh: Translated<typeof mergingEn> = {
 
     requestTitle: '标题',
     requestBody: '描述',
+    addVerdict: '在描述中附上检查结果',
     pushes: '将 {{branch}} 推送到 {{remote}}，并请求合并到那里的 {{base}}。',
     openRequest: '推送并创建',
     opened: '拉取请求已创建。',

@@ -1,6 +1,6 @@
 import { useEffect, useState } from 'react'
 import { create } from 'zustand'
-import type { AppEvent } from '#contract/events'
+import type { AppEvent, SessionSummary } from '#contract/events'
 import type { MergeGoal, Method, ConflictStatus, ConflictStatuses } from '#contract/merging'
 import { useApp } from '../core/app-state'
 import { onEvent, request } from '../core/bridge'
@@ -22,6 +22,10 @@ export function useConflictStatus(root: string): ConflictStatus | undefined {
       .flatMap(({ statuses }) => statuses)
       .find((conflictStatus) => conflictStatus.root === root),
   )
+}
+
+export function useConflictStatuses(origin: string): ConflictStatus[] | undefined {
+  return useStatuses((all) => all[origin]?.statuses)
 }
 
 export function useIsGitTooOld(): boolean {
@@ -86,7 +90,9 @@ export type MergeProgress = Extract<AppEvent, { type: 'merge-progress' }>
 interface MergeDraft {
   method?: Method
   message?: string
+  /** For a project without checks. */
   check?: string
+  skipsChecks?: boolean
 }
 
 export const useMergeDrafts = create<Record<string, MergeDraft | undefined>>(() => ({}))
@@ -109,13 +115,17 @@ export function useMergeProgress(root: string, attempt: number): MergeProgress |
 }
 
 /** The title of the worktree's earliest session, which says what its work is for. */
+export function findTaskTitle(
+  { byId }: { byId: Record<string, SessionSummary> },
+  root: string,
+): string | undefined {
+  return Object.values(byId)
+    .filter((summary) => summary.root === root && summary.title)
+    .sort((one, other) => one.updatedAt - other.updatedAt)[0]?.title
+}
+
 export function useTaskTitle(root: string): string | undefined {
-  return useSessions(
-    ({ byId }) =>
-      Object.values(byId)
-        .filter((summary) => summary.root === root && summary.title)
-        .sort((one, other) => one.updatedAt - other.updatedAt)[0]?.title,
-  )
+  return useSessions((sessions) => findTaskTitle(sessions, root))
 }
 
 /** Sends a message to the worktree's session that is on screen, or else its latest, or else a new one. */

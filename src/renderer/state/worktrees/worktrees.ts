@@ -15,12 +15,12 @@ export interface Worktrees {
 
 export const useWorktrees = create<Worktrees>(() => ({ lists: {}, version: 0 }))
 
-function listWith({ lists }: Worktrees, root: string): WorktreeList | undefined {
+export function findList({ lists }: Worktrees, root: string): WorktreeList | undefined {
   return Object.values(lists).find((list) => list.worktrees.some((worktree) => worktree.root === root))
 }
 
 export function findWorktree(state: Worktrees, root: string): Worktree | undefined {
-  return listWith(state, root)?.worktrees.find((worktree) => worktree.root === root)
+  return findList(state, root)?.worktrees.find((worktree) => worktree.root === root)
 }
 
 /** Any checkout, the project folder included. */
@@ -30,11 +30,11 @@ export function useWorktree(root: string): Worktree | undefined {
 
 /** The list that holds this checkout. */
 export function useWorktreeList(root: string): WorktreeList | undefined {
-  return useWorktrees((state) => listWith(state, root))
+  return useWorktrees((state) => findList(state, root))
 }
 
 export function canMakeWorktree(state: Worktrees, root: string): boolean {
-  const list = listWith(state, root)
+  const list = findList(state, root)
   return list !== undefined && !list.unavailable
 }
 
@@ -67,7 +67,7 @@ export function useTrialWorktrees(root: string): Worktree[] {
   return useWorktrees(
     useShallow((state) => {
       const trial = findWorktree(state, root)?.trial
-      const tried = listWith(state, root)?.worktrees.filter((one) => trial && one.trial === trial) ?? []
+      const tried = findList(state, root)?.worktrees.filter((one) => trial && one.trial === trial) ?? []
       return tried.length > 1 ? tried : []
     }),
   )

@@ -1,0 +1,71 @@
+import type { togetherEn } from '../en/together'
+import type { Translated } from '../translated'
+
+export const togetherZh: Translated<typeof togetherEn> = {
+  together: {
+    title: '合并后的检查',
+    finding: {
+      passed_other: '{{names}} 合入 {{base}} 后通过检查。',
+      'fails-together': '{{names}} 各自通过检查，合在一起却失败。',
+      'fails-with-base': '{{names}} 单独通过检查，但加上 {{base}} 的新改动后失败。',
+      'fails-alone': '{{names}} 未通过检查。',
+      'base-fails': '{{base}} 本来就未通过检查，合入 {{names}} 后仍然失败。',
+      'conflicts-with-base': '{{names}} 与 {{base}} 冲突，因此未检查合并结果。',
+      conflict: '{{names}} 存在冲突，因此未检查合并结果。',
+      flaky: '有一项检查不稳定：在 {{names}} 的合并结果上时而通过，时而失败。',
+      unchecked: '无法检查 {{names}} 的合并结果。',
+    },
+    mergedMark: '已合并',
+    output: '输出',
+    askAgent: '让 {{name}} 修复',
+    askThisAgent: '让智能体修复',
+    resolve: '解决冲突…',
+    openMerge: '单独合并…',
+    activity: {
+      waiting: '电脑空闲时将检查合并结果。',
+      running: '正在检查合并结果…',
+    },
+    notYet: '尚未检查合并结果。',
+    checkNow: '立即检查',
+    checkAgain: '重新检查',
+    task: {
+      together: '此工作树单独通过检查，但与 {{names}} 合并后失败。',
+      alone: '此工作树合入 {{base}} 后未通过检查。',
+      output: 'Coppice 在合并后的文件上运行了这项检查：',
+      updated: '此工作树已从 {{base}} 更新，你可以在这里运行该检查。更新带来了以下改动：',
+      apart:
+        '以下是合并会带来的改动。它们不在此工作树中，所以检查在这里可能通过。请优先采用有无这些改动都可行的修复。如果修复依赖它们，请原样应用到这里：相同的改动可以顺利合并。',
+      cut: '补丁已被截断。完整的文件在 {{places}}。不要修改那里的任何内容。',
+      fix: '请找出原因并在此工作树中修复。保留双方的本意，不要删除、跳过或放宽任何测试。',
+    },
+  },
+  mergeAll: {
+    title: '全部合并',
+    open: '全部合并…',
+    running: '正在合并…',
+    result: '查看合并结果',
+    empty: '没有工作树需要合并。',
+    into: '合入 {{base}}',
+    checks: '每次合并前必须通过：',
+    commits: '未提交的改动会以其会话标题提交。',
+    noChecks: '此项目没有检查，因此合并前无法测试。',
+    chooseChecks: '选择检查…',
+    untested: '不经测试直接合并',
+    chosen: '已选 {{count}} 个，共 {{total}} 个',
+    status: { waiting: '等待中', merged: '已合入 {{base}}', 'left-out': '未合并' },
+    explain: '正在查找失败原因…',
+    background: '关闭此对话框后合并仍会继续。',
+    summary: {
+      tested: '已合并 {{count}} 个，共 {{total}} 个。每次合并的结果都先通过了检查。',
+      untested: '已合并 {{count}} 个，共 {{total}} 个。未经任何测试。',
+      none: '没有合并任何内容。',
+    },
+    reason: {
+      changed: '你选择之后它的文件又有变化。请查看后再次合并。',
+      'base-moves': '每次尝试期间 {{base}} 或工作树都有变化。请等它们稳定后再次合并。',
+      originals: '{{base}} 所在文件夹中未提交的文件妨碍了合并。单独合并时可以替换它们。',
+      nothing: '{{base}} 已包含它的全部改动。',
+      stopped: '你在合并它之前停止了。',
+    },
+  },
+}

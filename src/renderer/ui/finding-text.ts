@@ -1,0 +1,17 @@
+import i18next, { type TFunction } from 'i18next'
+import type { Finding, NamedWorktree } from '#contract/together'
+
+export function listNames(named: readonly Pick<NamedWorktree, 'name'>[]): string {
+  return new Intl.ListFormat(i18next.language).format(named.map(({ name }) => name))
+}
+
+/** One sentence that names all the worktrees concerned. */
+export function describeFinding(t: TFunction, { kind, base, worktrees }: Finding): string {
+  const key = kind === 'conflict' && worktrees.length === 1 ? 'conflicts-with-base' : kind
+  return t(`together.finding.${key}`, { base, names: listNames(worktrees), count: worktrees.length })
+}
+
+/** What the work of `root` fails with: the other worktrees, or else the base. */
+export function nameOtherSide({ base, worktrees }: Finding, root: string): string {
+  return listNames(worktrees.filter((worktree) => worktree.root !== root)) || base
+}

@@ -1,0 +1,82 @@
+import { rmSync } from 'node:fs'
+import os from 'node:os'
+import path from 'node:path'
+import { expect, onTestFinished, test, vi } from 'vitest'
+import { until } from '../../support/engine'
+import { commit, read, readCheckout } from '../../support/merging'
+import { brief, startTogether } from '../../support/merging-together'
+import { git } from '../../support/repository'
+import { writeFiles } from '../../support/scratch'
+
+test('finds the two that fail together, keeps that while it holds, and hands it over', async () => {
+  const { root, work, checkNow, findings, runs, commands, run } = await startTogether()
+  const docs = await work('a-docs', { 'docs.md': 'docs' })
+  const cleanUp = await work('b-clean-up', { 'lib/tax': null })
+  const form = await work('c-结账', { 'uses/form': 'tax\n' })
+  const before = [root, cleanUp, form].map(readCheckout)
+
+  const found = await checkNow()
+  expect(found.map(brief)).toEqual(['fails-together: b-clean-up c-结账', 'passed: a-docs b-clean-up'])
+  expect(found[0]!.result).toMatchObject({
+    exitCode: 1,
+    output: expect.stringContaining('uses/form lacks tax'),
+  })
+  expect([root, cleanUp, form].map(readCheckout)).toEqual(before)
+
+  runs.mockClear()
+  commit(form, {}, 'The same files')
+  expect(await findings()).toHaveLength(2)
+  expect(runs).not.toHaveBeenCalled()
+  writeFiles(docs, { 'docs.md': 'more' })
+  expect(await findings()).toEqual(['fails-together: b-clean-up c-结账'])
+
+  const handOver = () => commands['merge.handOver']({ root: form, others: [cleanUp], message: 'Form' })
+  expect(await handOver()).toMatchObject({
+    isUpdated: false,
+    patch: expect.stringContaining('--- a/lib/tax'),
+  })
+  expect(read(form, 'lib/tax')).toBe('tax\n')
+
+  rmSync(path.join(docs, 'docs.md'))
+  await run(cleanUp)
+  expect(await findings()).toEqual([])
+  expect((await checkNow()).map(brief)).toEqual(['fails-with-base: c-结账'])
+  expect(await handOver()).toMatchObject({ isUpdated: true, patch: expect.stringContaining('--- a/lib/tax') })
+  expect(git(form, 'ls-files', 'lib')).toBe('lib/total\n')
+})
+
+test('tells a failing base and a conflict from a failure of the work', async () => {
+  const { work, checkNow } = await startTogether({ 'uses/old': 'gone\n' })
+  await work('one', { 'new.txt': 'one' })
+  await work('two', { 'new.txt': 'two' })
+  const found = await checkNow()
+  expect(found.map(brief)).toEqual(['conflict: one two', 'base-fails: one'])
+  expect(found[0]!.files).toEqual(['new.txt'])
+})
+
+test('never calls a flaky or a denied check a pass', async () => {
+  const { root, work, checkNow, commands, mergeAll } = await startTogether({}, [
+    'test -f seen || ! touch seen',
+  ])
+  const form = await work('form', { 'new.txt': 'new' })
+  expect((await checkNow()).map(brief)).toEqual(['flaky: form'])
+  expect((await mergeAll([form])).rows).toMatchObject([{ reason: { finding: { kind: 'flaky' } } }])
+
+  writeFiles(root, { '.claude/settings.local.json': '{"permissions": {"deny": ["Bash(sh check.sh)"]}}' })
+  await commands['checks.save']({ root, commands: ['sh check.sh'] })
+  expect((await checkNow()).map(brief)).toEqual(['unchecked: form'])
+  expect((await mergeAll([form])).rows).toMatchObject([{ reason: { finding: { kind: 'unchecked' } } }])
+})
+
+test('checks by itself with one run, and again only after a change', async () => {
+  const { work, events, runs, findings } = await startTogether()
+  // An idle machine, whatever else runs on this one.
+  const processors = vi.spyOn(os, 'cpus').mockReturnValue([])
+  onTestFinished(() => processors.mockRestore())
+  await work('one', { 'one.txt': 'one' })
+  await work('two', { 'two.txt': 'two' })
+  await until(() => events.some((event) => event.type === 'together' && event.state.findings.length > 0))
+  expect(await findings()).toEqual(['passed: one two'])
+  expect(events.findLast(({ type }) => type === 'together')).toMatchObject({ state: { activity: 'idle' } })
+  expect(runs).toHaveBeenCalledTimes(1)
+})
