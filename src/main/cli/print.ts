@@ -126,7 +126,7 @@ async function readInput(engine: EngineClient, { task, launch, until }: PrintReq
 }
 
 function isGoalTask({ name, argument }: UserCommandCall): boolean {
-  return String(name) === 'goal' && !isGoalAction(argument)
+  return name === 'goal' && !isGoalAction(argument)
 }
 
 /** Nobody can be asked for approval, so a run stops while its deny rules are unknown. */

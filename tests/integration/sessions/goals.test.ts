@@ -4,9 +4,10 @@ import { describe, expect, test } from 'vitest'
 import type { Entry, EntryBody } from '#contract/entries'
 import { countGoalTime, readGoal } from '#contract/goal-state'
 import { DEFAULT_GOAL_CAPS } from '#contract/goals'
-import { until } from '../../support/engine'
-import { CHECK, claim, openChecked, priced, run, setValue, startChecked } from '../../support/goals'
+import { makeWorld, until } from '../../support/engine'
+import { CHECK, claim, openChecked, priced, PROJECT, run, setValue, startChecked } from '../../support/goals'
 import { call, lastResult, messageText } from '../../support/model-server'
+import { commitAll } from '../../support/repository'
 
 const read = { calls: [call('Read', { file_path: 'value.txt' })] }
 
@@ -67,6 +68,13 @@ describe('a goal is not met', () => {
     await commands['goal.accept'](session.at)
     expect(transcript().goal?.status).toBe('met')
     expect((await verdict()).status).toBe('passed')
+  })
+
+  test('when its command changes the edited file after each pass', async () => {
+    const { model, reach } = await startChecked()
+    model.script(setValue('right'), claim, claim)
+    const commands = [`${CHECK} && echo more >> value.txt`]
+    expect(await reach({ commands })).toMatchObject({ status: 'unchecked', reason: 'files-changing' })
   })
 
   test('when no test ran', async () => {
@@ -172,4 +180,23 @@ test('a cancelled goal runs no checks and approves nothing', async () => {
   expect(JSON.stringify(model.requests[1])).toContain('The earlier goal has ended.')
   expect(session.results()).toMatchObject([{ status: 'denied' }])
   expect(runs()).toEqual([])
+})
+
+test('a goal can start in a new worktree, and is checked there', async () => {
+  const world = await makeWorld(PROJECT)
+  commitAll(world.root)
+  const { model, session, commands, events } = await openChecked(world)
+  const task = { ...session.at, text: 'Make it right', models: [null] }
+  await expect(commands['worktree.start']({ ...task, goal: {} })).rejects.toMatchObject({ code: 'no-checks' })
+
+  model.script(setValue('right'), claim)
+  const [started] = await commands['worktree.start']({ ...task, goal: { commands: [CHECK] } })
+  const { id: sessionId, root } = started!
+  await until(() =>
+    events.some(
+      (event) => event.type === 'summary' && event.summary.id === sessionId && event.summary.unread,
+    ),
+  )
+  expect((await commands['checks.status']({ root, sessionId })).goal?.status).toBe('met')
+  expect((await commands['worktree.list']({ root })).worktrees).toHaveLength(2)
 })

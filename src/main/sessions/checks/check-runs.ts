@@ -1,12 +1,13 @@
 // Runs a list of checks until their results hold for the files as they are, and logs each run.
 import { randomUUID } from 'node:crypto'
+import { basename } from 'node:path'
 import { classifyCheck } from '#contract/checks-in-text'
-import type { Entry, EntryOf } from '#contract/entries'
+import type { Entry } from '#contract/entries'
 import type { CheckReport } from '#contract/goals'
-import { isFolderOnly } from '#contract/journal'
+import { type FileChange, isFolderOnly } from '#contract/journal'
 import type { CheckRun } from '#contract/verdict'
 import { ranNoTests } from '../../checks/status/no-tests'
-import { latest } from '../../history/queries'
+import { findCall, latest } from '../../history/queries'
 import type { Recorder } from '../recorder'
 import { type CommandEnding, type CommandParts, runCheckCommand } from './check-command'
 
@@ -30,10 +31,22 @@ function toOutcome({ ended, exitCode }: CommandEnding): CheckRun['outcome'] {
   return exitCode === 0 ? 'passed' : 'failed'
 }
 
-function listChangedFiles(path: readonly Entry[], matches: (entry: EntryOf<'changes'>) => boolean): string[] {
-  return path
-    .flatMap((entry) => (entry.type === 'changes' && matches(entry) ? entry.files : []))
-    .flatMap((change) => (isFolderOnly(change) ? [] : change.path))
+function listOwnChanges(entries: readonly Entry[], runs: readonly { callId: string }[]): FileChange[] {
+  const ids = new Set(runs.map(({ callId }) => callId))
+  return entries
+    .flatMap((entry) => (entry.type === 'changes' && ids.has(entry.callId) ? entry.files : []))
+    .filter((change) => !isFolderOnly(change))
+}
+
+/** With a file tool, or with a command that names the file and is not one of the checks. */
+function isEditedByAgent(entries: readonly Entry[], file: string, checks: readonly string[]): boolean {
+  return entries.some((entry) => {
+    if (entry.type !== 'changes' || !entry.files.some(({ path }) => path === file)) return false
+    const input = findCall(entries, entry.callId)?.arguments ?? ''
+    return (
+      entry.by === 'tool' || (input.includes(basename(file)) && !checks.some((one) => input.includes(one)))
+    )
+  })
 }
 
 /** An earlier failure on the same files that makes a pass flaky, since nothing has happened that could explain it. */
@@ -60,13 +73,10 @@ async function runOne(parts: RunParts, command: string, signal: AbortSignal): Pr
   const { callId } = check
   await recorder.record({ type: 'check-start', ...check })
   reporter.callStarted(callId)
-  const start = log.entries.length
   const files = await parts.fingerprint()
   const hasChanged = async (): Promise<boolean> =>
     // A folder that is too large for a fingerprint has only the journal.
-    files
-      ? (await parts.fingerprint()) !== files
-      : listChangedFiles(log.entries.slice(start), () => true).length > 0
+    files ? (await parts.fingerprint()) !== files : listOwnChanges(log.entries, [check]).length > 0
 
   let ending = await runCheckCommand(parts, check, signal)
   let stale = await hasChanged()
@@ -120,7 +130,7 @@ function markStale(result: CheckResult): CheckResult {
 
 /**
  * A check that changes files, such as a formatter, has not passed on the files that it leaves, so the stale checks
- * run once more. Files that they then write again, and that the agent never edited, are their own reports and logs.
+ * run once more. Files that they then add or write again, and that the agent never edited, are their own reports and logs.
  * After Stop, some commands have no result.
  */
 export async function runChecks(
@@ -141,18 +151,17 @@ export async function runChecks(
   const files = await parts.fingerprint()
   if (results.every(({ run }) => !run.stale && run.files === files)) return results
 
-  const { entries } = recorder.log
-  const changedBy = (runs: CheckResult[]): Set<string> =>
-    new Set(listChangedFiles(entries, (entry) => runs.some(({ callId }) => callId === entry.callId)))
-  const [before, again] = [changedBy(first), changedBy(second)]
-  const edited = new Set(listChangedFiles(entries, ({ by }) => by === 'tool'))
-  const wroteOnlyReports = again.size > 0 && [...again].every((file) => before.has(file) && !edited.has(file))
-  if (!wroteOnlyReports || signal.aborted) return results.map(markStale)
+  const before = listOwnChanges(recorder.log.entries, first)
+  const again = listOwnChanges(recorder.log.entries, second)
+  const isReport = ({ path, before: state }: FileChange): boolean =>
+    (state === null || before.some((change) => change.path === path)) &&
+    !isEditedByAgent(recorder.log.entries, path, commands)
+  if (again.length === 0 || !again.every(isReport) || signal.aborted) return results.map(markStale)
 
   const settled = results.map((result): CheckResult => {
     const earlier = findIn(first, result) ?? result
     const isFlaky =
-      again.size === before.size && earlier.run.outcome === 'failed' && result.run.outcome === 'passed'
+      again.length === before.length && earlier.run.outcome === 'failed' && result.run.outcome === 'passed'
     const { run, report } = isFlaky ? earlier : result
     return {
       callId: result.callId,

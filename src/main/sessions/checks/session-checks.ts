@@ -8,6 +8,7 @@ import { readVerdict } from '#contract/turn-summary'
 import type { Audit, CheckRun } from '#contract/verdict'
 import { findRunOf, isProof } from '#contract/verdict-runs'
 import { contextEntry } from '../../agent/prompt'
+import { endsOnQuestion } from '../../history/prose-question'
 import { latest } from '../../history/queries'
 import { sha256 } from '../../system/storage/blobs'
 import { describeNewResults } from '../context/checks'
@@ -140,7 +141,7 @@ export class SessionChecks {
       results.every(({ run }) => hasPassed(run)),
     )
 
-    const waitsForUser = role.canAskUser && /[?？]\s*$/.test(reply) && !SAYS_DONE.test(reply)
+    const waitsForUser = role.canAskUser && endsOnQuestion(reply) && !SAYS_DONE.test(reply)
     if (sentBack || waitsForUser || !results.some(({ run }) => run.outcome === 'failed')) return false
     await this.sendBack(results, audit, SENT_BACK_ONCE)
     return true
