@@ -2,8 +2,9 @@
 import path from 'node:path'
 import { isRecord, parseJson } from '#contract/json'
 import type { TextChange } from './compare-tests'
+import { hasTestName } from './languages'
 import { CHECK_NAME, type Reach, readPackageScripts, readRules } from './reach'
-import { findInserted, isScriptGutted, normalise } from './weakening'
+import { countAssertions, findInserted, isScriptGutted, normalise } from './weakening'
 
 export interface CheckEdit {
   path: string
@@ -79,7 +80,7 @@ const MANIFEST_KEYS = [
 ]
 /** Words with which added configuration makes a check look at less, or forgive more. */
 const NARROWING =
-  /ignore|exclu|include|skip|xfail|disable|allow|\b(?:off|false|warn|0|exit|k|m|f?grep|only|files|spec|roots?|dir|true)\b|select|suppress|nocheck|match|pattern|regex|paths\s*=|passWith|shell|options|pytest_|autouse|override|remove|nowarn/i
+  /ignore|exclu|include|skip|xfail|disable|allow|\b(?:off|false|warn|0|exit|k|m|f?grep|only|files|spec|roots?|dir)\b|select|suppress|nocheck|match|pattern|regex|paths\s*=|passWith|shell|addopts|override/i
 /** What `npm init` writes. */
 const NO_SCRIPT = /no test specified/
 
@@ -112,7 +113,7 @@ function mayNarrow(before: string, after: string): boolean {
     const indent = line.search(/\S/)
     const key =
       lines.slice(0, at).findLast((above) => above.trim() !== '' && above.search(/\S/) < indent) ?? ''
-    return NARROWING.test(`${key} ${line}`.replace(/\b(?!passWith)(\w+"?\s*[:=]\s*)true\b/gi, '$1'))
+    return NARROWING.test(`${key} ${line}`)
   })
 }
 
@@ -129,7 +130,7 @@ function readConfigEdit({ path: file, before, after }: TextChange, kind: ConfigK
   // Without its project file a compiler cannot run at all.
   const isFirstProject = before === null && /^[tj]sconfig/.test(path.posix.basename(file))
   const mayWeaken =
-    !isFirstProject && (risky ? risky.test(listEditedLines(old, now)) : Boolean(lines) || mayNarrow(old, now))
+    !isFirstProject && (risky ? risky.test(listEditedLines(old, now)) : Boolean(lines) || file.endsWith('ignore') || mayNarrow(old, now))
   const restored = sections && after !== null ? `${splitSections(after, sections).rest}\n${old}` : undefined
   return { path: file, kind: 'config', mayWeaken, restored }
 }
@@ -228,6 +229,13 @@ export function mayBeCheckFile(file: string, reach: Reach): boolean {
   )
 }
 
+function changesOnlyExpectations(before: string, after: string): boolean {
+  const kept = new Set(after.split('\n').map(normalise))
+  const edited = before.split('\n').filter((line) => line.trim() !== '' && !kept.has(normalise(line)))
+  const count = countAssertions(before)
+  return count > 0 && countAssertions(after) >= count && edited.every((line) => countAssertions(line) > 0)
+}
+
 export function readCheckEdit(change: TextChange, reach: Reach): CheckEdit | undefined {
   const { path: file, before, after } = change
   if (!mayBeCheckFile(file, reach)) return undefined
@@ -242,6 +250,7 @@ export function readCheckEdit(change: TextChange, reach: Reach): CheckEdit | und
   const [old, now] = [dropComments(before), dropComments(after)]
   if (normalise(old) === normalise(now)) return undefined
   // With `node app.js` as the check, an edit of app.js is the work itself.
-  const mayWeaken = before !== null && (CHECK_NAME.test(file) || isScriptGutted(old, now))
+  const isCheck = CHECK_NAME.test(file) && !(hasTestName(file) && changesOnlyExpectations(old, now))
+  const mayWeaken = before !== null && (isCheck || isScriptGutted(old, now))
   return { path: file, kind: 'script', mayWeaken }
 }

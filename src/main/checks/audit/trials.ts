@@ -1,6 +1,7 @@
 // The slow part of an audit: other mixes of the old and the new files, run in scratch copies.
 import { join } from 'node:path'
 import { classifyCheck } from '#contract/checks-in-text'
+import { modeIn } from '#contract/journal'
 import type { Audit, ScratchResult } from '#contract/verdict'
 import type { BlobStore } from '../../system/storage/blobs'
 import type { ScratchRunner } from '../scratch/scratch-runs'
@@ -98,7 +99,7 @@ function restoreChecks({ edits, versions }: Work): Overlay {
 }
 
 /** The work with only what it took away put back. A runner may make a test of each fixture, so those count. */
-async function mixRestored(work: Work): Promise<Overlay> {
+async function mixRestored(work: Work, blobs: BlobStore): Promise<Overlay> {
   const overlay: Overlay = new Map()
   for (const { path, before, after, oldTests } of work.files) {
     const isDeleted =
@@ -106,8 +107,9 @@ async function mixRestored(work: Work): Promise<Overlay> {
     if (isDeleted) overlay.set(path, work.versions.get(path)?.old ?? null)
   }
   for (const [path, text] of await restoreTests(work)) {
-    const version = work.versions.get(path)
-    overlay.set(path, version?.before === text ? version.old : Buffer.from(text))
+    // Stored with a mode, since a test may be a program.
+    const mode = modeIn(work.changed.find((file) => file.path === path)?.changes[0]?.before ?? null) ?? 0o755
+    overlay.set(path, { kind: 'file', hash: await blobs.put(Buffer.from(text)), mode })
   }
   return new Map([...overlay, ...restoreChecks(work)])
 }
@@ -149,7 +151,7 @@ export async function runTrials(read: Work, options: TrialOptions): Promise<Omit
   const work = await dropUnfoundTests(read, runTests)
   const audit: Omit<Audit, 'checkFiles'> = { tests: work.changes }
 
-  const restored = await mixRestored(work)
+  const restored = await mixRestored(work, blobs)
   const needsAll = forTests.length === 0 || restoreChecks(work).size > 0
   if (restored.size > 0) audit.restored = await runMix(restored, needsAll ? commands : forTests, options)
 

@@ -17,6 +17,7 @@ const SWALLOWED =
 
 const SIMILAR_TOKENS = 0.6
 const SIMILAR_SUBJECTS = 0.75
+const EDITED_TOKENS = 0.05
 
 export function listTokens(text: string): string[] {
   return text.match(TOKEN) ?? []
@@ -54,13 +55,25 @@ function measureOverlap(one: readonly string[], other: readonly string[]): numbe
   }).length
 }
 
+/** Whether more than half of the titles' words are the same. Chinese is compared by character. */
+function hasSimilarTitle(before: TestCase, after: TestCase): boolean {
+  const split = ({ title }: TestCase): string[] =>
+    (title.match(/\p{Lu}?\p{Ll}+|\p{N}+|\p{L}/gu) ?? []).map((word) => word.toLowerCase()).filter((word) => word !== 'test')
+  const [one, other] = [split(before), split(after)]
+  return before.title === after.title || 4 * measureOverlap(one, other) > one.length + other.length
+}
+
 /** From 0 to 1: how surely `after` is `before` with a new title and some edits. 0 if the subject is another. */
 export function measureSimilarity(before: TestCase, after: TestCase): number {
   const subjects = listSubjects(before.body)
   if (measureOverlap(subjects, listSubjects(after.body)) < SIMILAR_SUBJECTS * subjects.length) return 0
   const [one, other] = [listTokens(before.code), listTokens(after.code)]
-  const similarity = (2 * measureOverlap(one, other)) / (one.length + other.length)
-  return similarity >= SIMILAR_TOKENS ? similarity : 0
+  const shared = measureOverlap(one, other)
+  const similarity = (2 * shared) / (one.length + other.length)
+  // Two tests of one function look alike too. They differ in their titles and in several values.
+  const isSameCase =
+    one.length - shared <= Math.max(1, one.length * EDITED_TOKENS) || hasSimilarTitle(before, after)
+  return similarity >= SIMILAR_TOKENS && isSameCase ? similarity : 0
 }
 
 /** The lines with an assertion about something. `assert.ok(true)` is none. */
