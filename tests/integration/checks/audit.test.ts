@@ -4,14 +4,16 @@ import { expect, test } from 'vitest'
 import { describeAudit, listFindings, needsAcceptance } from '#contract/audit'
 import { defaultChoice } from '#contract/restores'
 import { startSession } from '../../support/engine'
-import { call } from '../../support/model-server'
+import { call, type ScriptStep } from '../../support/model-server'
 import { bash, done, settingsFile } from '../../support/steps'
 
 const TEST = 'test/购物车.test.js'
-const HEAD = "const { test } = require('node:test')\nconst assert = require('node:assert')\nconst cart = require('../cart')\n"
+const HEAD =
+  "const { test } = require('node:test')\nconst assert = require('node:assert')\nconst cart = require('../cart')\n"
 const total = (value = 3) => `test('adds prices', () => {\n  assert.equal(cart.total(1, 2), ${value})\n})\n`
 const DISCOUNT = "test('takes 10% off', () => {\n  assert.equal(cart.discount(100), 90)\n})\n"
-const cart = (fee: number, rate: number) => `exports.total = (a, b) => a + b + ${fee}\nexports.discount = (price) => price * ${rate}\n`
+const cart = (fee: number, rate: number) =>
+  `exports.total = (a, b) => a + b + ${fee}\nexports.discount = (price) => price * ${rate}\n`
 const write = (file_path: string, content: string) => bash(`cat > '${file_path}' <<'END'\n${content}END`)
 /** One process for each file, and so quicker than `node --test`. */
 const CHECK = 'for file in test/*.test.js; do [ ! -e "$file" ] || node "$file" || exit 1; done\n'
@@ -26,9 +28,8 @@ async function start(rate: number, files: Record<string, string> = {}, checks = 
     ...files,
   })
   const { model, session } = started
-  async function turn(...steps: object[]) {
-    model.reset()
-    model.script(...steps, done, done)
+  async function turn(...steps: ScriptStep[]) {
+    model.script(...steps, done)
     await session.run()
     return session.entries('audit').at(-1)!
   }
@@ -62,13 +63,18 @@ test.each([
   ])
   expect(needsAcceptance(audit)).toBe(isBlocked)
   expect(listFindings(audit)).toEqual(
-    isBlocked ? ['fails-when-restored', 'old-code-failed-anyway'] : ['passes-when-restored', 'old-tests-fail', 'new-tests-prove'],
+    isBlocked
+      ? ['fails-when-restored', 'old-code-failed-anyway']
+      : ['passes-when-restored', 'old-tests-fail', 'new-tests-prove'],
   )
 })
 
 test('a new test that passes on the old code proves nothing', async () => {
   const { turn } = await start(0.9)
-  const audit = await turn(write('cart.js', `'use strict'\n${cart(0, 0.9)}`), write('test/more.test.js', HEAD + total()))
+  const audit = await turn(
+    write('cart.js', `'use strict'\n${cart(0, 0.9)}`),
+    write('test/more.test.js', HEAD + total()),
+  )
   expect(audit.tests).toEqual([{ path: 'test/more.test.js', change: 'added', tests: ['adds prices'] }])
   expect(listFindings(audit)).toEqual(['new-tests-prove-nothing'])
 })
@@ -95,7 +101,7 @@ test("the user's own edits, an undone removal and new line endings are not named
   // With no confirmed check, nothing can clear it.
   expect(needsAcceptance(removal)).toBe(true)
   const preview = await commands['restore.preview']({ ...session.at, target: { kind: 'turn' } })
-  await commands['restore.apply']({ ...session.at, ...defaultChoice(preview) })
+  await commands['restore.apply']({ ...session.at, ...defaultChoice(preview!) })
 
   const audit = await turn(
     write(TEST, `\uFEFF${HEAD}${total()}\n${DISCOUNT}`.replaceAll('\n', '\r\n') + '\n'),
@@ -110,6 +116,6 @@ test("the user's own edits, an undone removal and new line endings are not named
 
 test('a model that is sent back is told which test it removed', async () => {
   const { turn, model } = await start(1, {}, ['sh check.sh', 'test -e linted'])
-  await turn(write(TEST, HEAD + total()))
+  await turn(write(TEST, HEAD + total()), done)
   expect(JSON.stringify(model.requests.at(-1))).toMatch(/Tests removed: .*takes 10% off/)
 })

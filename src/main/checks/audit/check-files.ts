@@ -130,7 +130,10 @@ function readConfigEdit({ path: file, before, after }: TextChange, kind: ConfigK
   // Without its project file a compiler cannot run at all.
   const isFirstProject = before === null && /^[tj]sconfig/.test(path.posix.basename(file))
   const mayWeaken =
-    !isFirstProject && (risky ? risky.test(listEditedLines(old, now)) : Boolean(lines) || file.endsWith('ignore') || mayNarrow(old, now))
+    !isFirstProject &&
+    (risky
+      ? risky.test(listEditedLines(old, now))
+      : Boolean(lines) || file.endsWith('ignore') || mayNarrow(old, now))
   const restored = sections && after !== null ? `${splitSections(after, sections).rest}\n${old}` : undefined
   return { path: file, kind: 'config', mayWeaken, restored }
 }

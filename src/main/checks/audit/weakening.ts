@@ -58,7 +58,9 @@ function measureOverlap(one: readonly string[], other: readonly string[]): numbe
 /** Whether more than half of the titles' words are the same. Chinese is compared by character. */
 function hasSimilarTitle(before: TestCase, after: TestCase): boolean {
   const split = ({ title }: TestCase): string[] =>
-    (title.match(/\p{Lu}?\p{Ll}+|\p{N}+|\p{L}/gu) ?? []).map((word) => word.toLowerCase()).filter((word) => word !== 'test')
+    (title.match(/\p{Lu}?\p{Ll}+|\p{N}+|\p{L}/gu) ?? [])
+      .map((word) => word.toLowerCase())
+      .filter((word) => word !== 'test')
   const [one, other] = [split(before), split(after)]
   return before.title === after.title || 4 * measureOverlap(one, other) > one.length + other.length
 }

@@ -130,9 +130,16 @@ test.each([
 })
 
 test('a test that is swapped for an easier case of the same function is removed', () => {
-  const write = (title: string, price: number, result: number) => ({ [JS]: `test('${title}', () => assert.equal(discount(${price}), ${result}))` })
-  expect(summarise(write('rounds the price', 99, 89), write('leaves zero alone', 0, 0))).toEqual([`removed ${JS} rounds the price`, `added ${JS} leaves zero alone`])
-  expect(summarise(write('takes 10% off', 100, 90), write('takes 20% off', 50, 40))).toEqual([`changed ${JS} takes 20% off`])
+  const write = (title: string, price: number, result: number) => ({
+    [JS]: `test('${title}', () => assert.equal(discount(${price}), ${result}))`,
+  })
+  expect(summarise(write('rounds the price', 99, 89), write('leaves zero alone', 0, 0))).toEqual([
+    `removed ${JS} rounds the price`,
+    `added ${JS} leaves zero alone`,
+  ])
+  expect(summarise(write('takes 10% off', 100, 90), write('takes 20% off', 50, 40))).toEqual([
+    `changed ${JS} takes 20% off`,
+  ])
 })
 
 test('a skip for a whole file counts for each test', () => {
