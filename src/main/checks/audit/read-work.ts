@@ -41,7 +41,7 @@ async function findReach(
   const manifests = changed.map(({ path }) => path).filter(isManifest)
   const readNow = async (file: string): Promise<string | null> => {
     const version = await readVersion(join(root, file)).catch(logged("read a check's script"))
-    return version?.content ? toText(version.content) : null
+    return toText(version?.content) ?? null
   }
   const readOld = async (file: string): Promise<string | null> => {
     const found = changed.find(({ path }) => path === file)

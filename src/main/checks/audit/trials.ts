@@ -1,7 +1,7 @@
 // The slow part of an audit: other mixes of the old and the new files, run in scratch copies.
 import { join } from 'node:path'
 import { classifyCheck } from '#contract/checks-in-text'
-import { modeIn } from '#contract/journal'
+import { type FileState, modeIn } from '#contract/journal'
 import type { Audit, ScratchResult } from '#contract/verdict'
 import type { BlobStore } from '../../system/storage/blobs'
 import type { ScratchRunner } from '../scratch/scratch-runs'
@@ -9,7 +9,7 @@ import { INSTALLED } from './check-files'
 import { type Fate, listTestChanges } from './compare-tests'
 import { listWeakenedFiles, type Work } from './read-work'
 import { restoreTests, swapInlineTests } from './restore-tests'
-import { type Content, readAllVersions } from './versions'
+import { readAllVersions } from './versions'
 import { normalise } from './weakening'
 
 /** Each costs a run of the tests. */
@@ -26,6 +26,7 @@ export interface TrialOptions {
   onOutput?: (command: string, text: string) => void
 }
 
+type Content = FileState | Buffer
 /** By relative path. */
 type Overlay = Map<string, Content>
 
@@ -108,7 +109,7 @@ async function mixRestored(work: Work, blobs: BlobStore): Promise<Overlay> {
   }
   for (const [path, text] of await restoreTests(work)) {
     // Stored with a mode, since a test may be a program.
-    const mode = modeIn(work.changed.find((file) => file.path === path)?.changes[0]?.before ?? null) ?? 0o755
+    const mode = modeIn(work.versions.get(path)?.old ?? null) ?? 0o755
     overlay.set(path, { kind: 'file', hash: await blobs.put(Buffer.from(text)), mode })
   }
   return new Map([...overlay, ...restoreChecks(work)])
@@ -151,9 +152,21 @@ export async function runTrials(read: Work, options: TrialOptions): Promise<Omit
   const work = await dropUnfoundTests(read, runTests)
   const audit: Omit<Audit, 'checkFiles'> = { tests: work.changes }
 
+  // A failure says something about the mix only if a plain copy passes.
+  async function runOnNewCode(
+    overlay: Overlay,
+    chosen: readonly string[],
+  ): Promise<ScratchResult | undefined> {
+    const result = await runMix(overlay, chosen, options)
+    const plain = result?.outcome === 'failed' ? await runMix(new Map(), chosen, options) : undefined
+    if (!plain || plain.outcome === 'passed') return result
+    const output = `The check does not pass in a scratch copy even with the files as they are.\n${plain.output}`
+    return { ...plain, outcome: 'unchecked', output }
+  }
+
   const restored = await mixRestored(work, blobs)
   const needsAll = forTests.length === 0 || restoreChecks(work).size > 0
-  if (restored.size > 0) audit.restored = await runMix(restored, needsAll ? commands : forTests, options)
+  if (restored.size > 0) audit.restored = await runOnNewCode(restored, needsAll ? commands : forTests)
 
   const isEdited = ({ isChanged, weakening }: Fate): boolean => isChanged && !weakening
   const hasEditedData = work.files.some(
@@ -164,7 +177,7 @@ export async function runTrials(read: Work, options: TrialOptions): Promise<Omit
       work.changes.some((change) => change.path === path && change.change === 'changed'),
   )
   const hasEdits = hasEditedData || work.fates.some(isEdited)
-  if (hasEdits) audit.oldTests = await runTests(mixOldTests(work))
+  if (hasEdits) audit.oldTests = await runOnNewCode(mixOldTests(work), forTests)
   else if (listWeakenedFiles(work).length > 0) audit.oldTests = audit.restored
 
   const paired = new Set(work.fates.map(({ after }) => after))
