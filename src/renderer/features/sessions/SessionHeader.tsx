@@ -19,7 +19,7 @@ import { Button, IconButton } from '../../ui/Button'
 
 function RunChecks({ session }: { session: SessionRef }): ReactNode {
   const { t } = useTranslation()
-  const isRequested = useChecks(({ requested }) => requested[session.sessionId] !== undefined)
+  const isRequested = useChecks(({ requested }) => requested[session.sessionId])
   return (
     <Button
       className="session-checks"

@@ -1,6 +1,6 @@
 // "Was it already failing?": the question, its progress and its answer.
 import './baseline.css'
-import { History, Loader } from 'lucide-react'
+import { Loader } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Baseline, BreakingStep } from '#contract/baseline'
@@ -19,9 +19,11 @@ import { Output } from '../../ui/Output'
 
 /** Whether the command's latest row is an answer, and not a newer run or summary. */
 function isAnswered({ order, byId }: Transcript, command: string): boolean {
-  const latest = order
-    .map((id) => byId[id])
-    .findLast((row) => row?.kind === 'summary' || (row && 'command' in row && row.command === command))
+  const id = order.findLast((other) => {
+    const row = byId[other]
+    return row?.kind === 'summary' || (row && 'command' in row && row.command === command)
+  })
+  const latest = byId[id ?? '']
   return latest?.kind === 'baseline' && latest.finding !== 'unchecked'
 }
 
@@ -114,7 +116,7 @@ export function BaselineAnswer({ id, baseline }: { id: string; baseline: Baselin
   )
   return (
     <div className="baseline" role="group" aria-label={t('baseline.ask')}>
-      <Fold {...fold} summary={summary} aside={<History size={13} aria-hidden />}>
+      <Fold {...fold} summary={summary}>
         <Output tail text={result.output || t('call.noOutput')} />
         {obstacle && <Output tail text={obstacle.output} />}
       </Fold>

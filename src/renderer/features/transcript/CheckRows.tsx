@@ -48,7 +48,7 @@ export function CheckRow({ id, session, row }: RowProps<'check'>): ReactNode {
       t('summary.unfinished')
     )
   return (
-    <div data-compared={isCompared}>
+    <div data-proved={isCompared}>
       <Fold
         {...fold}
         summary={
@@ -107,8 +107,9 @@ export function Accepted(): ReactNode {
 
 /** The last run by Coppice before a row. */
 function findRunBefore({ order, byId }: Transcript, id: string): CheckRun[] {
-  const rows = order.slice(0, order.lastIndexOf(id)).map((other) => byId[other])
-  const run = rows.findLast((row) => row?.kind === 'check')?.run
+  const end = order.lastIndexOf(id)
+  const row = byId[order.findLast((other, at) => at < end && byId[other]?.kind === 'check') ?? '']
+  const run = row?.kind === 'check' && row.run
   return run ? [run] : []
 }
 
@@ -138,7 +139,7 @@ export function GoalEnd({ id, session, row: { outcome, reason, detail } }: RowPr
   const Icon = END_ICONS[outcome]
 
   return (
-    <div className="goal-end" data-compared={isCompared}>
+    <div className="goal-end" data-proved={isCompared}>
       <Icon className={tone} size={15} aria-hidden />
       <p>
         <strong className={tone}>{t(`goal.end.${outcome}`)}</strong>{' '}

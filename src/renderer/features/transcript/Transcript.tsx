@@ -3,8 +3,8 @@ import { ArrowDown, Loader, Sprout } from 'lucide-react'
 import { type ReactNode, useLayoutEffect, useMemo, useRef, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { Virtualizer, type VirtualizerHandle } from 'virtua'
+import { needsAcceptance } from '#contract/audit'
 import type { Retry } from '#contract/events'
-import { useChecks } from '../../state/session/checks'
 import { isWorking, useConversation, useIsAnswered } from '../../state/session/conversation'
 import { useFind } from '../../state/session/find'
 import { readingPositions } from '../../state/core/reading'
@@ -32,6 +32,11 @@ export function Transcript({ session }: { session: SessionRef }): ReactNode {
   const { sessionId } = session
   const order = useConversation(({ transcript }) => transcript.order)
   const working = useConversation(isWorking)
+  const awaitsAcceptance = useConversation(({ transcript: { tally, order, byId }, state }) => {
+    const latest = byId[order.findLast((id) => byId[id]?.kind === 'summary') ?? '']
+    const earlier = latest?.kind === 'summary' ? latest.audit : undefined
+    return state.checking === 'auditing' || needsAcceptance(tally.audit ?? earlier)
+  })
   const ids = useMemo(() => [...order, LIVE_ID], [order])
   const scroller = useRef<HTMLDivElement>(null)
   const content = useRef<HTMLDivElement>(null)
@@ -80,7 +85,7 @@ export function Transcript({ session }: { session: SessionRef }): ReactNode {
   return (
     <>
       <div ref={scroller} className="transcript" role="log" aria-label={t('transcript.title')} tabIndex={0}>
-        <div ref={content} className="column">
+        <div ref={content} className="column" data-awaits-acceptance={awaitsAcceptance}>
           <Virtualizer
             ref={list}
             scrollRef={scroller}
@@ -98,7 +103,7 @@ export function Transcript({ session }: { session: SessionRef }): ReactNode {
               )
             }
           </Virtualizer>
-          <div className="transcript-foot">{working && <Activity session={session} />}</div>
+          <div className="transcript-foot">{working && <Activity root={session.root} />}</div>
         </div>
       </div>
       {isFinding && <FindBar scroller={scroller} showRow={showRow} isWhole={isWhole} />}
@@ -148,45 +153,36 @@ function RetryCountdown({ retry }: { retry: Retry }): ReactNode {
   )
 }
 
-function Activity({ session: { root, sessionId } }: { session: SessionRef }): ReactNode {
+function Activity({ root }: { root: string }): ReactNode {
   const { t, i18n } = useTranslation()
-  const { workingSince, retry, questions, isCompacting } = useConversation(({ state }) => state)
+  const { workingSince, retry, questions, isCompacting, checking } = useConversation(({ state }) => state)
   const calling = useConversation(({ live }) => live.calling)
   const thinking = useConversation(({ live }) => live.reasoning !== '' && live.text === '')
   const isSettingUp = useWorktree(root)?.setup?.status === 'running'
   const isChecking = useConversation(({ state, transcript }) =>
     Object.keys(state.running).some((id) => transcript.byId[id]?.kind === 'check'),
   )
-  const awaitsChecks = useChecks(({ requested }) => requested[sessionId] === 'waiting') && !isChecking
   if (workingSince === null || questions.length > 0) return null
 
   const time = retry?.until && new Date(retry.until).toLocaleTimeString(i18n.language, { timeStyle: 'short' })
   const doing = calling
     ? t('activity.calling', { tool: calling })
-    : t(
-        isChecking
-          ? 'checks.checking'
-          : thinking
-            ? 'activity.thinking'
-            : isSettingUp
-              ? 'setup.waiting'
-              : 'activity.working',
-      )
+    : t(thinking ? 'activity.thinking' : isSettingUp ? 'setup.waiting' : 'activity.working')
+  const ownWork =
+    (isCompacting && t('context.compacting')) ||
+    (checking === 'auditing' && t('checks.auditing')) ||
+    (isChecking && t('checks.checking'))
   return (
     <>
       <p className="activity">
         <Loader className="spinner" size={13} aria-hidden />
-        {retry ? (
-          <RetryCountdown retry={retry} />
-        ) : (
-          <span className="truncate">{isCompacting ? t('context.compacting') : doing}</span>
-        )}
+        {retry ? <RetryCountdown retry={retry} /> : <span className="truncate">{ownWork || doing}</span>}
         {/* A screen reader would read out every tick. */}
         <span className="activity-time" aria-hidden>
           <Elapsed since={workingSince} />
         </span>
       </p>
-      {awaitsChecks && <p className="activity-note">{t('checks.waiting')}</p>}
+      {checking === 'waiting' && <p className="activity-note">{t('checks.waiting')}</p>}
       {time && <p className="activity-note">{t('outage.until', { time })}</p>}
     </>
   )

@@ -3,6 +3,7 @@ import { CircleAlert, CirclePause, CircleStop } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { TurnFailure } from '#contract/errors'
+import { isGoalOpen } from '#contract/goal-state'
 import { isWorking, useConversation } from '../../state/session/conversation'
 import { continueTurn } from '../../state/session/turns'
 import { focusComposer, openOverlay } from '../../state/core/view'
@@ -25,7 +26,9 @@ export function TurnEnd({ id, session, row: { outcome, failure } }: RowProps<'en
   const { t } = useTranslation()
   // Another model or a summary is how some failures are fixed, so their rows do not end the offer.
   const canContinue = useConversation((conversation) => {
-    const { order, byId } = conversation.transcript
+    const { order, byId, goal } = conversation.transcript
+    // The goal's bar has Resume.
+    if (outcome === 'stopped' && isGoalOpen(goal)) return false
     return (
       !isWorking(conversation) && order.findLast((other) => !ASIDES.includes(byId[other]?.kind ?? '')) === id
     )

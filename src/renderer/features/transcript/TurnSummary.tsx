@@ -1,6 +1,7 @@
 import './turn-summary.css'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
+import { needsAcceptance } from '#contract/audit'
 import type { LatestComparison } from '#contract/turn-summary'
 import { openFile, reviewTurn } from '../../state/core/panel'
 import { useFold } from '../../state/core/reading'
@@ -48,13 +49,17 @@ export function TurnSummary({ id, session, row }: RowProps<'summary'>): ReactNod
     ({ transcript: { order, byId } }) => order.findLast((other) => byId[other]?.kind === 'summary') === id,
   )
   const canAct = useConversation((now) => isLatest && !isWorking(now) && !now.state.heldElsewhere)
-  const { state, checks, isCompared } = useVerdict(root, row, isLatest)
+  const { state, checks, missing, isCompared } = useVerdict(root, row, isLatest)
   const isUndone = undone === 'all'
   const { open, onToggle } = useFold(id)
   const shown = open ? files : files.slice(0, FOLDED_FILES)
 
   return (
-    <section className="summary" aria-label={t('summary.title')} data-compared={isCompared}>
+    <section
+      className="summary"
+      aria-label={t('summary.title')}
+      data-proved={isCompared && !needsAcceptance(audit)}
+    >
       <div className="summary-head">
         <strong>{t('summary.files', { count: fileCount })}</strong>{' '}
         {undone && <span className="muted">{t(`summary.undone.${undone}`)}</span>}
@@ -112,7 +117,7 @@ export function TurnSummary({ id, session, row }: RowProps<'summary'>): ReactNod
         <>
           <CheckList
             checks={checks}
-            missing={row.missing}
+            missing={missing}
             renderDetail={(check) => isLatest && <BaselineQuestion {...{ session, check, turn }} />}
           />
           <StandingErrors id={id} problems={row.problems} />

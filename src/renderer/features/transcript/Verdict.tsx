@@ -3,10 +3,11 @@ import './verdict.css'
 import { CircleDashed, TriangleAlert, X } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
+import { needsAcceptance } from '#contract/audit'
 import type { Problem } from '#contract/results'
 import type { SummaryRow } from '#contract/turn-summary'
 import type { CheckRun } from '#contract/verdict'
-import { findStatus } from '#contract/verdict-runs'
+import { findRunOf, findStatus } from '#contract/verdict-runs'
 import { openFile } from '../../state/core/panel'
 import { useFold } from '../../state/core/reading'
 import { perform } from '../../state/core/refusals'
@@ -39,41 +40,48 @@ export const VERDICT_TONES = {
 interface ShownVerdict {
   state: keyof typeof VERDICT_TONES
   checks: CheckRun[]
+  missing: string[]
   isCompared: boolean
+}
+
+/** A goal's commands, or else the project's checks, which may have changed since the log named them. */
+function useRequired(root: string, isDue: boolean): readonly string[] {
+  const logged = useConversation(({ transcript }) => transcript.tally.required)
+  const goal = useConversation(({ transcript }) => transcript.goal?.commands)
+  const reply = useProjectChecks(root, isDue)
+  return (goal?.join('\n') !== logged.join('\n') && reply?.ok && reply.value.commands) || logged
 }
 
 /** The row's verdict, for the files as they are now. */
 export function useVerdict(root: string, row: SummaryRow, isLatest: boolean): ShownVerdict {
-  const required = useConversation(({ transcript }) => transcript.tally.required)
+  const required = useRequired(root, isLatest)
   // A run from an earlier version has no fingerprint, so only later work shows that it is outdated.
   const logged = row.checks.map((run) => (isLatest || run.files ? run : { ...run, stale: true }))
   const { runs: checks, isCompared } = useCurrentRuns(root, logged)
   const fresh = checks.filter(({ stale }) => !stale)
   const hasChanged = fresh.length < row.checks.filter(({ stale }) => !stale).length
+  const missing = isLatest ? required.filter((command) => !findRunOf(command, checks)) : (row.missing ?? [])
 
   function chooseState(): ShownVerdict['state'] {
-    if (row.status === 'passed') return hasChanged ? 'passedEarlier' : 'passed'
+    if (row.status === 'passed' && missing.length === 0) return hasChanged ? 'passedEarlier' : 'passed'
     if (row.status === 'failed')
       return fresh.some(({ outcome }) => outcome === 'failed') ? 'failed' : 'failedEarlier'
-    if (
-      isLatest &&
-      findStatus(checks, { required, acceptsNoTests: true }) === 'passed' &&
-      !row.audit?.accepted
-    )
+    const lacksAcceptance = needsAcceptance(row.audit) || fresh.some(({ ranNoTests }) => ranNoTests)
+    if (isLatest && lacksAcceptance && findStatus(checks, { required, acceptsNoTests: true }) === 'passed')
       return 'needsAcceptance'
     return fresh.some(({ outcome }) => outcome === 'passed') ? 'partlyChecked' : 'unchecked'
   }
-  return { state: chooseState(), checks, isCompared }
+  return { state: chooseState(), checks, missing, isCompared }
 }
 
 interface CheckListProps {
   checks: CheckRun[]
-  missing?: string[]
+  missing: string[]
   /** What goes under a check's line. */
   renderDetail: (check: CheckRun) => ReactNode
 }
 
-export function CheckList({ checks, missing = [], renderDetail }: CheckListProps): ReactNode {
+export function CheckList({ checks, missing, renderDetail }: CheckListProps): ReactNode {
   const { t } = useTranslation()
   if (checks.length + missing.length === 0) return null
   return (

@@ -7,7 +7,6 @@ import { useQuery } from '../core/query'
 import { showRefusal } from '../core/refusals'
 import { openOverlay, showLatest } from '../core/view'
 import { tabFor } from '../worktrees/worktrees'
-import { isWorking, useConversation } from './conversation'
 import type { SessionRef } from './sessions'
 
 /** One line of the checks dialog. */
@@ -23,8 +22,8 @@ interface ChecksState {
   drafts: Record<string, CheckChoice[] | undefined>
   /** The project folders whose summaries no longer offer the suggested checks. */
   declined: Record<string, true | undefined>
-  /** By session id, until Run checks has its result. `waiting`: it was pressed during a turn. */
-  requested: Record<string, 'waiting' | 'started' | undefined>
+  /** By session id: Run checks has no result yet. */
+  requested: Record<string, boolean | undefined>
 }
 
 export const useChecks = create<ChecksState>()(
@@ -48,8 +47,8 @@ export function declineChecks(root: string): void {
 }
 
 /** Read again when the settings change. */
-export function useProjectChecks(root: string): Reply<'checks.suggest'> | null {
-  return useQuery('checks.suggest', { root }, useExtensionsVersion(root))
+export function useProjectChecks(root: string, isDue = true): Reply<'checks.suggest'> | null {
+  return useQuery('checks.suggest', isDue ? { root } : null, useExtensionsVersion(root))
 }
 
 export function listRecommended({ suggestions }: ProjectChecks): string[] {
@@ -58,13 +57,13 @@ export function listRecommended({ suggestions }: ProjectChecks): string[] {
 
 /** In a project without checks, the user chooses them first. */
 export async function runChecks(session: SessionRef): Promise<void> {
-  const mark = (state?: 'waiting' | 'started'): void => {
-    useChecks.setState(({ requested }) => ({ requested: { ...requested, [session.sessionId]: state } }))
+  const mark = (isRequested: boolean): void => {
+    useChecks.setState(({ requested }) => ({ requested: { ...requested, [session.sessionId]: isRequested } }))
   }
   showLatest()
-  mark(isWorking(useConversation.getState()) ? 'waiting' : 'started')
+  mark(true)
   const reply = await request('checks.run', session)
-  mark()
+  mark(false)
   if (reply.ok) return
   if (reply.code !== 'no-checks') return showRefusal(reply)
   openOverlay({
