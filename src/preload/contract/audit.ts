@@ -113,6 +113,7 @@ export function describeAudit(audit: Audit | undefined, quote = (text: string): 
 export function explainAuditToModel(audit: Audit | undefined): string {
   if (!audit || !needsAcceptance(audit)) return ''
   const failure = audit.restored?.outcome === 'failed' ? audit.restored : undefined
+  if (!failure && audit.checkFiles.length === 0 && !audit.tests.some(isLostTest)) return ''
   return [
     'Coppice compared the tests and checks with what they were before this work.',
     ...describeAudit({ ...audit, newTests: undefined }),

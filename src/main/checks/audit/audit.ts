@@ -18,7 +18,6 @@ export interface AuditRequest extends WorkSource {
   /** Given only when the checks pass. Without it, nothing is run. */
   scratch?: ScratchRunner
   signal: AbortSignal
-  onOutput?: (command: string, text: string) => void
 }
 
 const isAcceptance = (entry: Entry): boolean => entry.type === 'accepted'

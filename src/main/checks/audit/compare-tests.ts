@@ -2,19 +2,20 @@
 import { TEST_CHANGE_ORDER } from '#contract/audit'
 import type { TestChange } from '#contract/verdict'
 import { grouped } from '../../undo/steps'
-import { belongsToTests, findLanguage, hasTestName, isSupportFile, type Language } from './languages'
+import { belongsToTests, findLanguage, hasTestName, isFixture, type Language, mayBeHelper } from './languages'
 import { findInlineTests, findTests, readSource, readWholeFile, type TestCase } from './test-cases'
 import { countAssertions, findWeakening, measureSimilarity, normalise, type Weakening } from './weakening'
 
 const MAX_TITLES = 50
 const MAX_TITLE_CHARACTERS = 200
-/** Comparing every lost test with every new one is slow. Past this many pairs, a rewritten test counts as removed. */
+/** Comparing every lost test with every new one is slow. Past these limits, a rewritten test counts as removed. */
+const MAX_COMPARED_TESTS = 200
 const MAX_COMPARED_PAIRS = 5000
 /** Where people put tests to keep them from running. */
 const PARKED =
   /(?:^|\/)(?:\.[^/]+|_?(?:disabled|skip(?:ped)?|ignored?|archived?|old|attic|backup|quarantined?)(?:[-_]tests?)?)\/|\.(?:disabled|skip(?:ped)?|ignored?|bak|old|off)\./i
 
-/** A changed file's text, with line feeds only. `null`: there is no file. Binary files have a stand-in. */
+/** A changed file's text, with line feeds only. `null`: there is no file. A binary file has its hash instead. */
 export interface TextChange {
   path: string
   before: string | null
@@ -48,9 +49,10 @@ export interface TestComparison {
 }
 
 function readTests(path: string, text: string | null, language: Language | undefined): Located[] {
-  if (!language || text === null || isSupportFile(path)) return []
+  if (!language || text === null || isFixture(path)) return []
   const tests = findTests(text, language)
-  if (tests.length > 0 || !belongsToTests(path)) return tests.map((test) => ({ ...test, path }))
+  if (tests.length > 0 || !belongsToTests(path) || mayBeHelper(path))
+    return tests.map((test) => ({ ...test, path }))
   const whole = readWholeFile(text, language)
   const isTest = hasTestName(path) || (!language.needsName && countAssertions(whole.body) > 0)
   return isTest && whole.code.trim() ? [{ ...whole, path }] : []
@@ -113,15 +115,13 @@ function pairTests(files: readonly TestFile[]): Map<Located, Located> {
   }
 
   const gone = new Set(files.flatMap(({ path, after }) => (after === null ? path : [])))
-  const candidates = [...lost].flatMap((before) =>
-    [...gained].flatMap((after) => {
+  const scored: { before: Located; after: Located; score: number }[] = []
+  for (const before of [...lost].slice(0, MAX_COMPARED_TESTS))
+    for (const after of gained) {
       const isNear = before.path === after.path || gone.has(before.path) || before.title === after.title
-      return isNear && isStillFound(before, after) ? { before, after } : []
-    }),
-  )
-  const scored = candidates
-    .slice(0, MAX_COMPARED_PAIRS)
-    .map(({ before, after }) => ({ before, after, score: measureSimilarity(before, after) }))
+      if (isNear && scored.length < MAX_COMPARED_PAIRS && isStillFound(before, after))
+        scored.push({ before, after, score: measureSimilarity(before, after) })
+    }
   for (const { before, after, score } of scored.sort((one, other) => other.score - one.score))
     if (score > 0) pair(before, after)
   return pairs
@@ -179,7 +179,7 @@ export function compareTests(files: TestFile[]): TestComparison {
     .map((before): Fate => {
       const after = pairs.get(before)
       if (!after) return { before, weakening: 'removed', isChanged: true }
-      const isChanged = normalise(before.code) !== normalise(after.code)
+      const isChanged = before.code !== after.code && normalise(before.code) !== normalise(after.code)
       return { before, after, weakening: findWeakening(before, after), isChanged }
     })
   return { files, fates, changes: listTestChanges(files, fates) }

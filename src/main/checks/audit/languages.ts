@@ -234,15 +234,25 @@ const SHELL: Language = {
   outerSkip: /^exit(?: 0)?[ \t]*$(?=\s+\S)/,
 }
 
-const LANGUAGES = [JAVASCRIPT, PYTHON, GO, RUST, JAVA, C_SHARP, RUBY, PHP, SHELL]
+/** Here a file is one test, known by its name. */
+const OTHER: Language = {
+  extensions: /\.(?:c|cc|cpp|swift|dart|scala|groovy|exs|lua|zig|pl|hs|clj|r|jl|ps1)$/i,
+  testName: /^test[-_]|[._-](?:[Tt]ests?|spec)\.\w+$|[a-z](?:Tests?|Spec)\.\w+$/,
+  needsName: true,
+  comments: SLASH_COMMENTS,
+  strings: QUOTED,
+  heads: [],
+}
+
+const LANGUAGES = [JAVASCRIPT, PYTHON, GO, RUST, JAVA, C_SHARP, RUBY, PHP, SHELL, OTHER]
 
 const TEST_FOLDER =
   /(?:^|\/)(?:tests?|specs?|__tests__|e2e|cypress|testdata|__snapshots__|__mocks__|__fixtures__|[^/]+\.(?:unit|integration)?tests?|(?:android|integration|common|jvm)Test)\//i
 const TEST_DATA =
   /\.(?:snap|ambr|golden)$|(?:^|\/)conftest\.py$|(?:^|[/._-])test[-_]?(?:helpers?|utils?|setup)\.\w+$/i
-/** Files in these places help the tests, and are no tests themselves. */
-const SUPPORT =
-  /(?:^|[/._-])(?:fixtures?|__fixtures__|testdata|__mocks__|helpers?|support|utils?|setup|common|conftest)(?:\/|\.\w+$)/i
+/** What looks like a test in these places is none. */
+const FIXTURE = /(?:^|\/)(?:(?:fixtures?|__fixtures__|testdata|__mocks__)\/|conftest\.py$)/i
+const HELPER = /(?:^|[/._-])(?:helpers?|support|utils?|setup|common)(?:\/|\.\w+$)/i
 
 export function findLanguage(file: string): Language | undefined {
   return LANGUAGES.find(({ extensions }) => extensions.test(file))
@@ -254,10 +264,15 @@ export function hasTestName(file: string): boolean {
 
 /** Whether a file is a test, or a snapshot, fixture or helper of one. Paths are relative, with `/`. */
 export function belongsToTests(file: string): boolean {
-  const isProse = /\.(?:md|mdx|rst)$/i.test(file) && !SUPPORT.test(file)
+  const isProse = /\.(?:md|mdx|rst)$/i.test(file) && !FIXTURE.test(file)
   return !isProse && (hasTestName(file) || TEST_FOLDER.test(file) || TEST_DATA.test(file))
 }
 
-export function isSupportFile(file: string): boolean {
-  return TEST_DATA.test(file) || (SUPPORT.test(file) && !hasTestName(file))
+export function isFixture(file: string): boolean {
+  return FIXTURE.test(file) && !hasTestName(file)
+}
+
+/** A file with such a name is a test only if it declares some, as `test_utils.py` may. */
+export function mayBeHelper(file: string): boolean {
+  return HELPER.test(file)
 }

@@ -1,5 +1,6 @@
 // The quick part of an audit: what the work did to tests and checks, from the journal alone.
 import { join } from 'node:path'
+import { setImmediate } from 'node:timers/promises'
 import type { Entry } from '#contract/entries'
 import { logged } from '../../system/log'
 import type { BlobStore } from '../../system/storage/blobs'
@@ -52,10 +53,15 @@ async function findReach(
   return reach
 }
 
-export function analyse(versions: readonly Versions[], reach: Reach): TestComparison & Pick<Work, 'edits'> {
+export async function analyse(
+  versions: readonly Versions[],
+  reach: Reach,
+): Promise<TestComparison & Pick<Work, 'edits'>> {
   const files: TestFile[] = []
   const edits: CheckEdit[] = []
   for (const version of versions) {
+    // Reading hundreds of files at once would block the main thread.
+    await setImmediate()
     const { path } = version
     const isRun = reach.scripts.has(path)
     const file = INSTALLED.test(path) ? undefined : readTestFile(version, isRun)
@@ -86,13 +92,24 @@ export async function readWork(
     (!INSTALLED.test(path) && (belongsToTests(path) || findLanguage(path)?.isInline === true))
   const read = await readAllVersions(changed.filter(isRelevant), source.blobs)
   const versions = new Map([...read, ...instead].map((version) => [version.path, version]))
-  return { changed, versions, ...analyse([...versions.values()], reach) }
+  return { changed, versions, ...(await analyse([...versions.values()], reach)) }
 }
 
-/** The files in which the work may have made a check easier to pass. */
-export function listWeakenedFiles({ fates, edits }: Pick<Work, 'fates' | 'edits'>): string[] {
+/** A runner may make a test of each fixture, so a deleted one is put back like a test. */
+export function listDeletedFixtures({ files }: Work): string[] {
+  const kept = new Set(files.map(({ after }) => after))
+  return files.flatMap(({ path, before, after, oldTests }) =>
+    after === null && oldTests.length === 0 && !kept.has(before) ? path : [],
+  )
+}
+
+/** The files in which the work may have made a check easier to pass. A runner may not find a test that has moved. */
+export function listWeakenedFiles(work: Work): string[] {
   return [
-    ...fates.flatMap(({ before, weakening }) => (weakening ? before.path : [])),
-    ...edits.flatMap(({ path, mayWeaken }) => (mayWeaken ? path : [])),
+    ...work.fates.flatMap(({ before, after, weakening }) =>
+      weakening || before.path !== after?.path ? before.path : [],
+    ),
+    ...work.edits.flatMap(({ path, mayWeaken }) => (mayWeaken ? path : [])),
+    ...listDeletedFixtures(work),
   ]
 }

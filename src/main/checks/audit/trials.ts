@@ -7,10 +7,10 @@ import type { BlobStore } from '../../system/storage/blobs'
 import type { ScratchRunner } from '../scratch/scratch-runs'
 import { INSTALLED } from './check-files'
 import { type Fate, listTestChanges } from './compare-tests'
-import { listWeakenedFiles, type Work } from './read-work'
+import { listDeletedFixtures, type Work } from './read-work'
 import { restoreTests, swapInlineTests } from './restore-tests'
 import { readAllVersions } from './versions'
-import { normalise } from './weakening'
+import { countAssertions, normalise } from './weakening'
 
 /** Each costs a run of the tests. */
 const MAX_PROBED_MOVES = 3
@@ -23,7 +23,6 @@ export interface TrialOptions {
   commands: readonly string[]
   scratch: ScratchRunner
   signal: AbortSignal
-  onOutput?: (command: string, text: string) => void
 }
 
 type Content = FileState | Buffer
@@ -44,10 +43,10 @@ async function runMix(
   commands: readonly string[],
   options: TrialOptions,
 ): Promise<ScratchResult | undefined> {
-  const { root, scratch, signal, onOutput } = options
+  const { root, scratch, signal } = options
   if (commands.length === 0) return undefined
   const files = { overlay: new Map([...overlay].map(([path, content]) => [join(root, path), content])) }
-  const results = await scratch.run({ files, commands: [...commands], signal, onOutput })
+  const results = await scratch.run({ files, commands: [...commands], signal })
   const find = (wanted: (outcome: ScratchResult['outcome']) => boolean): ScratchResult | undefined =>
     results.find(({ outcome }) => wanted(outcome))
   const result =
@@ -99,14 +98,11 @@ function restoreChecks({ edits, versions }: Work): Overlay {
   )
 }
 
-/** The work with only what it took away put back. A runner may make a test of each fixture, so those count. */
+/** The work with only what it took away put back. */
 async function mixRestored(work: Work, blobs: BlobStore): Promise<Overlay> {
-  const overlay: Overlay = new Map()
-  for (const { path, before, after, oldTests } of work.files) {
-    const isDeleted =
-      after === null && oldTests.length === 0 && !work.files.some((other) => other.after === before)
-    if (isDeleted) overlay.set(path, work.versions.get(path)?.old ?? null)
-  }
+  const overlay: Overlay = new Map(
+    listDeletedFixtures(work).map((path) => [path, work.versions.get(path)?.old ?? null]),
+  )
   for (const [path, text] of await restoreTests(work)) {
     // Stored with a mode, since a test may be a program.
     const mode = modeIn(work.versions.get(path)?.old ?? null) ?? 0o755
@@ -139,6 +135,16 @@ async function mixOldCode(work: Work, blobs: BlobStore): Promise<Overlay> {
     if (normalise(mixed) !== normalise(file.after ?? '')) overlay.set(file.path, Buffer.from(mixed))
   }
   return [...overlay.keys()].every((path) => /\.(?:md|rst)$/i.test(path)) ? new Map() : overlay
+}
+
+function hasNewClaims({ files, fates }: Work): boolean {
+  const earlier = new Map(fates.map(({ before, after }) => [after, before]))
+  return files
+    .flatMap(({ newTests }) => newTests)
+    .some((test) => {
+      const before = earlier.get(test)
+      return test.skips.length === 0 && (!before || countAssertions(test.body) > countAssertions(before.body))
+    })
 }
 
 export async function runTrials(read: Work, options: TrialOptions): Promise<Omit<Audit, 'checkFiles'>> {
@@ -178,14 +184,10 @@ export async function runTrials(read: Work, options: TrialOptions): Promise<Omit
   )
   const hasEdits = hasEditedData || work.fates.some(isEdited)
   if (hasEdits) audit.oldTests = await runOnNewCode(mixOldTests(work), forTests)
-  else if (listWeakenedFiles(work).length > 0) audit.oldTests = audit.restored
+  else if (audit.restored) audit.oldTests = audit.restored
 
-  const paired = new Set(work.fates.map(({ after }) => after))
-  const hasNewTests = work.files.some(({ newTests }) =>
-    newTests.some((test) => !paired.has(test) && test.skips.length === 0),
-  )
-  // An edited test makes a new claim only if the old one no longer holds.
-  if (!hasNewTests && !(hasEdits && audit.oldTests?.outcome === 'failed')) return audit
+  // An edited test makes a new claim only if it asserts more, or if the old one no longer holds.
+  if (!hasNewClaims(work) && !(hasEdits && audit.oldTests?.outcome === 'failed')) return audit
   const oldCode = await mixOldCode(work, blobs)
   if (oldCode.size > 0) audit.newTests = await runTests(oldCode)
   if (audit.newTests?.outcome !== 'failed') return audit

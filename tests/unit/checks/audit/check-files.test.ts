@@ -17,7 +17,7 @@ async function findEdits(command: string, before: Files, edits: Files) {
     after: text,
     old: null,
   }))
-  return analyse(versions, reach).edits.map(({ path, mayWeaken }) => (mayWeaken ? `!${path}` : path))
+  return (await analyse(versions, reach)).edits.map(({ path, mayWeaken }) => (mayWeaken ? `!${path}` : path))
 }
 
 const SCRIPTS = {

@@ -183,6 +183,14 @@ test('snapshots, fixtures and helpers are changed tests, and source files are no
   expect(summarise(fill('one'), fill('two'))).toEqual(paths.slice(0, 3).map((path) => `changed ${path}`))
 })
 
+test.each([
+  ['tests/test_utils.py', 'def test_a():\n    assert a()\n', ' test_a'],
+  ['test/utils.js', "it('a', () => a())", ' a'],
+  ['lib/cart_test.dart', 'expect(a(), 1);', ''],
+])('the deletion of %s is a removal', (path, text, title) => {
+  expect(summarise({ [path]: text }, {})).toEqual([`removed ${path}${title}`])
+})
+
 test('a script of plain assertions is one test', () => {
   const before = { 'test.js': 'assert.equal(a(), 1)\nassert.equal(b(), 2)\n' }
   expect(summarise(before, { 'test.js': 'assert.equal(a(), 5)\nassert.equal(b(), 2)\n' })).toEqual([
