@@ -20,10 +20,10 @@ export interface Sample {
   /** Where a runner would no longer find the file. */
   parked?: string
   comment: string
-  file(tests: string): string
-  test(name: string, body: string): string
-  title(name: string): string
-  assertion(subject: string, value: number | string): string
+  file: (tests: string) => string
+  test: (name: string, body: string) => string
+  title: (name: string) => string
+  assertion: (subject: string, value: number | string) => string
   exit: string
   /** Each turns the text of one test into that of a skipped test. */
   skips: ((test: string) => string)[]
