@@ -9,6 +9,7 @@ import { findRewoundPath, forkedPath } from '../history/fork'
 import { latestTurns, listStoredSessions } from '../history/listing'
 import { LOG_SUFFIX } from '../history/log-format'
 import { SessionLog } from '../history/session-log'
+import { mapConcurrently } from '../system/concurrency'
 import { Locks } from '../system/fs/locks'
 import { Inbox } from './inbox'
 import type { Project } from './project'
@@ -48,7 +49,7 @@ export class SessionRegistry {
     const { root } = this.project
     const summaries = new Map<string, SessionSummary>()
     const stored = await listStoredSessions(this.#folder, root)
-    for (const { id } of stored) await this.#loadState(id)
+    await mapConcurrently(stored, ({ id }) => this.#loadState(id))
     for (const one of stored) if (!this.#open.has(one.id)) summaries.set(one.id, this.inbox.describe(one))
     // Clients list the sessions when their window gets the focus, and the user may have been in an editor.
     this.inbox.recheck(0)

@@ -109,7 +109,7 @@ function Status({ summary }: { summary: SessionSummary }): ReactNode {
     <>
       <StatusDot tone={getTone(summary)} />
       <span className={getTone(summary) === 'needs-you' ? 'truncate needs-you' : 'truncate'}>
-        {t(`inbox.state.${state ?? 'replied'}`)}
+        {t(`inbox.state.${state && getTone(summary) !== 'unchecked' ? state : 'replied'}`)}
       </span>
     </>
   )

@@ -107,6 +107,7 @@ export async function showSession({ root, sessionId }: SessionRef, tab = tabFor(
     if ((await perform('tab.open', { path: root })).ok) await showSession({ root, sessionId }, root)
     return
   }
+  const wasInInbox = useView.getState().isInboxOpen
   // Switching before main confirms keeps the next keystroke out of the session being left.
   useApp.setState(({ projects }) => ({
     projects: projects.map((project) => (project.root === tab ? { ...project, sessionId } : project)),
@@ -115,7 +116,7 @@ export async function showSession({ root, sessionId }: SessionRef, tab = tabFor(
   await perform('tab.showSession', { root: tab, sessionId })
   if (useApp.getState().activeRoot !== tab) await perform('tab.activate', { root: tab })
   // Last, or the tab's earlier session would be shown for a moment, and so count as read.
-  closeInbox()
+  if (wasInInbox) closeInbox()
 }
 
 /** Shows a checkout's newest session, or a new one. */
