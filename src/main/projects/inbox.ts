@@ -65,14 +65,14 @@ export class Inbox {
     this.#rechecks = new Rechecks(project, () => this.#lookAtFiles())
   }
 
-  /** Reads the record of a session that is not open. Only a log whose work was cut off is read. */
-  load(id: string, logFile: string, isOpen: () => boolean): Promise<void> {
+  /** Reads the record of a session that this process is not using. Only a log whose work was cut off is read. */
+  load(id: string, logFile: string, isInUse: () => boolean): Promise<void> {
     return this.#locks
       .hold([id], async () => {
         const before = this.#rows.get(id)?.record
         const stored = await readRecord(this.services.storage, id)
         const row = this.#getRow(id)
-        if (isOpen() || row.record !== (before ?? null) || row.record !== row.saved) return
+        if (isInUse() || row.record !== (before ?? null) || row.record !== row.saved) return
         if (!isDeepStrictEqual(stored, row.record))
           Object.assign(row, { record: stored, saved: stored, files: null })
         row.isWorkingElsewhere = false

@@ -169,8 +169,11 @@ export class SessionRegistry {
   }
 
   async #loadState(id: string): Promise<void> {
-    const isOpen = (): boolean => this.#open.has(id)
-    if (!isOpen()) await this.inbox.load(id, this.#logFile(id), isOpen)
+    const isInUse = (): boolean => {
+      const session = this.#open.get(id)?.session
+      return session !== undefined && !session.isUnused && !session.recorder.isHeldElsewhere
+    }
+    if (!isInUse()) await this.inbox.load(id, this.#logFile(id), isInUse)
   }
 
   #logFile(id: string): string {

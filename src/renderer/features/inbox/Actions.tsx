@@ -3,10 +3,11 @@ import { useTranslation } from 'react-i18next'
 import type { WorkState } from '#contract/inbox'
 import { breaksOnMerging } from '#contract/together'
 import { perform } from '../../state/core/refusals'
+import { runChecks } from '../../state/session/checks'
 import { type Listed, review } from '../../state/session/inbox'
 import { type SessionRef, showSession } from '../../state/session/sessions'
 import { openMerge } from '../../state/worktrees/merging'
-import { openMergeAll, useFindings } from '../../state/worktrees/together'
+import { handOver, useFindings } from '../../state/worktrees/together'
 import { useWorktree } from '../../state/worktrees/worktrees'
 import { Button } from '../../ui/Button'
 
@@ -22,7 +23,7 @@ const ACTIONS: Record<WorkState, Action[]> = {
   'turn-failed': ['continue', 'open'],
   'checks-failed': ['fix', 'runChecks', 'review'],
   'goal-not-met': ['continue', 'review'],
-  'fails-together': ['review'],
+  'fails-together': ['handOver', 'review'],
   unchecked: ['runChecks', 'review'],
   'could-not-check': ['runChecks', 'review'],
   flaky: ['runChecks', 'review'],
@@ -45,11 +46,11 @@ export function Actions({ summary, session }: { summary: Listed; session: Sessio
   const handlers: Record<Action, (() => unknown) | false | undefined> = {
     continue: () => perform(state === 'goal-not-met' ? 'goal.resume' : 'session.continue', session),
     fix: () => perform('session.send', { ...session, text: fixTask, when: 'queue' }),
-    runChecks: () => perform('checks.run', session),
+    runChecks: () => runChecks(session),
     review: Boolean(work?.fileCount) && (() => review(session)),
     accept: () => perform('goal.accept', session),
     merge: isWorktree && (() => openMerge(root)),
-    handOver: finding && (() => openMergeAll(root)),
+    handOver: finding && (() => handOver(finding, root)),
     // Another process cannot be stopped from here.
     stop: status === 'working' && (() => perform('session.stop', session)),
     open: () => showSession(session),

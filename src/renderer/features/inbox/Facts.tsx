@@ -7,6 +7,7 @@ import { breaksOnMerging } from '#contract/together'
 import type { CheckRun } from '#contract/verdict'
 import type { Listed } from '../../state/session/inbox'
 import { useFindings } from '../../state/worktrees/together'
+import { nameOtherSide } from '../../ui/finding-text'
 import { getTone, TONE_CLASSES } from '../../ui/StatusDot'
 import { Elapsed } from '../../ui/Time'
 
@@ -95,13 +96,7 @@ export function Facts({ summary }: { summary: Listed }): ReactNode {
       </p>
       {work && <TestChanges work={work} />}
       {state === 'fails-together' && finding && (
-        <Warning tone="bad">
-          {t('inbox.failsTogether', {
-            names:
-              finding.worktrees.flatMap((one) => (one.root === root ? [] : one.name)).join(', ') ||
-              finding.base,
-          })}
-        </Warning>
+        <Warning tone="bad">{t('inbox.failsTogether', { names: nameOtherSide(finding, root) })}</Warning>
       )}
     </>
   )
