@@ -1,6 +1,5 @@
 import { z } from 'zod'
 import type { Baseline, BaselineProgress } from '#contract/baseline'
-import { guessChecks } from '#contract/checks-in-text'
 import { type BaselineParts, findBaseline } from '../checks/baseline/baseline'
 import { shownPath } from '../system/fs/paths'
 import { describeState } from './bash'
@@ -23,10 +22,6 @@ Right: CheckBaseline. Wrong: git stash or git checkout, which move the user's un
     async prepare(call, { workspace, signal, showOutput }) {
       const { root, files, jobs } = workspace
       const { command } = call
-      if (guessChecks(command).some(({ isHidden }) => isHidden))
-        throw new Error(
-          "This line hides the check's exit status. Give the check alone, with no pipe and nothing after it.",
-        )
       const cwd = call.cwd ? await files.resolve(call.cwd) : jobs.shell.folder
       await jobs.check(command, cwd)
       const { carried } = jobs.shell

@@ -109,12 +109,10 @@ test("the model can ask, with its shell's variables and under the rules for comm
   await work(
     { calls: [call('Bash', { command: 'export WORD=BAD' })] },
     put('b.txt', 'BAD'),
-    ask(CHECK),
-    ask('make test'),
     ask(`${CHECK} | tail`),
+    ask('make test'),
   )
-  const [, , found, denied, piped] = session.results()
+  const [, , found, denied] = session.results()
   expect(found?.text).toMatch(/^New failure.*which changed b\.txt/)
   expect(denied?.status).toBe('denied')
-  expect(piped?.text).toContain('Give the check alone')
 })

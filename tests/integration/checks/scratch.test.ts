@@ -152,6 +152,18 @@ describe.skipIf(isWindows)('results', () => {
     expect(listCopies(world)).toEqual([])
   })
 
+  test('are those of the check, also in a pipe', async () => {
+    const { check } = await startScratchRuns(await makeWorld({ 'check.sh': 'exit 4' }))
+    expect(await check('sh check.sh 2>&1 | tail -3')).toMatchObject({ outcome: 'failed', exitCode: 4 })
+  })
+
+  test('are unchecked for a project that is too large', async () => {
+    const world = await makeWorld({ huge: '' })
+    fs.truncateSync(path.join(world.root, 'huge'), 5 * 2 ** 30)
+    const { check } = await startScratchRuns(world)
+    expect((await check('true')).output).toContain('more than 200,000 files or 4 GB')
+  })
+
   test('never rest on stale build output', async () => {
     const world = await makeWorld({ '.gitignore': 'dist\n', source: 'good', 'dist/out': 'good' })
     const { check } = await startScratchRuns(world)

@@ -66,8 +66,8 @@ class Search {
   async run(): Promise<Baseline> {
     const { command } = this.request
     const now = await this.#check({ phase: 'now' }, {})
-    if (now.outcome !== 'failed')
-      return { command, finding: now.outcome === 'passed' ? 'not-failing' : now.outcome, result: now }
+    if (now.outcome === 'passed') return this.#doubtPass()
+    if (now.outcome !== 'failed') return { command, finding: now.outcome, result: now }
 
     const before = await this.#check({ phase: 'before' }, { overlay: this.#filesAfter(0) })
     const isPassed: IsGood = ({ outcome }) => outcome === 'passed'
@@ -96,11 +96,23 @@ class Search {
     return { command, finding: 'old', result: before, newFailures, ...(await this.#findStep(lacksAdded)) }
   }
 
-  async #check(phase: Phase, files: ScratchFiles): Promise<ScratchResult> {
+  /** The check has failed in the project, so one pass in a copy, or a remembered one, is too little. */
+  async #doubtPass(): Promise<Baseline> {
+    const result = await this.#check({ phase: 'now' }, {}, true)
+    const findings = {
+      passed: 'not-failing',
+      failed: 'flaky',
+      flaky: 'flaky',
+      unchecked: 'unchecked',
+    } as const
+    return { command: this.request.command, finding: findings[result.outcome], result }
+  }
+
+  async #check(phase: Phase, files: ScratchFiles, isFresh = false): Promise<ScratchResult> {
     const { command, cwd, signal, clearance, carried } = this.request
     const show = (output: string): void => this.request.onProgress({ ...phase, output })
     show('')
-    const run = { files, commands: [command], cwd, signal, clearance, carried }
+    const run = { files, commands: [command], cwd, signal, clearance, carried, isFresh }
     const [result] = await this.parts.project.scratchRuns.run({ ...run, onOutput: (_, text) => show(text) })
     return result ?? unchecked(command, 'it was not run')
   }
@@ -119,14 +131,12 @@ class Search {
    */
   async #findStep(isGood: IsGood): Promise<Pick<Baseline, 'step' | 'obstacle'>> {
     const steps = this.#steps.length
-    const check = (step: number, overlay = this.#filesAfter(step)): Promise<ScratchResult> =>
-      this.#check({ phase: 'step', step, steps }, { overlay })
     // `steps + 1` stands for the present files, which may hold the user's edits too.
     let [good, bad] = [0, steps + 1]
     for (let stride = 0.5; bad - good > 1; stride *= 2) {
       const middle = Math.floor((good + bad) / 2)
       const at = good > 0 ? middle : Math.max(middle, bad - Math.ceil(stride))
-      const result = await check(at)
+      const result = await this.#check({ phase: 'step', step: at, steps }, { overlay: this.#filesAfter(at) })
       if (isGood(result)) good = at
       else if (result.outcome === 'failed') bad = at
       else return { obstacle: result }
@@ -137,7 +147,9 @@ class Search {
     // The user may have edited a file just before the step did, and the step's version then holds that edit.
     const found = this.#filesAfter(good)
     for (const change of step.changes.toReversed()) found.set(change.path, change.before)
-    if (!isGood(await check(bad, found))) return {}
+    // A second pass also keeps a flaky check from blaming the step.
+    const again = await this.#check({ phase: 'step', step: bad, steps }, { overlay: found }, true)
+    if (!isGood(again)) return again.outcome === 'failed' ? {} : { obstacle: again }
     return { step: describeStep(step, this.parts.entries(), this.parts.project.root) }
   }
 

@@ -1,9 +1,13 @@
 // Runs one command to its end, for callers that have no session.
+import { mkdir } from 'node:fs/promises'
+import path from 'node:path'
+import { guessChecks } from '#contract/checks-in-text'
 import type { Confinement } from '../../sandbox/confinement'
 import { keepVariables } from '../../system/shell/variables'
 import { waitFor, type WaitOutcome } from '../../system/waiting'
 import { Jobs, type JobsOptions } from '../../workspace/jobs/jobs'
 import type { Carried, StateUse } from '../../workspace/jobs/shell-state'
+import { watchChecks } from '../status/recording'
 
 /** The part of a tool's `Clearance` that a command needs. */
 export interface CommandClearance {
@@ -17,6 +21,8 @@ export interface CommandClearance {
 export interface CommandRun {
   command: string
   cwd: string
+  /** A temporary folder that no command can write to. */
+  parent: string
   clearance: CommandClearance
   confinement: Confinement | undefined
   /** The whole environment. */
@@ -29,11 +35,12 @@ export interface CommandRun {
 
 export interface CommandEnd {
   ending: WaitOutcome
+  /** That of a check that failed in a pipe or a list, or else the line's. `null` where a check was cut short. */
   exitCode: number | null
   output: string
 }
 
-export type CommandServices = Omit<JobsOptions, 'onChange'>
+export type CommandServices = Omit<JobsOptions, 'onChange' | 'outputFolder'>
 
 /** The file with the whole output goes when the run is over. */
 const SAVED_OUTPUT = /(?<=characters cut here\.) Use Read or Grep on this file [^\n]*(?=\]$)/m
@@ -50,20 +57,34 @@ export async function buildEnvironment(
 
 /** Ends whatever the command leaves running. Throws where the command cannot be started. */
 export async function runCommand(services: CommandServices, run: CommandRun): Promise<CommandEnd> {
-  const { command, cwd, confinement, variables, signal } = run
-  signal.throwIfAborted()
-  const jobs = new Jobs({ ...services, environment: async () => variables, onChange: () => {} })
+  const { command, cwd, parent, variables, signal } = run
+  const [outputFolder, records] = [path.join(parent, 'output'), path.join(parent, 'records')]
+  await mkdir(records, { recursive: true })
+  const confinement = run.confinement && {
+    ...run.confinement,
+    folders: [...run.confinement.folders, records],
+  }
+  const jobs = new Jobs({ ...services, outputFolder, environment: async () => variables, onChange: () => {} })
   try {
     const { sandbox, shell: grant = { pinned: [] }, withholds } = run.clearance
     const { carried = jobs.shell.carried } = run
     const state = { carried, grant, withholds, leavesSandbox: !!sandbox && !confinement, reports: false }
-    const { job } = await jobs.start(command, cwd, { confinement, state })
+    // The empty folder as the root saves the fingerprints, which only a session needs.
+    const checks = guessChecks(command).some(({ isHidden }) => isHidden)
+      ? await watchChecks({ command, root: records, cwd, jobs, scratch: records, signal })
+      : undefined
+    signal.throwIfAborted()
+    const { job } = await jobs.start(command, cwd, { confinement, state, checks })
     job.output.watch(run.onOutput ?? null)
     const ending = await waitFor(job.returned, run.timeLimitMs, signal)
-    const exitCode = ending === 'done' ? (job.exit?.code ?? null) : null
+    const ofLine = ending === 'done' ? (job.exit?.code ?? null) : null
     await job.stop()
     job.output.watch(null)
-    return { ending, exitCode, output: (await job.output.read('log')).replace(SAVED_OUTPUT, '') }
+    const runs = ofLine === 0 ? (job.checks ?? []) : []
+    const worst =
+      runs.find(({ outcome }) => outcome === 'failed') ?? runs.find(({ outcome }) => outcome === 'unknown')
+    const output = (await job.output.read('log')).replace(SAVED_OUTPUT, '')
+    return { ending, exitCode: worst ? worst.exitCode : ofLine, output }
   } finally {
     await jobs.close()
   }

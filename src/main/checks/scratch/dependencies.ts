@@ -1,9 +1,10 @@
 // A copy gets the dependencies that are installed in the project. Its files may ask for others.
 import path from 'node:path'
 import { z } from 'zod'
-import { tryReadText } from '../../system/fs/probe'
+import { tryLstat, tryReadText } from '../../system/fs/probe'
 import type { Installation } from './listing'
 
+const MANIFEST = 'package.json'
 const LOCKFILES: Record<Installation['kind'], string[]> = {
   node: ['package-lock.json', 'npm-shrinkwrap.json', 'pnpm-lock.yaml', 'yarn.lock', 'bun.lock', 'bun.lockb'],
   python: ['uv.lock', 'poetry.lock', 'pdm.lock', 'Pipfile.lock', 'requirements.txt', 'requirements-dev.txt'],
@@ -39,19 +40,25 @@ export async function findUnmetFile(
   copy: string,
   installations: readonly Installation[],
 ): Promise<string | undefined> {
-  for (const { folder, kind } of installations) {
-    for (const file of [...LOCKFILES[kind], ...(kind === 'node' ? ['package.json'] : [])]) {
-      const name = path.posix.join(folder, file)
-      const [wanted, present] = await Promise.all([
-        tryReadText(path.join(copy, name)),
-        tryReadText(path.join(top, name)),
-      ])
-      if (wanted === present) continue
-      const list = file === 'package.json' ? listPackages : listLines
-      const installed = list(present)
-      const known = new Set(installed)
-      if (installed && list(wanted)?.some((line) => !known.has(line))) return name
-    }
+  const names = installations.flatMap(({ folder, kind }) =>
+    [...LOCKFILES[kind], ...(kind === 'node' ? [MANIFEST] : [])].map((file) => path.posix.join(folder, file)),
+  )
+  // A project's first dependency is not installed either.
+  for (const name of new Set([...names, MANIFEST])) {
+    const read = (folder: string): Promise<string> => tryReadText(path.join(folder, name))
+    const [wanted, present] = await Promise.all([read(copy), read(top)])
+    if (wanted === present) continue
+    const list = name.endsWith(MANIFEST) ? listPackages : listLines
+    const installed = list(present)
+    const known = new Set(installed)
+    if (installed && list(wanted)?.some((line) => !known.has(line))) return name
   }
   return undefined
+}
+
+/** Node also looks for packages in the folders above a project. */
+export async function hasPackagesAbove(folder: string): Promise<boolean> {
+  const parent = path.dirname(folder)
+  if (parent === folder) return false
+  return (await tryLstat(path.join(parent, 'node_modules'))) !== null || hasPackagesAbove(parent)
 }

@@ -14,16 +14,14 @@ import type { StoragePaths } from '../../system/storage/paths'
 import type { Carried } from '../../workspace/jobs/shell-state'
 import { buildEnvironment, type CommandClearance, type CommandEnd, runCommand } from './command'
 import { Copier, type CopyRequest, type ScratchFiles } from './copy'
-import { findUnmetFile, INSTALLS } from './dependencies'
+import { findUnmetFile, hasPackagesAbove, INSTALLS } from './dependencies'
 import { findServersIn } from './servers'
 import { Slots } from './slots'
-import { Trial, type TrialOptions, unchecked } from './trial'
+import { countMissing, Trial, type TrialOptions, unchecked } from './trial'
 
 const TIME_LIMIT_MS = 10 * 60_000
 const MAX_CACHED = 300
 const READ_ONLY = /EROFS|read-only file system|EBUSY|resource busy|EXDEV/i
-const MISSING =
-  /(cannot|can't|could not|couldn't|failed to|unable to) (find|open|resolve|load|locate)|no such file|ENOENT|not.?found|no module named|does not exist/gi
 
 /** For the whole process, since they share the machine. Work in the background always leaves one slot free. */
 const slots = new Slots(2)
@@ -105,10 +103,11 @@ export class ScratchRuns implements ScratchRunner {
     const run = async (parent: string): Promise<CommandEnd> => {
       const clearance = await this.options.clear(command, root)
       return runCommand(
-        { ...services, root, outputFolder: parent },
+        { ...services, root },
         {
           command,
           cwd: root,
+          parent,
           clearance,
           confinement: clearance.sandbox?.confinement,
           variables: await buildEnvironment(services, clearance, command),
@@ -235,7 +234,14 @@ export class ScratchRuns implements ScratchRunner {
         return { results: commands.map((command) => unchecked(command, cause)), isSteady: false }
       }
       const servers = (await Promise.all([this.options.ports(), findServersIn(top)])).flat()
-      const places = { parent, copy, root, cwd, guarded: [mainCheckout] }
+      const places = {
+        parent,
+        copy,
+        root,
+        cwd,
+        guarded: [mainCheckout],
+        usesOuterPackages: await hasPackagesAbove(top),
+      }
       const trial = new Trial({ ...places, services, servers, carried, timeLimitMs, signal, onOutput })
       const results: ScratchResult[] = []
       for (const { command, clearance } of plan.cleared) {
@@ -247,14 +253,12 @@ export class ScratchRuns implements ScratchRunner {
   }
 }
 
-const countMissing = ({ output }: ScratchResult): number => output.match(MISSING)?.length ?? 0
-
 /** Whether a failure may come from the build output that the copy leaves out. */
 function mayNeedOutput(result: ScratchResult, outputs: readonly string[]): boolean {
   if (result.outcome !== 'failed' || outputs.length === 0) return false
   const text = `${result.command}\n${result.output}`
   const isNamed = outputs.some((name) => text.includes(`${path.posix.basename(name)}/`))
-  return isNamed || countMissing(result) > 0 || !result.output.trim()
+  return isNamed || countMissing(result.output) > 0 || !result.output.trim()
 }
 
 /** `control` is the same command with the project's build output. That output may be stale, so a pass proves nothing. */
@@ -264,7 +268,8 @@ function weighOutput(
   outputs: readonly string[],
 ): ScratchResult {
   if (!mayNeedOutput(result, outputs)) return result
-  if (control?.outcome === 'failed' && countMissing(control) >= countMissing(result)) return result
+  if (control?.outcome === 'failed' && countMissing(control.output) >= countMissing(result.output))
+    return result
   const names = outputs.slice(0, 3).join(', ')
   const cause = `it needs build output (${names}) that it does not make itself. Put the build command before it`
   return unchecked(result.command, cause, result.output)

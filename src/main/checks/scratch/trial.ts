@@ -19,6 +19,8 @@ const PORT_TAKEN = /EADDRINUSE|address already in use|port \d+ is (already )?in 
 const NO_NETWORK =
   /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ENETUNREACH|connection refused|network is unreachable|name resolution|fetch failed|(could not|couldn't|failed to) (resolve host|connect)/i
 const DISK_FULL = /ENOSPC|no space left on device/i
+const MISSING =
+  /(cannot|can't|could not|couldn't|failed to|unable to) (find|open|resolve|load|locate)|no such file|ENOENT|not.?found|no module named|does not exist/gi
 /** Exit codes of a shell. */
 const NOT_FOUND = 127
 const KILLED = 137
@@ -33,8 +35,17 @@ export function unchecked(command: string, cause: string, output = ''): ScratchR
   }
 }
 
+/** How often an output says that a file or a module is missing. */
+export function countMissing(output: string): number {
+  return output.match(MISSING)?.length ?? 0
+}
+
+function namesNeighbour(output: string, { folder }: ProjectCopy): boolean {
+  return moveInText(output, { from: folder, to: '' }).includes(path.dirname(folder))
+}
+
 export interface TrialOptions {
-  services: Omit<CommandServices, 'root' | 'outputFolder'>
+  services: Omit<CommandServices, 'root'>
   /** The temporary folder. Commands may write only to `work` in it, where the copy is. */
   parent: string
   copy: ProjectCopy
@@ -44,6 +55,8 @@ export interface TrialOptions {
   guarded: readonly string[]
   /** The ports of the project's running servers, which serve its present files. */
   servers: readonly number[]
+  /** A folder above the project has `node_modules`. */
+  usesOuterPackages: boolean
   carried?: Carried
   timeLimitMs: number
   signal: AbortSignal
@@ -91,7 +104,7 @@ export class Trial {
 
   /** Why the exit code says nothing about the files. */
   #findFault(command: string, end: CommandEnd, isIsolated: boolean): string | null {
-    const { copy, timeLimitMs, signal } = this.options
+    const { copy, usesOuterPackages, timeLimitMs, signal } = this.options
     const { ending, exitCode, output } = end
     signal.throwIfAborted()
     if (ending !== 'done') return `it did not end within ${timeLimitMs / 1000} seconds`
@@ -101,8 +114,11 @@ export class Trial {
     if (server && (!isIsolated || (exitCode !== 0 && NO_NETWORK.test(output))))
       return `it uses the server on port ${server}, which serves the project's present files`
     if (exitCode === 0) return null
-    if (exitCode === null || exitCode === KILLED) return 'the system ended it, perhaps for lack of memory'
+    if (exitCode === null) return 'it was cut short, by a signal or by a pipe such as `| head`'
+    if (exitCode === KILLED) return 'the system ended it, perhaps for lack of memory'
     if (exitCode === NOT_FOUND) return 'a program or script that it needs is not there'
+    if (!copy.mounts && countMissing(output) > 0 && (usesOuterPackages || namesNeighbour(output, copy)))
+      return 'it needs files outside the project, which a copy does not have beside it'
     if (DISK_FULL.test(output)) return 'the disk is full'
     if (isIsolated ? NO_NETWORK.test(output) : PORT_TAKEN.test(output))
       return 'another program has a port that it needs. Stop that program and try again'
@@ -128,10 +144,11 @@ export class Trial {
     )
     const approved = clearance.sandbox?.confinement
     return runCommand(
-      { ...services, root: inCopy(root), outputFolder: path.join(parent, 'output') },
+      { ...services, root: inCopy(root) },
       {
         command: move(command),
         cwd: inCopy(cwd),
+        parent,
         confinement: approved && this.#confine(approved, isIsolated),
         clearance,
         variables,
