@@ -1,11 +1,12 @@
 import type { CommandInput } from '#contract/commands'
 import { errorMessage } from '#contract/errors'
 import type { MergeOutcome, MergeStep } from '#contract/merging'
-import type { LeftOutReason, MergeAllRow, MergeAllStatus } from '#contract/together'
+import type { Finding, LeftOutReason, MergeAllRow, MergeAllStatus } from '#contract/together'
 import type { Git } from '../git/git'
-import { findId } from '../git/rev-parse'
+import { findId, resolveNames } from '../git/rev-parse'
 import type { MergeContext } from './merge-context'
 import { type MergePlan, planMerge } from './plan'
+import type { Versions } from './survey'
 import {
   type Candidate,
   type CheckTree,
@@ -38,10 +39,14 @@ interface MergeAllOptions {
     onStep: (step: MergeStep, output: string) => void,
   ) => Promise<MergeOutcome>
   onChange: (rows: MergeAllRow[]) => void
+  /** What holds for a worktree that was left out, against its base as that is after the merges. */
+  onFinding: (finding: Finding, versions: Versions) => void
 }
 
 interface Refusal {
   candidate: Candidate
+  /** The tree of the base that it was tried on. */
+  baseVersion: string
   failure: TrialResult
 }
 
@@ -76,10 +81,9 @@ export class MergeAll {
   }
 
   async #mergeInto(base: string): Promise<void> {
-    const { chosen, git, checkTree } = this.options
+    const { chosen, git } = this.options
     const group = chosen.filter((one) => one.base === base)
-    const readBase = async (): Promise<string> => (await findId(git, `refs/heads/${base}`)) ?? ''
-    const start = await readBase()
+    const start = (await findId(git, `refs/heads/${base}`)) ?? ''
     const merged: Candidate[] = []
     const refusals = new Map<Chosen, Refusal>()
 
@@ -94,24 +98,34 @@ export class MergeAll {
 
     for (const one of left) {
       const refusal = refusals.get(one)
-      if (!refusal) continue
-      await this.#guard(one, async () => {
-        const check = checkTree((output) => this.#set(one, { status: 'running', step: 'explain', output }))
-        this.#set(one, { status: 'running', step: 'explain', output: '' })
-        const before = new TrialMerge(git, { name: base, commit: start }, check)
-        const now = await readBase()
-        // Where someone else has moved the base too, the merged worktrees may not be the cause.
-        const isOwnWork = (await before.merge(merged)).tree === (await findId(git, `${now}^{tree}`))
-        const finding = isOwnWork
-          ? await before.explain(refusal.candidate, merged, refusal.failure)
-          : await new TrialMerge(git, { name: base, commit: now }, check).explain(
-              refusal.candidate,
-              [],
-              refusal.failure,
-            )
-        this.#leaveOut(one, { kind: 'finding', finding })
-      })
+      if (refusal) await this.#guard(one, () => this.#explain(one, refusal, start, merged))
     }
+  }
+
+  /** `start` is the commit of the base before `merged` were merged into it. */
+  async #explain(one: Chosen, refusal: Refusal, start: string, merged: readonly Candidate[]): Promise<void> {
+    const { git, checkTree, onFinding } = this.options
+    const { root, name, base } = one
+    const { candidate, baseVersion, failure } = refusal
+    const show = (output: string): void => this.#set(one, { status: 'running', step: 'explain', output })
+    const startAt = (commit: string): TrialMerge =>
+      new TrialMerge(git, { name: base, commit }, checkTree(show))
+    show('')
+    const [now = ''] = await resolveNames(git, `refs/heads/${base}`)
+    // Where someone else has moved the base too, the merged worktrees may not be the cause.
+    const isOwnWork = (await startAt(start).merge(merged)).tree === baseVersion
+    const finding = await startAt(isOwnWork ? start : now).explain(
+      candidate,
+      isOwnWork ? merged : [],
+      failure,
+    )
+    this.#leaveOut(one, { kind: 'finding', finding })
+    // The others that it names are part of the base now.
+    const kind = finding.kind === 'fails-together' ? 'fails-with-base' : finding.kind
+    onFinding(
+      { ...finding, kind, worktrees: [{ root, name }] },
+      { root, base, version: candidate.tree, baseVersion },
+    )
   }
 
   /** Merges the worktree and adds it to `merged`, or leaves it out, or gives a refusal that a later merge may lift. */
@@ -135,8 +149,9 @@ export class MergeAll {
       const candidate = await readCandidate(store, context, one)
       if (plan.tree !== this.#versions.get(root) || candidate.tree !== plan.tree)
         return this.#leaveOut(one, { kind: 'changed' })
-      const isEmpty = plan.merged.tree === (await findId(git, `${plan.baseCommit}^{tree}`))
-      if (isEmpty && plan.merged.conflicts.length === 0) return this.#leaveOut(one, { kind: 'nothing' })
+      const [baseVersion = ''] = await resolveNames(git, `${plan.baseCommit}^{tree}`)
+      if (plan.merged.tree === baseVersion && plan.merged.conflicts.length === 0)
+        return this.#leaveOut(one, { kind: 'nothing' })
 
       const check = checkTree((output) => show('check', output))
       const trial = new TrialMerge(git, { name: one.base, commit: plan.baseCommit }, (tree) =>
@@ -147,7 +162,7 @@ export class MergeAll {
       signal.throwIfAborted()
       if (failure.outcome !== 'passed') {
         this.#set(one, { status: 'waiting' })
-        return { candidate, failure }
+        return { candidate, baseVersion, failure }
       }
 
       hasCommitted = false

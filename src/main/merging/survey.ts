@@ -7,10 +7,15 @@ import type { Checkout } from './merge-context'
 import { type Candidate, type CheckTree, readCandidate, TrialMerge } from './trial-merge'
 import type { TrialStore } from './uncommitted-work'
 
-interface Pending extends Pick<Worktree, 'root' | 'name' | 'trial'> {
+/** Names the files of a worktree and of its base. */
+export interface Versions {
+  root: string
   base: string
   version: string
   baseVersion: string
+}
+
+interface Pending extends Versions, Pick<Worktree, 'name' | 'trial'> {
   isBehind: boolean
 }
 
@@ -39,7 +44,7 @@ export function listPending(worktrees: readonly Worktree[], read: ConflictStatus
 }
 
 export function describeFiles(
-  { checks, pending }: Reading,
+  { checks, pending }: { checks: string[]; pending: Versions[] },
   named: readonly { root: string }[] = pending,
 ): string {
   const found = named.map(({ root }) => pending.find((one) => one.root === root))

@@ -1,10 +1,18 @@
 import type { ScratchResult } from '#contract/verdict'
+import { ranNoTests } from '../checks/status/no-tests'
 
 const MAX_TREES = 300
 const WORST_FIRST = ['failed', 'flaky', 'unchecked'] as const
 
+function withoutEmptyPass(result: ScratchResult): ScratchResult {
+  if (result.outcome !== 'passed' || !ranNoTests(result.output)) return result
+  const output = `${result.output.trimEnd()}\n\n${result.command} ran no tests, so it proves nothing.`
+  return { ...result, outcome: 'unchecked', output }
+}
+
 /** The check that did not pass, or `null` where all did. */
-export function findWorstResult(results: readonly ScratchResult[]): ScratchResult | null {
+export function findWorstResult(all: readonly ScratchResult[]): ScratchResult | null {
+  const results = all.map(withoutEmptyPass)
   return WORST_FIRST.flatMap((kind) => results.filter(({ outcome }) => outcome === kind))[0] ?? null
 }
 

@@ -136,6 +136,11 @@ export class Inbox {
     if (!this.services.unattended) this.#rechecks.request(delayMs)
   }
 
+  /** Whether a session here waits for the user to accept its changes to the tests. */
+  get needsAcceptance(): boolean {
+    return [...this.#rows.values()].some(({ reported }) => reported?.state === 'needs-acceptance')
+  }
+
   /** Takes any event of the engine. */
   observe(event: AppEvent): void {
     const { root, family } = this.project

@@ -90,7 +90,9 @@ export class Together {
       const { worktrees } = await this.projects.getWorktrees(root).list()
       const read = await this.merging.readConflictStatus(root, worktrees)
       const { checks } = await this.projects.getTrusted(root).readSettings()
-      Object.assign(watch, { working, reading: { checks, worktrees, pending: listPending(worktrees, read) } })
+      // A test that was removed there could hide a failure of the others.
+      const pending = listPending(worktrees, read).filter((one) => !this.#needsAcceptance(one.root))
+      Object.assign(watch, { working, reading: { checks, worktrees, pending } })
       this.#startRound(watch)
       this.#publish(watch)
       return read
@@ -139,6 +141,10 @@ export class Together {
         openContext: (root) => this.merging.inContext(root, (context) => Promise.resolve(context)),
         checkTree: (onOutput) => this.#createCheck({ origin, worktrees, checks, git, signal, onOutput }),
         merge: (one, report) => this.merging.runChecked(one, { signal, report }),
+        onFinding: (finding, one) => {
+          const files = describeFiles({ checks, pending: [one] })
+          watch.findings = [...watch.findings.filter((dated) => dated.files !== files), { finding, files }]
+        },
         onChange: (rows) => {
           report.rows = rows
           this.#publish(watch)
@@ -294,6 +300,10 @@ export class Together {
       (root) =>
         projects.isTrusted(root) && projects.getSessions(root).opened.some(({ summary }) => summary.activity),
     )
+  }
+
+  #needsAcceptance(root: string): boolean {
+    return this.projects.isTrusted(root) && this.projects.getSessions(root).inbox.needsAcceptance
   }
 
   #isWorking(root: string): boolean {

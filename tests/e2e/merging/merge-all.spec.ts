@@ -10,7 +10,6 @@ test('says which two fail together, merges the rest, and hands the failure to th
   project,
   home,
 }) => {
-  test.setTimeout(500_000) // SHOT
   writeFiles(home, { '.gitconfig': '[user]\nname = Mei\nemail = mei@example.com\n' })
   writeFiles(project, {
     '.costrict/settings.json': JSON.stringify({ checks: ['sh check.sh'] }),
@@ -27,13 +26,16 @@ test('says which two fail together, merges the rest, and hands the failure to th
 
   const app = await launch({ args: [project, '--trust', '--allowedTools', 'Write'] })
   const { page } = app
-  const shot = async (name: string) => { for (const t of ['light', 'dark'] as const) { await page.emulateMedia({ colorScheme: t }); await page.waitForTimeout(300); await page.screenshot({ path: `/tmp/tg-shots/${name}-${t}.png` }) } } // SHOT
   for (const [folder, file, content] of [
     [rename, 'names', 'total\nvat\n'],
     [form, 'uses/form', 'tax\n'],
   ] as const) {
     const file_path = path.join(folder, file)
-    model.script({ calls: [call('Read', { file_path })] }, { calls: [call('Write', { file_path, content })] }, { text: 'Done.' })
+    model.script(
+      { calls: [call('Read', { file_path })] },
+      { calls: [call('Write', { file_path, content })] },
+      { text: 'Done.' },
+    )
     const group = app.sessions.getByRole('group', { name: path.basename(folder) })
     await group.getByRole('button', { name: 'Start a session here' }).click()
     await expect(group.getByRole('link')).toHaveAttribute('aria-current')
@@ -45,31 +47,26 @@ test('says which two fail together, merges the rest, and hands the failure to th
   await app.button('Merge all').click()
   await expect(dialog.getByRole('checkbox', { checked: true })).toHaveCount(2)
   await expect(dialog.getByRole('checkbox', { name: /notes.*Not checked/ })).not.toBeChecked()
-  await shot('1-choose') // SHOT
   await dialog.getByRole('button', { name: /Check (now|again)/ }).click()
   const together = 'a-rename-tax and checkout-form pass alone, and fail together.'
   await expect(dialog).toContainText(together)
   await dialog.getByRole('button', { name: /sh check\.sh/ }).click()
   await expect(dialog).toContainText('uses/form: no such name')
-  await shot('2-found') // SHOT
   await page.keyboard.press('Escape')
   await expect(page.getByRole('region', { name: 'Checked together' })).toContainText(together)
-  await shot('3-note') // SHOT
-  await app.button('Merge').click(); await expect(app.button('Merge into main')).toBeVisible(); await shot('4-single'); await page.keyboard.press('Escape') // SHOT
 
   await app.button('Merge all').click()
   await dialog.getByRole('checkbox', { name: /notes/ }).check()
   await app.button('Merge all').click()
-  await expect(app.button('Stop')).toBeVisible(); await shot('5-running') // SHOT
   await expect(dialog).toContainText('Merged 2 of 3')
   await expect(dialog.getByRole('listitem', { name: 'checkout-form' })).toContainText(together)
   expect(git(project, 'ls-files', 'uses')).toBe('uses/cart\n')
-  await shot('6-ended') // SHOT
 
   model.script({ text: 'I see the new name.' })
   await app.button('Ask the agent to fix it').click()
   await expect(app.conversation).toContainText('I see the new name.')
-  expect(model.requests.at(-1)!.messages.map(messageText).join()).toMatch(/no such name.*updated from main.*\+vat/s)
+  expect(model.requests.at(-1)!.messages.map(messageText).join()).toMatch(
+    /no such name.*updated from main.*\+vat/s,
+  )
   await expect(app.sessions.getByRole('group', { name: 'a-rename-tax' })).toContainText('Merged')
-  await shot('7-handed') // SHOT
 })

@@ -7,7 +7,7 @@ import { git } from '../../support/repository'
 import { writeFiles } from '../../support/scratch'
 
 test('merges in an order that passes, and leaves out and names the one that breaks', async () => {
-  const { root, work, mergeAll, runs, conflictStatus } = await startTogether()
+  const { root, work, mergeAll, runs, conflictStatus, findings } = await startTogether()
   const needy = await work('needy', { 'uses/gift': 'gift\n' })
   const gift = await work('gift', { 'lib/gift': 'gift\n', 'lib/tax': null })
   const form = await work('form', { 'uses/form': 'tax\n' })
@@ -19,6 +19,7 @@ test('merges in an order that passes, and leaves out and names the one that brea
     'needy merged',
     'form fails-together: gift form',
   ])
+  expect(await findings()).toEqual(['fails-with-base: form'])
   expect(subjects(root)).toEqual(['Add needy', 'Add gift', 'Start'])
   const tested = runs.mock.calls.map(([{ files }]) => files.tree?.id)
   expect(tested).toEqual(expect.arrayContaining([head(root, 'main^{tree}'), head(root, 'main~^{tree}')]))

@@ -5,6 +5,7 @@ import { expect, onTestFinished, test, vi } from 'vitest'
 import { until } from '../../support/engine'
 import { commit, read, readCheckout } from '../../support/merging'
 import { brief, startTogether } from '../../support/merging-together'
+import { call } from '../../support/model-server'
 import { git } from '../../support/repository'
 import { writeFiles } from '../../support/scratch'
 
@@ -54,27 +55,38 @@ test('tells a failing base and a conflict from a failure of the work', async () 
   expect(found[0]!.files).toEqual(['new.txt'])
 })
 
-test('never calls a flaky or a denied check a pass', async () => {
+test('never calls a flaky, an empty or a denied check a pass', async () => {
   const { root, work, checkNow, commands, mergeAll } = await startTogether({}, [
     'test -f seen || ! touch seen',
   ])
   const form = await work('form', { 'new.txt': 'new' })
   expect((await checkNow()).map(brief)).toEqual(['flaky: form'])
-  expect((await mergeAll([form])).rows).toMatchObject([{ reason: { finding: { kind: 'flaky' } } }])
+
+  await commands['checks.save']({ root, commands: ['echo No tests found'] })
+  expect((await checkNow()).map(brief)).toEqual(['unchecked: form'])
 
   writeFiles(root, { '.claude/settings.local.json': '{"permissions": {"deny": ["Bash(sh check.sh)"]}}' })
   await commands['checks.save']({ root, commands: ['sh check.sh'] })
-  expect((await checkNow()).map(brief)).toEqual(['unchecked: form'])
   expect((await mergeAll([form])).rows).toMatchObject([{ reason: { finding: { kind: 'unchecked' } } }])
 })
 
-test('checks by itself with one run, and again only after a change', async () => {
-  const { work, events, runs, findings } = await startTogether()
+test("checks by itself with one run, once the agent's command has ended", async () => {
+  const { root, work, events, runs, findings, open, model, commands } = await startTogether()
   // An idle machine, whatever else runs on this one.
   const processors = vi.spyOn(os, 'cpus').mockReturnValue([])
   onTestFinished(() => processors.mockRestore())
   await work('one', { 'one.txt': 'one' })
+  const session = await open()
+  model.script(
+    { calls: [call('Bash', { command: 'until test -f deps/go; do sleep 0.05; done' })] },
+    { text: 'Done.' },
+  )
+  await commands['permissions.setMode']({ ...session.at, mode: 'acceptEdits' })
+  await session.send('Wait')
+  await until(() => events.some((event) => event.type === 'summary' && event.summary.activity))
   await work('two', { 'two.txt': 'two' })
+  expect(await commands['merge.together']({ root })).toMatchObject({ activity: 'waiting', findings: [] })
+  writeFiles(root, { 'deps/go': '' })
   await until(() => events.some((event) => event.type === 'together' && event.state.findings.length > 0))
   expect(await findings()).toEqual(['passed: one two'])
   expect(events.findLast(({ type }) => type === 'together')).toMatchObject({ state: { activity: 'idle' } })

@@ -1,11 +1,11 @@
 import './merging.css'
 import './together.css'
-import { type ReactNode, useState } from 'react'
+import { type ReactNode, useEffect, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { MergeAllReport, TogetherState } from '#contract/together'
 import { perform } from '../../state/core/refusals'
 import { useQuery } from '../../state/core/query'
-import { closeOverlay, openOverlay } from '../../state/core/view'
+import { closeOverlay, openOverlay, useView } from '../../state/core/view'
 import { type MergeChoice, useMergeChoices } from '../../state/worktrees/merge-choices'
 import { useWatchConflicts } from '../../state/worktrees/merging'
 import {
@@ -89,9 +89,14 @@ function ChoiceForm({ state, choices }: { state: TogetherState; choices: MergeCh
             options={METHODS.map((one) => [one, t(`merge.methods.${one}`)])}
             onChange={setMethod}
           />
-          <p className="muted small-print merge-all-hint">
-            {t('mergeAll.commits')} {!isUntested && t('mergeAll.checks')} <code>{checks.join(', ')}</code>
-          </p>
+          <div className="muted small-print merge-all-hint">
+            <p>{t('mergeAll.commits')}</p>
+            {!isUntested && (
+              <p>
+                {t('mergeAll.checks')} <code>{checks.join(', ')}</code>
+              </p>
+            )}
+          </div>
         </div>
       </fieldset>
       <fieldset className="actions actions-end merge-actions" disabled={isBusy}>
@@ -125,7 +130,7 @@ function Running({ origin, report }: { origin: string; report: MergeAllReport })
   )
 }
 
-function Ended({ report, onClose }: { report: MergeAllReport; onClose: () => void }): ReactNode {
+function Ended({ report }: { report: MergeAllReport }): ReactNode {
   const { t } = useTranslation()
   const count = report.rows.filter(({ status }) => status === 'merged').length
   const kind = count === 0 ? 'none' : report.checks.length > 0 ? 'tested' : 'untested'
@@ -134,7 +139,7 @@ function Ended({ report, onClose }: { report: MergeAllReport; onClose: () => voi
       <p role="status">{t(`mergeAll.summary.${kind}`, { count, total: report.rows.length })}</p>
       <MergeAllRows report={report} />
       <div className="actions actions-end">
-        <Button variant="primary" autoFocus onClick={onClose}>
+        <Button variant="primary" autoFocus onClick={closeOverlay}>
           {t('common.done')}
         </Button>
       </div>
@@ -150,10 +155,12 @@ export function MergeAllDialog({ origin }: { origin: string }): ReactNode {
   const report = useMergeAllReports((all) => all[origin])
   const choices = useMergeChoices(origin)
 
-  function close(): void {
-    dismissMergeAllReport(origin)
-    closeOverlay()
-  }
+  // A report has been seen once the dialog makes way for anything else.
+  useEffect(
+    () => useView.subscribe(({ overlay }) => overlay?.kind !== 'merge-all' && dismissMergeAllReport(origin)),
+    [origin],
+  )
+
   function body(state: TogetherState): ReactNode {
     if (!choices) return <Loading />
     if (choices.length > 0) return <ChoiceForm state={state} choices={choices} />
@@ -161,19 +168,19 @@ export function MergeAllDialog({ origin }: { origin: string }): ReactNode {
       <>
         <p className="muted">{t('mergeAll.empty')}</p>
         <div className="actions actions-end">
-          <Button onClick={close}>{t('common.done')}</Button>
+          <Button onClick={closeOverlay}>{t('common.done')}</Button>
         </div>
       </>
     )
   }
   function content(): ReactNode {
     if (announced?.mergeAll) return <Running origin={origin} report={announced.mergeAll} />
-    if (report) return <Ended report={report} onClose={close} />
+    if (report) return <Ended report={report} />
     return <Loaded reply={first}>{(state) => body(announced ?? state)}</Loaded>
   }
 
   return (
-    <Modal title={t('mergeAll.title')} onClose={close}>
+    <Modal title={t('mergeAll.title')} onClose={closeOverlay}>
       <div className="merge">{content()}</div>
     </Modal>
   )

@@ -123,7 +123,7 @@ function CheckChoice({ root, preview }: { root: string; preview: MergePreview })
         </label>
       )}
       <p className="small-print">
-        <code className="muted">{preview.checks.join(', ')}</code>{' '}
+        <code className="muted">{preview.checks.join(', ')}</code>
         <button type="button" className="text-button" onClick={choose}>
           {t('mergeAll.chooseChecks')}
         </button>

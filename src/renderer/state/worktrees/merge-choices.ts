@@ -14,6 +14,7 @@ const DECIDING_FIRST: WorkState[] = [
   'goal-not-met',
   'paused',
   'interrupted',
+  'fails-together',
   'proved',
   'checks-failed',
   'turn-failed',
@@ -26,15 +27,13 @@ const DECIDING_FIRST: WorkState[] = [
 export interface MergeChoice extends Pick<ConflictStatus, 'root' | 'version' | 'added' | 'removed'> {
   name: string
   base: string
-  /** The state of its own work. The findings say how that merges. */
   state: WorkState
   isSuggested: boolean
 }
 
 function findState(sessions: readonly SessionSummary[], root: string): WorkState {
   const states = sessions.flatMap((summary) => (summary.root === root ? summary.state : []))
-  const own: (WorkState | null)[] = states.map((state) => (state === 'fails-together' ? 'proved' : state))
-  return DECIDING_FIRST.find((state) => own.includes(state)) ?? 'unchecked'
+  return DECIDING_FIRST.find((state) => states.includes(state)) ?? 'unchecked'
 }
 
 /** The worktrees that have something to merge. `undefined` until they have been read. */
@@ -49,8 +48,10 @@ export function useMergeChoices(origin: string): MergeChoice[] | undefined {
     const status = statuses.find((one) => one.root === root)
     if (!base || !status?.hasWork) return []
     const state = findState(sessions, root)
+    // One that fails with another is proved by itself, and one of the two can be merged.
+    const isProved = state === 'proved' || state === 'fails-together'
     // Only one attempt at a task is meant to be merged.
-    const isSuggested = state === 'proved' && !(trial && trials.has(trial))
+    const isSuggested = isProved && !(trial && trials.has(trial))
     if (isSuggested && trial) trials.add(trial)
     return { ...status, name, base, state, isSuggested }
   })

@@ -67,6 +67,7 @@ export async function handOver(finding: Finding, root: string): Promise<void> {
   const reply = await perform('merge.handOver', { root, others, message: suggestCommitMessage(root) })
   if (!reply.ok || !result) return
   const { isUpdated, patch, isPatchCut } = reply.value
+  if (isUpdated) rereadDisk()
   const parts = [
     finding.kind === 'fails-alone'
       ? t('together.task.alone', { base })
@@ -74,7 +75,7 @@ export async function handOver(finding: Finding, root: string): Promise<void> {
     t('together.task.output'),
     fenced('terminal', `$ ${result.command}\n${result.output}`.trimEnd()),
     patch && t(isUpdated ? 'together.task.updated' : 'together.task.apart', { base }),
-    patch && fenced('text', patch.trimEnd()),
+    patch && fenced('terminal', patch.trimEnd()),
     isPatchCut && !isUpdated && t('together.task.cut', { places: [base, ...others].join(', ') }),
     t('together.task.fix'),
   ]
