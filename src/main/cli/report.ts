@@ -97,7 +97,8 @@ export class Report {
     if (entry.type === 'goal-clock') this.#hasGoal = true
     if (entry.type === 'check-start') printNote(`> Check ${entry.command}`)
     if (entry.type === 'checks') this.#addCheck(entry)
-    if (entry.type === 'sent-back') printNote('Sent the agent back.')
+    if (entry.type === 'sent-back')
+      printNote(`Sent the agent back${entry.commands.length > 0 ? '.' : ': this pass does not count.'}`)
   }
 
   setStatus(status: WorkStatus): void {

@@ -27,7 +27,7 @@ export function describeGoal(path: readonly Entry[], checks: readonly string[]):
   const task = joinText(latest(path.slice(0, start), 'user')?.parts ?? [])
   const lines = [
     `This task is a goal. Each time you finish, Coppice itself runs these commands from the project root, in a fresh shell, and sends you back until all exit with 0:\n${listCommands(goal.commands)}`,
-    'You may run them too, as written. Do the whole task, and fix the cause of a failure. A pass does not count if it needs a test to be removed or skipped, or a check to be weakened, or if no test runs.',
+    'You may run them too, as written. Do the whole task, and fix the cause of a failure. A pass does not count if it needs a test to be removed or skipped, or a check to be weakened, or if no test runs. If you cannot go on without the user, ask with AskUserQuestion: a question in your reply only ends the round.',
     latest(path.slice(start), 'summary') ? `The task:\n${withoutMiddle(task, MAX_TASK_CHARACTERS)}` : [],
   ]
   return ifChanged(path, 'goal', goal.id, lines.flat().join('\n'))
