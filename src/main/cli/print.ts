@@ -7,6 +7,7 @@ import type { ImagePart } from '#contract/messages'
 import { describeImageError, describeSettingsProblem } from '#contract/problem-text'
 import { isReplacedBySkill, parseUserCommand, type UserCommandCall } from '#contract/user-commands'
 import { startLocalEngine } from '../engine/local'
+import { waitFor } from '../system/waiting'
 import type { PrintRequest } from './arguments'
 import { isGoalAction, stopOnSignals } from './checks'
 import { describeError, describeRetry, printNote, UsageError } from './messages'
@@ -75,7 +76,14 @@ async function run(engine: EngineClient, request: PrintRequest, report: Report):
     onSessionEvent(engine, (event) => {
       if (event.type === 'entry' && COMMAND_ENTRIES.includes(event.entry.type)) report.add(event.entry)
     })
-    const outcome = await command({ engine, at, model, transcript })
+    const running = command({ engine, at, model, transcript })
+    // The engine caps only turns.
+    const { maxMinutes } = launch.options
+    if (maxMinutes && (await waitFor(running, maxMinutes * 60_000)) === 'timeout') {
+      printNote('Stopped at the time limit (--max-minutes).')
+      await engine.invoke('session.stop', at)
+    }
+    const outcome = await running
     report.setStatus(await engine.invoke('checks.status', at))
     return report.endCommand(outcome)
   }
