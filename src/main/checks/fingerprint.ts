@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto'
-import { lstat } from 'node:fs/promises'
+import { constants, lstat, readFile } from 'node:fs/promises'
 import path from 'node:path'
 import { CACHE_FILES } from '#contract/verdict-runs'
 import { OTHER_REPOSITORIES, REPLACEABLE } from '../journal/folder-kinds'
@@ -7,16 +7,18 @@ import { mapConcurrently } from '../system/concurrency'
 import { unlessMissing } from '../system/errors'
 import { logError } from '../system/log'
 import { runRipgrep } from '../system/process/ripgrep'
-import { hashFile } from '../system/storage/blobs'
+import { hashFile, sha256 } from '../system/storage/blobs'
 
 const MAX_FILES = 200_000
 const LIST_MS = 20_000
 /** A larger file counts by its size and time. */
 const MAX_HASHED_BYTES = 16 * 1024 * 1024
+const MAX_READ_BYTES = 256 * 1024
 /** A file can change again within one tick of the file system's clock, so a recent one is always read. */
 const RECENT_MS = 2000
 const MAX_REMEMBERED_FOLDERS = 8
 const EXECUTABLE = 0o100
+const LISTING = ['--files', '--null', '--hidden', '--no-ignore-dot', '--no-ignore-global']
 const LEFT_OUT = [
   '.git',
   ...[...REPLACEABLE, ...OTHER_REPOSITORIES].map((name) => `${name}/`),
@@ -45,10 +47,7 @@ const remembered = new Map<string, Listing>()
 async function listPaths(folder: string, options: string[], signal?: AbortSignal): Promise<string[] | null> {
   const paths: string[] = []
   const { timedOut } = await runRipgrep({
-    args: [
-      ...['--files', '--null', '--hidden', '--no-ignore-dot', '--no-ignore-global', ...options],
-      ...LEFT_OUT.map((glob) => `--glob=!${glob}`),
-    ],
+    args: [...LISTING, ...options, ...LEFT_OUT.map((glob) => `--glob=!${glob}`)],
     cwd: folder,
     environment: {},
     separator: '\0',
@@ -72,6 +71,13 @@ async function listUnignored(folder: string, signal?: AbortSignal): Promise<stri
     : inherited
 }
 
+/** A stream costs several times as much as one read of a small file. */
+async function hashContent(file: string, size: number): Promise<string> {
+  if (size > MAX_READ_BYTES) return hashFile(file)
+  // The file may have become a pipe, which would wait for a writer.
+  return sha256(await readFile(file, { flag: constants.O_RDONLY | (constants.O_NONBLOCK ?? 0) }))
+}
+
 async function describeFile(file: string, known: ListedFile | undefined): Promise<ListedFile | null> {
   const stats = await unlessMissing(lstat(file))
   if (!stats?.isFile()) return null
@@ -80,7 +86,7 @@ async function describeFile(file: string, known: ListedFile | undefined): Promis
   if (known?.stamp === stamp) return known
   const isRecent = Date.now() - ctimeMs < RECENT_MS
   const outline = `${size} ${mtimeMs}`
-  const hash = size > MAX_HASHED_BYTES ? outline : await hashFile(file).catch(() => outline)
+  const hash = size > MAX_HASHED_BYTES ? outline : await hashContent(file, size).catch(() => outline)
   return { content: `${hash} ${mode & EXECUTABLE}`, changedAt: ctimeMs, stamp: isRecent ? null : stamp }
 }
 

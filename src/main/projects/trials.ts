@@ -1,6 +1,6 @@
 import type { Entry } from '#contract/entries'
 import { applyEntries, emptyTranscript } from '#contract/transcript'
-import { newTally, tallied } from '#contract/turn-summary'
+import { readVerdict } from '#contract/turn-summary'
 import type { TrialResult, Worktree } from '#contract/worktrees'
 import { latest } from '../history/queries'
 import type { SessionRegistry } from './session-registry'
@@ -19,8 +19,7 @@ function workingTime(path: readonly Entry[], isWorking: boolean): number {
 }
 
 function summarise(path: readonly Entry[], isWorking: boolean): Omit<TrialResult, 'worktree' | 'sessionId'> {
-  // Without the messages it is all one turn, so that each check counts by its latest run.
-  const { checks } = path.filter(({ type }) => type !== 'user').reduce(tallied, newTally(''))
+  const { checks } = readVerdict(path)
   return {
     model: latest(path, 'model')?.model ?? latest(path, 'assistant')?.model ?? '',
     checks,

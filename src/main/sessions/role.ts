@@ -1,6 +1,7 @@
 import type { Entry, EntryBody } from '#contract/entries'
 import type { Mode } from '#contract/permissions'
 import { newTally, tallied } from '#contract/turn-summary'
+import type { CheckRun } from '#contract/verdict'
 import { type Agent, mayUse } from '../extensions/agents/agent'
 import { type Hook, inSubagent } from '../extensions/hooks/hook'
 import type { SessionLog } from '../history/session-log'
@@ -129,6 +130,11 @@ export function createSubagentRole(parent: Parent, assignment: Assignment): Role
   }
 }
 
+function listRuns(entry: Entry): CheckRun[] {
+  if (entry.type === 'job-end') return entry.checks ?? []
+  return (entry.type === 'result' && entry.details?.kind === 'command' && entry.details.checks) || []
+}
+
 /** Counts a subagent's tokens and checks in the parent's turn. */
 function createRelay(parent: Recorder, callId: string, sharesFiles: boolean): (entry: Entry) => void {
   let tally = newTally('')
@@ -138,11 +144,13 @@ function createRelay(parent: Recorder, callId: string, sharesFiles: boolean): (e
   return (entry) => {
     if ('usage' in entry && entry.usage) relay({ type: 'usage', callId, usage: entry.usage })
     if (entry.type === 'assistant') repliedAt = entry.at
-    const earlier = tally.checks
     tally = tallied(tally, entry)
     // A check that passes in another worktree says nothing about the parent's files.
-    if (entry.type !== 'result' || !sharesFiles) return
-    const runs = tally.checks.filter((run) => !earlier.includes(run))
+    if (!sharesFiles) return
+    const ran = listRuns(entry)
+    const runs = tally.checks.filter((run) =>
+      ran.some(({ command, cwd }) => command === run.command && cwd === run.cwd),
+    )
     if (runs.length === 0) return
     const isOutdated = parent.log.path.some(
       (other) =>

@@ -57,7 +57,7 @@ interface Ending extends Omit<ToolOutput, 'content'> {
 
 export const bashTool: Tool<Input> = {
   name: 'Bash',
-  description: `Runs a shell command and gives its output and exit code. The folder, exported variables and an activated environment carry over to the next call. Long output keeps its failures and its end, and is saved to a file, so there is no need for \`tail\`.
+  description: `Runs a shell command and gives its output and exit code. The folder, exported variables and an activated environment carry over to the next call. Long output keeps its failures and its end, and is saved to a file, so there is no need for \`tail\`. To learn whether a check failed before your changes, use CheckBaseline, never \`git stash\`.
 
 Start servers, watchers and long builds with \`run_in_background\`. A command that outlasts its timeout also goes on as a job. To wait for a job, say that you are waiting and end your reply: you are woken when it ends. Stop a job with TaskStop, never by name (\`pkill node\`), which also ends the user's programs.
 

@@ -71,11 +71,11 @@ const TEST_SCRIPT = /(^|[._-])(run)?(tests?|spec)([._-].*)?\.([cm]?[jt]s|py|sh|r
 const CHECK_SCRIPT = /^(?:run[-_]?)?(tests?|check|lint|verify|typecheck|build)s?(\.\w+)?$/
 
 const NOT_A_RUN =
-  /^(-h|--?help|--version|-V|--init|--?list(-?tests|-files|-rules|FilesOnly)?|--co|--collect-?only|--dry(-run)?|--markers|--fixtures.*|--show-?(config|settings|files)|--print-config|--clear-?cache|--explain|--watch(All)?|--ui|--continuous|--looponfail)(=(?!false).*)?$/i
+  /^(--?help|--version|--init|--?list(-?tests|-files|-rules|FilesOnly)?|--co|--collect-?only|--dry(-run)?|--markers|--fixtures.*|--show-?(config|settings|files)|--print-config|--clear-?cache|--explain|--watch(All)?|--ui|--continuous|--looponfail)(=(?!false).*)?$/i
 const NOT_A_RUN_OF =
-  /^((tsc|tsgo|vue-tsc|vitest|mocha|ava|pyright) -w|(tsc|tsgo|vitest|jest|eslint) -v|vitest (watch|dev|list|init)|(g?make|ninja|just) -n|(tox|nox|just) -l|(ctest) -N|cargo list|gradlew? (-m|help|tasks)|nx (show|graph|generate|g))$/
+  /^(\S+ -h|(?!ctest|mvn)\S+ -V|(tsc|tsgo|vue-tsc|vitest|mocha|ava|pyright) -w|(tsc|tsgo|vitest|jest|eslint) -v|vitest (watch|dev|list|init)|(g?make|ninja|just) -n|(tox|nox|just) -l|(ctest) -N|cargo list|gradlew? (-m|help|tasks)|nx (show|graph|generate|g))$/
 const DISPLAY_OPTION =
-  /^(--|-[qvs]+|-r[a-zA-Z]|--(quiet|silent|verbose|no-header|run|nocapture)|--(no-)?(colou?rs?|pretty)(=.*)?|--((test-)?reporters?|tb|durations|loglevel)=.*)$/
+  /^(--|-[qvs]+|-r[a-zA-Z]|--(quiet|silent|verbose|no-header|run|nocapture|bail|exitfirst)|--(no-)?(colou?rs?|pretty)(=.*)?|--((test-)?reporters?|tb|durations|loglevel)=.*)$/
 const FILTER_OPTION = /^(-[kmtg]|-run|--(grep|filter|tests|test-?name-?pattern|lf|last-failed|changed))(=|$)/i
 const FIXING = /^--(fix|write|apply|update.*)$|^-u$|(^|:)(fix|update)$/
 
@@ -107,6 +107,7 @@ function unwrap(words: readonly string[]): string[] {
     const rest = launcher.test(name) ? args : launcher.test(`${name} ${args[0]}`) ? args.slice(1) : null
     if (rest) return unwrap(skipOptions(rest, takesValue).slice(name.endsWith('timeout') ? 1 : 0))
   }
+  if (first.startsWith('$') && args[0] === '-m') return unwrap(args.slice(1))
   if (!PYTHON.test(name) && !INTERPRETERS.test(name)) return [...words]
   const [script, ...rest] = skipOptions(args, INTERPRETER_VALUES)
   const options = args.slice(0, script === undefined ? undefined : -rest.length - 1)
@@ -174,7 +175,9 @@ export function recognise(words: readonly string[]): Recognised {
   }
   const { kind, operands } = findCheck([path, ...args])
   const isScript = /\.\w+$/.test(name) || CHECK_SCRIPT.test(name)
-  const spelled = [isScript ? path : name, ...args.filter((arg) => !DISPLAY_OPTION.test(arg))]
+  const isForDisplay = (arg: string): boolean =>
+    DISPLAY_OPTION.test(arg) || (name === 'pytest' && /^-[xqvs]+$/.test(arg))
+  const spelled = [isScript ? path : name, ...args.filter((arg) => !isForDisplay(arg))]
   return {
     kind,
     key: spelled.map((word) => word.replace(/^\.[\\/](?=.)/, '')).join(' '),
@@ -187,7 +190,7 @@ export function recognise(words: readonly string[]): Recognised {
 
 /** A quick test, so that other lines are not parsed. True for every line in which `recognise` finds a check. */
 export function mayHoldCheck(line: string): boolean {
-  return line.split(/[\s;&|()`'"<>]+/).some((word) => {
+  return [...new Set(line.split(/[\s;&|()`'"<>]+/))].some((word) => {
     const name = programName(word)
     return (
       word === '--test' ||

@@ -171,9 +171,7 @@ function withResult(before: TurnTally, { callId, details }: EntryOf<'result'>): 
   // The change may come before, between or after the line's checks.
   const settle = (state: TurnTally): TurnTally => (call?.mayChangeEnvironment ? disturbed(state) : state)
   return runs
-    .map((run) =>
-      call?.isOverlapped ? { ...run, stale: true, files: undefined, filesBefore: undefined } : run,
-    )
+    .map((run) => (call?.isOverlapped ? { ...run, stale: true } : run))
     .reduce((state, run) => settle(withRuns(state, [run])), settle(tally))
 }
 
@@ -204,7 +202,8 @@ export function tallied(tally: TurnTally, entry: Entry): TurnTally {
     case 'job-end':
       return withRuns(tally, entry.checks ?? [])
     case 'checks':
-      return withRuns(tally, entry.runs)
+      // What else a subagent has run is not in this log.
+      return withRuns(entry.runs.some(({ runBy }) => runBy) ? tally : disturbed(tally), entry.runs)
     case 'required-checks':
       return { ...tally, required: entry.commands }
     case 'accepted':

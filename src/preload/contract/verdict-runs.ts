@@ -57,8 +57,8 @@ export function onFiles(tracked: TrackedRun, files: string): TrackedRun {
 }
 
 /** What a newer run shows about the files of an older one. */
-function besideRun(tracked: TrackedRun, { files, filesBefore, stale }: CheckRun): TrackedRun {
-  if (!files || stale) return tracked
+function besideRun(tracked: TrackedRun, { files, filesBefore }: CheckRun): TrackedRun {
+  if (!files) return tracked
   const addedOnlyOutput = filesBefore !== undefined && ranOn(tracked.run, filesBefore)
   const run = { ...tracked.run, files, filesBefore: tracked.run.filesBefore ?? filesBefore }
   return onFiles(addedOnlyOutput ? { ...tracked, run } : tracked, files)
@@ -75,7 +75,9 @@ function isFlaky({ run: earlier, isDisturbed }: TrackedRun, run: CheckRun): bool
   return isSame && isConclusive(earlier) && isConclusive(run) && earlier.outcome !== run.outcome
 }
 
-export function withRun(all: readonly TrackedRun[], run: CheckRun): TrackedRun[] {
+export function withRun(all: readonly TrackedRun[], logged: CheckRun): TrackedRun[] {
+  // Files changed during such a run, so no fingerprint can make it fresh again.
+  const run = logged.stale ? { ...logged, files: undefined, filesBefore: undefined } : logged
   const { key } = recogniseLine(run.command)
   const others = all.map((tracked) => besideRun(tracked, run))
   const previous = others.find((tracked) => tracked.key === key && tracked.run.cwd === run.cwd)

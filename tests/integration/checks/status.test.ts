@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import path from 'node:path'
 import { expect, test } from 'vitest'
+import { defaultChoice } from '#contract/restores'
 import { readVerdict } from '#contract/turn-summary'
 import { fingerprintFiles } from '../../../src/main/checks/fingerprint'
 import { startSession, until } from '../../support/engine'
@@ -158,9 +159,11 @@ test('work that was steered has one summary, and one undo takes all of it back',
   await session.run('Also run the tests')
   const all = await summaries()
   expect(all).toMatchObject([{ fileCount: 2, status: 'passed' }])
-  const request = { ...session.at, target: { kind: 'turn', turn: all[0]!.turn } } as const
-  const items = (await commands['restore.preview'](request))!.items.map(({ id }) => id)
-  await commands['restore.apply']({ ...request, items, overwrite: [], conversation: false })
+  const preview = await commands['restore.preview']({
+    ...session.at,
+    target: { kind: 'turn', turn: all[0]!.turn },
+  })
+  await commands['restore.apply']({ ...session.at, ...defaultChoice(preview!) })
   expect(readFileSync(path.join(root, 'value.txt'), 'utf8')).toBe('bad\n')
   expect(existsSync(path.join(root, 'other.txt'))).toBe(false)
   expect(await summaries()).toMatchObject([{ status: 'unchecked' }])
@@ -182,4 +185,12 @@ test('a background subagent’s edit during a check makes it stale', async () =>
   expect(await summaries()).toMatchObject([
     { status: 'unchecked', checks: [{ outcome: 'passed', stale: true }] },
   ])
+})
+
+test('the setting names further checks, and a pipe hides no failure of one that Coppice runs', async () => {
+  const { work, commands, session, root } = await start({ 'audit.sh': 'exit 3\n' })
+  await commands['checks.save']({ root, commands: ['sh audit.sh', 'sh check.sh | tail -1'] })
+  await work(bash('sh audit.sh | cat'))
+  expect(session.results().at(-1)).toMatchObject({ details: { checks: [{ kind: 'check', ...failed }] } })
+  expect(await commands['checks.run'](session.at)).toMatchObject([failed, { outcome: 'failed', exitCode: 1 }])
 })

@@ -22,7 +22,10 @@ const CHECKS: Record<CheckKind, string[]> = {
     'node tests/add.test.js',
     'venv/bin/python -m pytest',
     '.venv/Scripts/python.exe -X dev -m unittest discover',
-    'py -3 -m pytest',
+    'py -3 -m pytest -v',
+    '$PYTHON -m pytest',
+    'go test -v -race -run Add ./...',
+    'ctest -V',
     'uv run --with pytest python -m pytest -q',
     'poetry run coverage run -m pytest',
     'python manage.py test',
@@ -74,6 +77,8 @@ test('listing, help, watching and other work are not checks', () => {
     ...[
       'pytest --markers',
       'pytest --co -q',
+      'pytest -h',
+      'pytest -V',
       'jest --listTests',
       'vitest list',
       'go test -list .',
@@ -116,7 +121,7 @@ test('listing, help, watching and other work are not checks', () => {
 test('spellings of one check share a key, and a filtered run does not', () => {
   const keys = (...lines: string[]): number => new Set(lines.map((line) => recogniseLine(line).key)).size
   expect(keys('npm test', 'CI=1 npm run test 2>&1', 'timeout 9 npm t --silent > "a log"')).toBe(1)
-  expect(keys('pytest', 'venv/bin/python -m pytest -q', 'uv run pytest --tb=short')).toBe(1)
+  expect(keys('pytest', 'venv/bin/python -m pytest -xq', 'uv run pytest --tb=short')).toBe(1)
   expect(keys('./check.sh', 'sh check.sh', 'bash ./check.sh')).toBe(1)
   expect(keys('npm test', 'npm test -- one.test.js', 'npm -w web test', 'a/check.sh', 'b/check.sh')).toBe(5)
 })

@@ -1,13 +1,12 @@
 // Runs one command to its end, for callers that have no session.
 import { mkdir } from 'node:fs/promises'
 import path from 'node:path'
-import { guessChecks } from '#contract/checks-in-text'
 import type { Confinement } from '../../sandbox/confinement'
 import { keepVariables } from '../../system/shell/variables'
 import { waitFor, type WaitOutcome } from '../../system/waiting'
 import { Jobs, type JobsOptions } from '../../workspace/jobs/jobs'
 import type { Carried, StateUse } from '../../workspace/jobs/shell-state'
-import { watchChecks } from '../status/recording'
+import { readTrueExitCode, watchHiddenChecks } from '../status/confirmed'
 
 /** The part of a tool's `Clearance` that a command needs. */
 export interface CommandClearance {
@@ -70,21 +69,15 @@ export async function runCommand(services: CommandServices, run: CommandRun): Pr
     const { carried = jobs.shell.carried } = run
     const state = { carried, grant, withholds, leavesSandbox: !!sandbox && !confinement, reports: false }
     // The empty folder as the root saves the fingerprints, which only a session needs.
-    const checks = guessChecks(command).some(({ isHidden }) => isHidden)
-      ? await watchChecks({ command, root: records, cwd, jobs, scratch: records, signal })
-      : undefined
+    const checks = await watchHiddenChecks({ command, root: records, cwd, jobs, scratch: records, signal })
     signal.throwIfAborted()
     const { job } = await jobs.start(command, cwd, { confinement, state, checks })
     job.output.watch(run.onOutput ?? null)
     const ending = await waitFor(job.returned, run.timeLimitMs, signal)
-    const ofLine = ending === 'done' ? (job.exit?.code ?? null) : null
     await job.stop()
     job.output.watch(null)
-    const runs = ofLine === 0 ? (job.checks ?? []) : []
-    const worst =
-      runs.find(({ outcome }) => outcome === 'failed') ?? runs.find(({ outcome }) => outcome === 'unknown')
     const output = (await job.output.read('log')).replace(SAVED_OUTPUT, '')
-    return { ending, exitCode: worst ? worst.exitCode : ofLine, output }
+    return { ending, exitCode: ending === 'done' ? readTrueExitCode(job) : null, output }
   } finally {
     await jobs.close()
   }

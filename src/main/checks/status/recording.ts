@@ -31,7 +31,7 @@ const TELLING = [124, 126, 127]
 const NO_RESULT = [...TELLING, 129, 130, 137, 141, 143]
 const PYTEST_NO_TESTS = 5
 
-interface Line {
+export interface Line {
   command: string
   root: string
   cwd: string

@@ -1,6 +1,7 @@
 // Runs one command that the user has confirmed as a check, or given as a goal.
 import { errorMessage, TurnError } from '#contract/errors'
 import type { CheckReport } from '#contract/goals'
+import { readTrueExitCode, watchHiddenChecks } from '../../checks/status/confirmed'
 import { decide } from '../../permissions/decide'
 import type { DescribedCall } from '../../permissions/effects'
 import type { Secrets } from '../../system/secrets/secrets'
@@ -19,13 +20,14 @@ const NOT_STARTED_CODES = [126, 127]
 /** PowerShell and bubblewrap exit with 1, as a failed check does. */
 const NOT_STARTED_OUTPUT =
   /\bCommandNotFoundException\b|is not recognized as (a|the) name of a cmdlet|^bwrap: /
+const CUT_SHORT = 'The line hides the status of its check, as `| head` does. Give the check by itself.'
 
 export interface CommandParts {
   project: { root: string }
   services: { secrets: Pick<Secrets, 'conceal'> }
   permissions: { access(): Promise<Access> }
   journal: Pick<Journal, 'around'>
-  jobs: Pick<Jobs, 'start' | 'environment'>
+  jobs: Jobs
   reporter: { showOutput(callId: string, output: string): void }
 }
 
@@ -56,7 +58,10 @@ async function runJob(
 ): Promise<Untimed> {
   const limit = { ...(await jobs.environment()), ...variables }.BASH_MAX_TIMEOUT_MS?.trim() ?? ''
   const limitMs = /^[1-9]\d*$/.test(limit) ? Number(limit) : DEFAULT_TIME_LIMIT_MS
-  const { job, fallbackFolder } = await jobs.start(command, project.root, {
+  const { root } = project
+  const scratch = sandbox?.confinement && variables?.TMPDIR
+  const { job, fallbackFolder } = await jobs.start(command, root, {
+    checks: await watchHiddenChecks({ command, root, cwd: root, jobs, scratch, signal }),
     confinement: sandbox?.confinement,
     // With `CI`, test runners neither watch nor ask.
     variables: { CI: '1', ...variables, ...gitVariables?.(command) },
@@ -78,8 +83,10 @@ async function runJob(
   if (fallbackFolder) throw new Error(`The project folder ${project.root} no longer exists.`)
 
   const text = await readOutput(job)
-  const exitCode = exit?.code ?? null
+  const exitCode = readTrueExitCode({ exit, checks: job.checks })
   const output = report(text, job.explainBlock(text, exitCode !== 0), job.takeNotes())
+  if (exit?.code === 0 && exitCode === null)
+    return { ended: 'not-run', exitCode, output: report(output, CUT_SHORT) }
   if (exit) {
     const wasNotStarted = exitCode && (NOT_STARTED_CODES.includes(exitCode) || NOT_STARTED_OUTPUT.test(text))
     return { ended: wasNotStarted ? 'not-run' : 'exit', exitCode, output }

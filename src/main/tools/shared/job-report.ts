@@ -1,6 +1,5 @@
 import { guessChecks } from '#contract/checks-in-text'
 import type { CheckRun } from '#contract/verdict'
-import type { Exit } from '../../system/process/process-tree'
 import { outputKind } from '../../workspace/jobs/command-kinds'
 import type { Job } from '../../workspace/jobs/job'
 import type { Jobs } from '../../workspace/jobs/jobs'
