@@ -82,8 +82,10 @@ export function withRun(all: readonly TrackedRun[], logged: CheckRun): TrackedRu
   const others = all.map((tracked) => besideRun(tracked, run))
   const previous = others.find((tracked) => tracked.key === key && tracked.run.cwd === run.cwd)
   // A run that was cut short takes nothing from a result on the same files.
-  const isKnown = previous && !previous.run.stale && !previous.isDisturbed && isConclusive(previous.run)
-  if (isKnown && run.outcome === 'unknown' && !run.runBy) return others
+  const isKnown =
+    previous &&
+    (isProof(previous.run) || (!previous.run.stale && !previous.isDisturbed && isConclusive(previous.run)))
+  if (isKnown && run.outcome === 'unknown' && run.exitCode === null && !run.runBy) return others
   const latest = previous && isFlaky(previous, run) ? { ...run, isFlaky: true } : run
   const added = { run: latest, key, earlier: run.stale ? null : {}, isDisturbed: false }
   return [...others.filter((tracked) => tracked !== previous), added]

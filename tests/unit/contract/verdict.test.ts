@@ -49,7 +49,11 @@ test.each<[string, string, object[]]>([
     'passed',
     [ran('npx jest a.js', 'failed'), edit, ran('npm test', 'passed')],
   ],
-  ['a pass, and the same check cut short', 'passed', [ran('npm test', 'passed'), ran('npm test', 'unknown')]],
+  [
+    'a pass, and the same check cut short',
+    'passed',
+    [ran('npm test', 'passed'), ran('npm test', 'unknown', { exitCode: null })],
+  ],
   [
     'a build in place of the required tests',
     'unchecked',
