@@ -27,6 +27,8 @@ const EXPECTED: Record<
   model: ['', 0, 'The session uses'],
   effort: ['low', 0, 'effort is low'],
   plan: ['Add tax', 2, '--permission-mode plan'],
+  goal: ['Add tax', 1, '--until COMMAND'],
+  checks: ['', 1, 'no confirmed checks'],
   permissions: ['', 0, 'sandbox\t'],
   sandbox: ['', 0, 'sandbox\t'],
   'add-dir': ['lib', 0, 'Added'],
