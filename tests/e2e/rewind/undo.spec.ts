@@ -118,7 +118,9 @@ test('the summary shows checks from the log, the agent can undo, and a killed re
   model.script({ calls: [call('CallTool', { name: 'Undo', input: {} })] }, { hang: true })
   const app = await launch(unasked(project))
   await app.send('Fix it')
-  await expect(summaryOf(app)).toContainText(/tests\s*node --test\s*ran before the last change\s*exit 1/)
+  await expect(summaryOf(app)).toContainText(
+    /tests\s*node --test\s*ran before the last change\s*by the agent\s*exit 1/,
+  )
   const fixed = readFileSync(file)
   await app.send('Undo that')
   await app.allow(/Undo these changes[\s\S]*src\/add\.js/)

@@ -51,7 +51,7 @@ function SuggestionText({ suggestion }: { suggestion: Suggestion }): ReactNode {
         /{name}{' '}
         {argument && !WINDOW_HANDLERS[name].usesDialog && (
           <span className="muted" aria-hidden>
-            {argument}
+            {t(`slashHint.${argument}`, { defaultValue: argument })}
           </span>
         )}
       </code>{' '}

@@ -53,7 +53,9 @@ export function CheckRow({ id, session, row }: RowProps<'check'>): ReactNode {
         {...fold}
         summary={
           <>
-            <span>{t(isRunning ? 'checks.running' : 'checks.ran')}</span>{' '}
+            <span>
+              {t(isRunning ? 'checks.running' : report?.ended === 'not-run' ? 'checks.tried' : 'checks.ran')}
+            </span>{' '}
             <span className="call-subject truncate" title={command}>
               <ExactText text={command} />
             </span>

@@ -54,20 +54,28 @@ function useRequired(root: string, isDue: boolean): readonly string[] {
 
 /** The row's verdict, for the files as they are now. */
 export function useVerdict(root: string, row: SummaryRow, isLatest: boolean): ShownVerdict {
-  const required = useRequired(root, isLatest)
+  const isCurrent = useConversation(({ transcript }) => transcript.tally.turn === row.turn)
+  const isAccepted = useConversation(({ transcript: { tally } }) => !isCurrent && tally.acceptsNoTests)
+  const current = useRequired(root, isCurrent)
+  const required = isCurrent ? current : (row.missing ?? [])
   // A run from an earlier version has no fingerprint, so only later work shows that it is outdated.
   const logged = row.checks.map((run) => (isLatest || run.files ? run : { ...run, stale: true }))
   const { runs: checks, isCompared } = useCurrentRuns(root, logged)
   const fresh = checks.filter(({ stale }) => !stale)
   const hasChanged = fresh.length < row.checks.filter(({ stale }) => !stale).length
-  const missing = isLatest ? required.filter((command) => !findRunOf(command, checks)) : (row.missing ?? [])
+  const missing = required.filter((command) => !findRunOf(command, checks))
 
   function chooseState(): ShownVerdict['state'] {
     if (row.status === 'passed' && missing.length === 0) return hasChanged ? 'passedEarlier' : 'passed'
     if (row.status === 'failed')
       return fresh.some(({ outcome }) => outcome === 'failed') ? 'failed' : 'failedEarlier'
     const lacksAcceptance = needsAcceptance(row.audit) || fresh.some(({ ranNoTests }) => ranNoTests)
-    if (isLatest && lacksAcceptance && findStatus(checks, { required, acceptsNoTests: true }) === 'passed')
+    if (
+      isLatest &&
+      lacksAcceptance &&
+      !isAccepted &&
+      findStatus(checks, { required, acceptsNoTests: true }) === 'passed'
+    )
       return 'needsAcceptance'
     return fresh.some(({ outcome }) => outcome === 'passed') ? 'partlyChecked' : 'unchecked'
   }

@@ -31,6 +31,7 @@ export const checksEn = {
     decline: 'Do not offer again',
     running: 'Coppice is running',
     ran: 'Coppice ran',
+    tried: 'Coppice tried',
     ended: { timeout: 'timed out', stopped: 'stopped', 'not-run': 'could not be run' },
     sentBack: {
       toFix: 'Sent the agent back to fix',
@@ -38,6 +39,7 @@ export const checksEn = {
       toRestore: 'It was asked to put back',
     },
   },
+  slashHint: { TITLE: 'TITLE', ID: 'ID', LEVEL: 'LEVEL', TASK: 'TASK', FOLDER: 'FOLDER', FOCUS: 'FOCUS' },
   verdict: {
     state: {
       passed: 'checks passed',

@@ -28,6 +28,7 @@ export const checksZh: Translated<typeof checksEn> = {
     decline: '不再提示',
     running: 'Coppice 正在运行',
     ran: 'Coppice 已运行',
+    tried: 'Coppice 尝试运行',
     ended: { timeout: '已超时', stopped: '已停止', 'not-run': '无法运行' },
     sentBack: {
       toFix: '已退回智能体修复',
@@ -35,6 +36,7 @@ export const checksZh: Translated<typeof checksEn> = {
       toRestore: '已要求它恢复',
     },
   },
+  slashHint: { TITLE: '标题', ID: 'ID', LEVEL: '级别', TASK: '任务', FOLDER: '文件夹', FOCUS: '重点' },
   verdict: {
     state: {
       passed: '检查通过',
