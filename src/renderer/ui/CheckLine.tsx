@@ -8,6 +8,7 @@ import { isProof } from '#contract/verdict-runs'
 
 /** Green is for a proof, and red for a failure on the files as they are. */
 export function chooseTone(run: CheckRun): 'good' | 'bad' | 'muted' {
+  if (run.isOutside) return 'muted'
   if (isProof(run)) return 'good'
   return run.outcome === 'failed' && !run.stale ? 'bad' : 'muted'
 }
