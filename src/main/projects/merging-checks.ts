@@ -1,3 +1,4 @@
+import path from 'node:path'
 import { errorMessage } from '#contract/errors'
 import type { ScratchResult } from '#contract/verdict'
 import type { Worktree } from '#contract/worktrees'
@@ -5,9 +6,11 @@ import type { Git } from '../git/git'
 import type { MergeRun } from '../merging/merge-context'
 import type { CheckTree } from '../merging/trial-merge'
 import { findWorstResult, type TreeResults } from '../merging/tree-results'
+import { exists } from '../worktrees/files'
 import type { Project } from './project'
 import type { Projects } from './projects'
 
+const DEPENDENCY_FOLDERS = ['node_modules', '.venv', 'venv', 'vendor']
 /** The user watches the check of a single merge, and can stop it. */
 const WATCHED_LIMIT_MS = 6 * 60 * 60_000
 
@@ -41,15 +44,30 @@ export interface TreeCheckOptions {
   onOutput?: (output: string) => void
 }
 
+async function hasDependencies({ root, family }: Project): Promise<boolean> {
+  const top = path.resolve(root, path.relative(family.origin, family.checkout))
+  const folders = [root, top].flatMap((folder) => DEPENDENCY_FOLDERS.map((name) => path.join(folder, name)))
+  return (await Promise.all(folders.map((folder) => exists(folder)))).includes(true)
+}
+
 /**
- * The checkouts whose installed dependencies a trial merge may use, the likeliest first. A worktree that was set
- * up is known to have them, and one that changed the lock file may be the only one that has the new ones.
+ * The checkouts whose installed dependencies a trial merge may use, the likeliest first. The project folder comes
+ * after the worktrees that were merged, because a merge brings it a new lock file and installs nothing.
  */
-function listDependencySources(worktrees: readonly Worktree[], merged: readonly string[]): string[] {
-  const setUp = worktrees.filter(({ setup }) => setup?.status === 'passed').map(({ root }) => root)
-  const main = worktrees.filter(({ kind }) => kind === 'main').map(({ root }) => root)
-  const own = setUp.filter((root) => merged.includes(root))
-  return [...new Set([...own, ...setUp.slice(0, 1), ...main, ...merged])]
+async function listDependencySources(
+  projects: Projects,
+  { origin, worktrees }: TreeCheckOptions,
+  merging: readonly string[],
+): Promise<string[]> {
+  const rank = ({ root, wasMerged }: Worktree): number =>
+    [merging.includes(root), wasMerged === true, root === origin, true].indexOf(true)
+  const open = worktrees
+    .filter(({ root, isMissing }) => projects.isTrusted(root) && !isMissing)
+    .sort((one, other) => rank(one) - rank(other))
+  const sources: string[] = []
+  for (const { root, setup } of open)
+    if (setup?.status !== 'running' && (await hasDependencies(projects.get(root)))) sources.push(root)
+  return sources.length > 0 ? sources : [projects.isTrusted(origin) ? origin : (open[0]?.root ?? origin)]
 }
 
 /** Runs the project's checks on trial merges in scratch copies. The returned function throws once `signal` aborts. */
@@ -58,12 +76,11 @@ export function createTreeCheck(
   results: TreeResults,
   options: TreeCheckOptions,
 ): CheckTree {
-  const { origin, worktrees, checks, git, signal, beforeRun, onOutput } = options
+  const { origin, checks, git, signal, beforeRun, onOutput } = options
 
   async function run(tree: string, roots: readonly string[]): Promise<ScratchResult | null> {
-    const sources = listDependencySources(worktrees, roots).filter((root) => projects.isTrusted(root))
     let first: ScratchResult | undefined
-    for (const root of sources.length > 0 ? sources : [origin]) {
+    for (const root of await listDependencySources(projects, options, roots)) {
       let hasStarted = false
       const result = findWorstResult(
         await projects.getTrusted(root).scratchRuns.run({

@@ -97,3 +97,14 @@ test("a single merge runs the project's checks in the sandbox, but not on a tree
   expect(events.filter((event) => event.type === 'merge-progress' && event.step === 'check')).toEqual([])
   expect(read(root, 'lib/gift')).toBe('gift\n')
 })
+
+test('takes a new dependency from the worktree that installed it, also once that is merged', async () => {
+  const manifest = (...names: string[]) =>
+    JSON.stringify({ dependencies: Object.fromEntries(names.map((name) => [name, '1'])) })
+  const files = { '.gitignore': 'node_modules/\n', 'package.json': manifest('old') }
+  const { root, work, mergeAll } = await startTogether(files, ['test -f node_modules/new/index.js'])
+  writeFiles(root, { 'node_modules/old/index.js': '' })
+  const adds = await work('adds', { 'package.json': manifest('old', 'new'), 'node_modules/new/index.js': '' })
+  const bare = await work('bare', { 'docs.md': 'docs' })
+  expect((await mergeAll([adds, bare])).rows.map(briefRow)).toEqual(['adds merged', 'bare merged'])
+})

@@ -16,6 +16,7 @@ import {
   useTogether,
 } from '../../state/worktrees/together'
 import { Button } from '../../ui/Button'
+import { withSpace } from '../../ui/format'
 import { LineCounts } from '../../ui/LineCounts'
 import { Loaded, Loading } from '../../ui/Loaded'
 import { Modal } from '../../ui/Modal'
@@ -93,7 +94,8 @@ function ChoiceForm({ state, choices }: { state: TogetherState; choices: MergeCh
             <p>{t('mergeAll.commits')}</p>
             {!isUntested && (
               <p>
-                {t('mergeAll.checks')} <code>{checks.join(', ')}</code>
+                {withSpace(t('mergeAll.checks'))}
+                <code>{checks.join(', ')}</code>
               </p>
             )}
           </div>
