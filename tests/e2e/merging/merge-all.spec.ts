@@ -26,6 +26,8 @@ test('says which two fail together, merges the rest, and hands the failure to th
 
   const app = await launch({ args: [project, '--trust', '--allowedTools', 'Write'] })
   const { page } = app
+  // The first session's row moves the worktrees down.
+  await app.sessions.getByRole('link').waitFor()
   for (const [folder, file, content] of [
     [rename, 'names', 'total\nvat\n'],
     [form, 'uses/form', 'tax\n'],

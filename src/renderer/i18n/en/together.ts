@@ -2,7 +2,7 @@ export const togetherEn = {
   together: {
     title: 'Checked together',
     finding: {
-      passed_one: '{{names}} passes the checks when merged into {{base}}.',
+      passed_one: '{{names}} passes the checks when merged.',
       passed_other: '{{names}} pass the checks together.',
       'fails-together': '{{names}} pass alone, and fail together.',
       'fails-with-base': '{{names}} passes alone, and fails with the newer work on {{base}}.',

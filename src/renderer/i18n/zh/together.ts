@@ -5,7 +5,7 @@ export const togetherZh: Translated<typeof togetherEn> = {
   together: {
     title: '合并后的检查',
     finding: {
-      passed_other: '{{names}} 合入 {{base}} 后通过检查。',
+      passed_other: '{{names}} 合并后通过检查。',
       'fails-together': '{{names}} 各自通过检查，合在一起却失败。',
       'fails-with-base': '{{names}} 单独通过检查，但加上 {{base}} 的新改动后失败。',
       'fails-alone': '{{names}} 未通过检查。',
