@@ -10,6 +10,9 @@ import { scratchFolder } from '../../support/folder'
 
 const CHECK = 'echo "out $1"; echo "err $1" >&2; [ "$2" != read ] || cat; echo "$1" >>"$SEEN"; exit "$1"\n'
 
+/** The bash of macOS has no `|&`. */
+const WITH_ERRORS = spawnSync('bash', ['-c', ': |& :']).status === 0 ? '|&' : '2>&1 |'
+
 const check = fc
   .tuple(
     fc.constantFrom('', '', 'A=1 ', 'env B="x y" '),
@@ -54,7 +57,7 @@ const { list } = fc.letrec<{ command: string; pipeline: string; list: string }>(
     .tuple(
       fc.constantFrom('', '', '', '! '),
       tie('command'),
-      fc.constantFrom('', '', ' | tail -1', ' |& sort', ' | grep out'),
+      fc.constantFrom('', '', ' | tail -1', ` ${WITH_ERRORS} sort`, ' | grep out'),
     )
     .map((parts) => parts.join('')),
   list: fc
@@ -126,7 +129,7 @@ test('recording changes neither the output nor the status of a line, and sees ev
 
 test.each([
   'set -x; sh check.sh 0; sh check.sh 1 2>&1 | cat; sh check.sh 2; echo $?',
-  'TIMEFORMAT=took; time sh check.sh 1 |& cat',
+  `TIMEFORMAT=took; time sh check.sh 1 ${WITH_ERRORS} cat`,
   'sh check.sh 3 & wait $!; echo $?',
   'echo typed | sh check.sh 0 read # a comment',
   'cat <<END | sh check.sh 1 read >/dev/null\n$LINENO\nEND\nmissing',

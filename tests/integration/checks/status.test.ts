@@ -194,3 +194,13 @@ test('the setting names further checks, and a pipe hides no failure of one that 
   expect(session.results().at(-1)).toMatchObject({ details: { checks: [{ kind: 'check', ...failed }] } })
   expect(await commands['checks.run'](session.at)).toMatchObject([failed, { outcome: 'failed', exitCode: 1 }])
 })
+
+test('a job’s edit during a check makes it stale', async () => {
+  const { bash: run, background } = shellTools({
+    files: { 'check.sh': `touch "$1"; ${gate('added.txt')}; sleep 0.2\n` },
+  })
+  await background(`${gate('begun.log')}; echo new > added.txt`)
+  expect((await run('sh check.sh begun.log')).details).toMatchObject({
+    checks: [{ outcome: 'passed', stale: true }],
+  })
+})

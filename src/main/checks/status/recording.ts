@@ -60,14 +60,22 @@ function toOutcome(
   return output.split('\n').some(isRedirectError) ? 'unknown' : 'failed'
 }
 
+function hasRunningJobs(jobs: Jobs): boolean {
+  return jobs.list().some(({ status }) => status === 'running')
+}
+
 class Recording implements CheckWatch {
+  readonly #hadJobs: boolean
+
   constructor(
     private readonly line: Line,
     private readonly file: string,
     private readonly plan: CheckPlan | null,
     private readonly guessed: readonly GuessedCheck[],
     private readonly before: Listing | undefined,
-  ) {}
+  ) {
+    this.#hadJobs = hasRunningJobs(line.jobs)
+  }
 
   get script(): string | undefined {
     return this.plan?.script
@@ -83,7 +91,7 @@ class Recording implements CheckWatch {
       before,
       after: hasResult ? await listInTime(root) : undefined,
       logs: plan?.logs ?? [],
-      isShared: jobs.list().some(({ status }) => status === 'running'),
+      isShared: this.#hadJobs || hasRunningJobs(jobs),
     }
     if (!record) return this.#guess(job, files)
     const runs = await Promise.all(plan.checks.map((check) => this.#readCheck(check, record, job, files)))
