@@ -11,7 +11,8 @@ import { scratchFolder } from '../../support/folder'
 const CHECK = 'echo "out $1"; echo "err $1" >&2; [ "$2" != read ] || cat; echo "$1" >>"$SEEN"; exit "$1"\n'
 
 /** The bash of macOS has no `|&`. */
-const WITH_ERRORS = spawnSync('bash', ['-c', ': |& :']).status === 0 ? '|&' : '2>&1 |'
+const hasOldBash = spawnSync('bash', ['-c', ': |& :']).status !== 0
+const WITH_ERRORS = hasOldBash ? '2>&1 |' : '|&'
 
 const check = fc
   .tuple(
@@ -84,7 +85,7 @@ const line = fc
 async function runBothWays(folder: string, text: string) {
   const file = path.join(folder, 'record').replaceAll(path.sep, '/')
   const seen = path.join(folder, 'seen')
-  const plan = planChecks((await bashParser())!, text, { file, configured: [], functions: [] })
+  const plan = planChecks((await bashParser())!, text, { file, configured: [], functions: [], hasOldBash })
   if (!plan) return null
   const run = (script: string) => {
     for (const one of [file, seen]) rmSync(one, { force: true })
@@ -105,6 +106,7 @@ async function runBothWays(folder: string, text: string) {
   const [plain, recorded] = [run(text), run(plan.script)]
   const record = parseRecord(readFileSync(file, 'utf8'))!
   const statuses = plan.checks
+    .filter(({ command }) => command.includes('check.sh'))
     .flatMap(({ probe = -1 }) => record.get(probe) ?? [])
     .map(({ status }) => status)
   return { plain, recorded, statuses }
@@ -119,7 +121,7 @@ test('recording changes neither the output nor the status of a line, and sees ev
       if (!both) return
       compared++
       expect(both.recorded).toEqual(both.plain)
-      const statuses = both.statuses.filter((status) => status !== 127).map(String)
+      const statuses = both.statuses.map(String)
       expect(statuses.sort()).toEqual(both.plain.seen.split('\n').filter(Boolean).sort())
     }),
     { seed: 20_270_101, numRuns: Number(process.env.PROPERTY_RUNS ?? 60) },

@@ -15,6 +15,7 @@ const MAX_DEPTH = 3
 const LOOKS_AT_ITSELF =
   /\b(BASH_COMMAND|BASH_XTRACEFD|__coppice\w*)\b|\.coppice-status|\$\{?_\b|\btrap\b.*\b(DEBUG|RETURN)\b|\b(set|(ba|da|z)?sh)( +[-+]\w+)* +(-[a-z]*v|-[a-z]*o +verbose)/
 const TRACES = /\b(set|(ba|da|z)?sh)( +[-+]\w+)* +-[a-z]*x|\bxtrace\b/
+const ACTS_ON_FAILURE = /\b(set|(ba|da|z)?sh)( +[-+]\w+)* +-[a-z]*e|\b(errexit|ERR)\b/
 /** These read their input to its end, so they never cut a check short. */
 const READS_ALL = /^(tail|cat|tee|sort|uniq|wc|cut|tr)$/
 /** What these start can reach the same files as the line itself. */
@@ -52,6 +53,8 @@ export interface PlanOptions {
   configured: readonly string[]
   /** The shell functions that earlier commands defined. */
   functions: readonly string[]
+  /** In bash 3.2, a failed pipe triggers `set -e` and an ERR trap only if it ends with a simple command. */
+  hasOldBash: boolean
 }
 
 interface Context {
@@ -97,6 +100,7 @@ function findInnerScript(words: readonly Word[]): { shell: string; words: Word[]
 class Planner {
   readonly checks: FoundCheck[] = []
   readonly logs: string[] = []
+  wrapsEndOfPipe = false
   #probes = 0
   #changes = 0
 
@@ -207,6 +211,7 @@ class Planner {
     // `|&` is a `2>&1` after the command's own redirects, so it has to move inside.
     const mixing = /^([ \t]|\\\n)*\|&/.exec(source.slice(end))?.[0] ?? ''
     const { file } = this.options
+    this.wrapsEndOfPipe ||= isAfterPipe && next !== '|'
     const closing = `${mixing && ' 2>&1'}${closeProbe(file, probe, isExempt)}${mixing.slice(0, -1)}`
     edits.push(
       { start, end: start, text: openProbe(file, probe, isCheck) },
@@ -261,5 +266,6 @@ export function planChecks(parser: Parser, line: string, options: PlanOptions): 
   const planner = new Planner(parser, line, options)
   const script = planner.rewrite(line, { readers: () => [], canRecord: true, isBash: true, depth: 0 })
   if (script === null) return null
+  if (options.hasOldBash && planner.wrapsEndOfPipe && ACTS_ON_FAILURE.test(line)) return null
   return { checks: planner.checks, logs: planner.logs, script: startRecord(options.file) + script }
 }

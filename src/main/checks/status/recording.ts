@@ -186,7 +186,8 @@ export async function watchChecks(line: Line): Promise<CheckWatch | undefined> {
   const file = await jobs.nameRecordFile(scratch)
   const parser = (await jobs.usesBash()) ? await bashParser() : null
   const functions = [...jobs.shell.carried.functions.keys()]
-  const plan = parser && planChecks(parser, command, { file, configured, functions })
+  const hasOldBash = process.platform === 'darwin'
+  const plan = parser && planChecks(parser, command, { file, configured, functions, hasOldBash })
   const guessed = guessChecks(command, configured)
   // Without a watch, the summary would guess from the text.
   if ((plan?.checks.length ?? 0) + guessed.length === 0) return undefined
