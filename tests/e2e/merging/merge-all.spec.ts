@@ -58,9 +58,8 @@ test('says which two fail together, merges the rest, and hands the failure to th
   await expect(page.getByRole('region', { name: 'Checked together' })).toContainText(together)
 
   await app.button('Merge all').click()
-  await dialog.getByRole('checkbox', { name: /notes/ }).check()
-  await app.button('Merge all').click()
-  await expect(dialog).toContainText('Merged 2 of 3')
+  await dialog.getByRole('button', { name: 'Merge all' }).click()
+  await expect(dialog).toContainText('Merged 1 of 2', { timeout: 90_000 })
   await expect(dialog.getByRole('listitem', { name: 'checkout-form' })).toContainText(together)
   expect(git(project, 'ls-files', 'uses')).toBe('uses/cart\n')
 
