@@ -1,3 +1,4 @@
+import { readdirSync } from 'node:fs'
 import { availableParallelism } from 'node:os'
 import { defineConfig } from 'vitest/config'
 import { assets } from './tests/support/assets.ts'
@@ -15,21 +16,29 @@ const NEED_OWN_PROCESS = [
   'tests/integration/tools/shell/output.test.ts',
 ]
 
+/**
+ * The folders of a group share their processes, because loading the engine again for each file would add minutes.
+ * One group for all would be slow too: a process that has grown takes longer to start each program.
+ */
+const FOLDERS = readdirSync(new URL('tests/integration', import.meta.url))
+const GROUPS = Array.from({ length: Math.ceil(FOLDERS.length / 3) }, (_, at) =>
+  FOLDERS.slice(at * 3, at * 3 + 3),
+)
+
 export default defineConfig({
   plugins: [assets(), nodeWorkers()],
   test: {
     projects: [
       { extends: true, test: { name: 'isolated', include: NEED_OWN_PROCESS } },
-      // Loading the engine again for each file would add minutes.
-      {
-        extends: true,
+      ...GROUPS.map((folders) => ({
+        extends: true as const,
         test: {
-          name: 'shared',
-          include: ['tests/integration/**/*.test.ts'],
+          name: folders[0],
+          include: folders.map((folder) => `tests/integration/${folder}/**/*.test.ts`),
           exclude: NEED_OWN_PROCESS,
           isolate: false,
         },
-      },
+      })),
     ],
     restoreMocks: true,
     unstubEnvs: true,
