@@ -49,7 +49,8 @@ test('says which two fail together, merges the rest, and hands the failure to th
   await app.button('Merge all').click()
   await expect(dialog.getByRole('checkbox', { checked: true })).toHaveCount(2)
   await expect(dialog.getByRole('checkbox', { name: /notes.*Not checked/ })).not.toBeChecked()
-  await dialog.getByRole('button', { name: /Check (now|again)/ }).click()
+  // The button is disabled if the background run has begun, which will do as well.
+  await dialog.getByRole('button', { name: /Check (now|again)/ }).click({ force: true })
   const together = 'a-rename-tax and checkout-form pass alone, and fail together.'
   await expect(dialog).toContainText(together)
   await dialog.getByRole('button', { name: /sh check\.sh/ }).click()
