@@ -11,6 +11,9 @@ import { endsOnQuestion } from './prose-question'
 const MAX_QUESTION_CHARACTERS = 1500
 const MAX_LISTED = 10
 
+/** These hold however old they are. Dismissing a row does not accept its removed tests. */
+const LASTING = new Set<Entry['type']>(['required-checks', 'audit'])
+
 const ENDINGS: Record<TurnOutcome, Work['ending']> = {
   done: 'done',
   blocked: 'done',
@@ -91,12 +94,13 @@ function describeGoal(path: readonly Entry[], since: number, hasPassed: boolean)
 /** `since` is when the session last left the inbox. */
 export function readWork(path: readonly Entry[], since: number, fileCount: number): Work {
   const { status, checks, audit } = readVerdict(
-    path.filter(({ type, at }) => at >= since || type === 'required-checks'),
+    path.filter(({ type, at }) => at >= since || LASTING.has(type)),
   )
   const goal = describeGoal(path, since, status === 'passed')
   const ending = readEnding(path)
   const arePassing = checks.length > 0 && checks.every(({ outcome, stale }) => outcome === 'passed' && !stale)
-  const tests = (audit?.tests ?? []).filter(({ change }) => change !== 'added')
+  const shown = fileCount + checks.length > 0 ? audit : undefined
+  const tests = (shown?.tests ?? []).filter(({ change }) => change !== 'added')
   return {
     ending,
     question: ending === 'done' ? readQuestion(path, since) : undefined,
@@ -105,7 +109,7 @@ export function readWork(path: readonly Entry[], since: number, fileCount: numbe
     tests: tests
       .toSorted((one, other) => Number(isLostTest(other)) - Number(isLostTest(one)))
       .slice(0, MAX_LISTED),
-    checkFiles: audit?.checkFiles.slice(0, MAX_LISTED) ?? [],
+    checkFiles: shown?.checkFiles.slice(0, MAX_LISTED) ?? [],
     needsAcceptance: goal?.reason === 'needs-acceptance' || (arePassing && needsAcceptance(audit)),
     goal,
     fileCount,

@@ -73,7 +73,10 @@ export class Rechecks {
   request(delayMs = Math.max(GATHER_MS, this.#restMs)): void {
     if (this.#isClosed) return
     this.#isWanted = true
-    if (!this.#running) this.#timer ??= setTimeout(() => (this.#running = this.#run()), delayMs)
+    if (this.#running) return
+    this.#timer ??= setTimeout(() => {
+      this.#running = this.#run()
+    }, delayMs)
   }
 
   /** Starts or ends the watch for edits from outside. */

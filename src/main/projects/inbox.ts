@@ -214,7 +214,7 @@ export class Inbox {
         : (earlier.work?.fileCount ?? 0)
       row.hasNewChanges = false
       const work = { ...NO_WORK, fileCount, usage: sumUsage(log.path) }
-      const working: InboxRecord = { ...earlier, phase: 'working', work, head: undefined }
+      const working: InboxRecord = { ...earlier, phase: 'working', work, head: undefined, unread: false }
       // Only the start needs to be stored.
       if (earlier.phase === 'working') row.record = working
       else this.#store(row, working)

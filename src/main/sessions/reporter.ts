@@ -222,6 +222,8 @@ function findActivity(path: readonly Entry[], state: SessionState): SessionSumma
     const call = findCall(path, callId)
     const invocation = call && parseCall(call)
     if (invocation?.name === 'Bash') return { command: findSubject(invocation), since }
+    const check = call ? undefined : latest(path, 'check-start', (entry) => entry.callId === callId)
+    if (check) return { command: check.command, since }
   }
   const job = awaitedJob(state)
   return job ? { command: job.command, since: job.startedAt } : null

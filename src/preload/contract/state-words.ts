@@ -6,7 +6,7 @@ export const STATE_WORDS = {
   en: {
     'needs-approval': 'Needs your approval',
     'needs-answer': 'Needs your answer',
-    'needs-acceptance': 'Test changes need you',
+    'needs-acceptance': 'Needs your decision',
     paused: 'Paused',
     interrupted: 'Interrupted',
     'turn-failed': 'Failed with an error',
@@ -25,7 +25,7 @@ export const STATE_WORDS = {
   zh: {
     'needs-approval': '等待你批准',
     'needs-answer': '等待你回答',
-    'needs-acceptance': '测试改动待你确认',
+    'needs-acceptance': '需要你决定',
     paused: '已暂停',
     interrupted: '已中断',
     'turn-failed': '出错，无法继续',

@@ -2,10 +2,14 @@ import { appendFileSync, readFileSync, writeFileSync } from 'node:fs'
 import path from 'node:path'
 import { expect, test, vi } from 'vitest'
 import type { WorkState } from '#contract/inbox'
+import { readRecord } from '../../../src/main/history/inbox-record'
 import { SessionLog } from '../../../src/main/history/session-log'
+import { StoragePaths } from '../../../src/main/system/storage/paths'
 import { makeWorld, startEngine, until, type World } from '../../support/engine'
+import { scratchFolder } from '../../support/folder'
 import { call } from '../../support/model-server'
 import { commitAll, git } from '../../support/repository'
+import { samplePath } from '../../support/samples'
 import { writeFiles } from '../../support/scratch'
 import { GIT_SETTINGS } from '../../support/worktrees'
 
@@ -22,12 +26,12 @@ async function start(world: World) {
       .at(-1)
   return {
     ...started,
-    async reaches({ sessionId }: { sessionId: string }, state: WorkState | null) {
+    reaches: async ({ sessionId }: { sessionId: string }, state: WorkState | null) => {
       await expect.poll(() => latest(sessionId)?.state, { timeout: 20_000, interval: 10 }).toBe(state)
       return latest(sessionId)!
     },
     /** A task in a session that is not on screen. */
-    async send(text: string) {
+    send: async (text: string) => {
       const at = { root: world.root, sessionId: (await commands['session.create']({ root: world.root })).id }
       await commands['session.send']({ ...at, text, when: 'now' })
       return at
@@ -160,4 +164,11 @@ test.each(['merge', 'squash'] as const)('a worktree leaves the inbox after a %s'
   const merging = { root: at.root, token, message: 'Add b', goal: 'land', method } as const
   expect(await commands['merge.run'](merging)).toMatchObject({ kind: 'merged' })
   await reaches(at, null)
+})
+
+test('a version 1 record opens whole, and a damaged one counts as none', async () => {
+  const sample = readFileSync(samplePath('inbox-v1.json'), 'utf8')
+  const home = scratchFolder({ 'coppice/inbox/a.json': sample, 'coppice/inbox/b.json': sample.slice(0, 40) })
+  const storage = new StoragePaths({ COSTRICT_CONFIG_DIR: home })
+  expect([await readRecord(storage, 'a'), await readRecord(storage, 'b')]).toEqual([JSON.parse(sample), null])
 })

@@ -37,7 +37,7 @@ function GoalFacts({ goal, state }: { goal: Work['goal']; state: WorkState }): R
   return (
     <>
       {state !== 'goal-not-met' && <span>{t(`inbox.goal.${goal.status}`)} </span>}
-      {goal.reason && <span>{t(`inbox.reason.${goal.reason}`)} </span>}
+      {goal.reason && goal.reason !== 'needs-acceptance' && <span>{t(`inbox.reason.${goal.reason}`)} </span>}
       {goal.sentBack > 0 && <span>{t('inbox.sentBack', { count: goal.sentBack })} </span>}
     </>
   )

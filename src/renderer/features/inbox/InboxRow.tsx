@@ -46,7 +46,8 @@ function Figures({ work: { fileCount, lines, usage }, at }: { work: Work; at: nu
     <div className="inbox-figures muted figures">
       <p>
         {fileCount > 0 && t('inbox.files', { count: fileCount })}
-        {fileCount > 0 && lines && ` · +${lines.added} −${lines.removed}`}
+        {lines && lines.added > 0 && ` +${lines.added}`}
+        {lines && lines.removed > 0 && ` −${lines.removed}`}
       </p>
       <p>
         {usage.cost === undefined

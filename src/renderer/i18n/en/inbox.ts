@@ -39,7 +39,6 @@ export const inboxEn = {
       'unknown-price': 'The model’s price is unknown',
       'no-progress': 'Made no progress',
       flaky: 'A check is flaky',
-      'needs-acceptance': 'Passes only if you accept this',
       'cannot-run': 'A check could not be run',
       'files-changing': 'The files kept changing',
     },

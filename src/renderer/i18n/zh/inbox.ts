@@ -33,7 +33,6 @@ export const inboxZh: Translated<typeof inboxEn> = {
       'unknown-price': '模型的价格未知',
       'no-progress': '没有进展',
       flaky: '有检查结果不稳定',
-      'needs-acceptance': '你接受后才算通过',
       'cannot-run': '有检查无法运行',
       'files-changing': '文件一直在变化',
     },

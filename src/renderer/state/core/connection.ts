@@ -1,4 +1,4 @@
-import type { Project } from '#contract/app-state'
+import type { AppState, Project } from '#contract/app-state'
 import type { Entry } from '#contract/entries'
 import type { AppEvent, SessionSummary } from '#contract/events'
 import { runMenuAction } from './actions'
@@ -64,12 +64,17 @@ function mayChangeFiles(entry: Entry): boolean {
   return entry.type === 'changes' || entry.type === 'restore-end'
 }
 
+function receiveAppState(state: AppState): void {
+  const hasSwitched = state.activeRoot !== useApp.getState().activeRoot
+  useApp.setState(state)
+  // A folder was opened, from here or from the command line.
+  if (hasSwitched) closeInbox()
+}
+
 function receive(event: AppEvent): void {
   switch (event.type) {
     case 'app':
-      // A folder was opened, from here or from the command line.
-      if (event.state.activeRoot !== useApp.getState().activeRoot) closeInbox()
-      return useApp.setState(event.state)
+      return receiveAppState(event.state)
     case 'files-changed':
       void loadBranch(event.root)
       return receiveFilesChanged(event.isComplete)

@@ -3,7 +3,7 @@ import type { AppState, Project } from '#contract/app-state'
 import { useApp } from './app-state'
 import { getPath, request } from './bridge'
 import { perform } from './refusals'
-import { closeInbox } from './view'
+import { closeInbox, useView } from './view'
 
 /** By project root. `null` where the folder is on no branch. */
 export const useBranches = create<Record<string, string | null>>(() => ({}))
@@ -40,8 +40,9 @@ export async function openDropped(files: File[]): Promise<void> {
 }
 
 export function activateProject(root: string | null): void {
-  closeInbox()
-  void perform('tab.activate', { root })
+  const wasInInbox = useView.getState().isInboxOpen
+  // Afterwards, or the earlier tab's session would be shown for a moment, and so count as read.
+  void perform('tab.activate', { root }).then(() => wasInInbox && closeInbox())
 }
 
 export function activateNeighbour(step: 1 | -1): void {
