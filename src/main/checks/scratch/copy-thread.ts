@@ -39,6 +39,8 @@ export interface SurveyRequest extends ListingRequest {
 export interface Survey {
   /** Equal keys mean equal source code and unchanged dependencies. */
   key: string
+  /** Of what has to be copied. */
+  fileCount: number
   bytes: number
   mounted: string[]
   outputs: string[]
@@ -108,7 +110,15 @@ function survey(): Survey {
     if (item.kind !== 'folder' && isKept(item)) key.update(`\0${item.name}\0${stamp(item)}`)
   const { outputs, repositories, installations } = listing
   const names = [...mounted].map(({ name }) => name)
-  return { key: key.digest('hex'), bytes, mounted: names, outputs, repositories, installations }
+  return {
+    key: key.digest('hex'),
+    fileCount: items.length,
+    bytes,
+    mounted: names,
+    outputs,
+    repositories,
+    installations,
+  }
 }
 
 function fill({ folder, relinks, unreadable }: FillRequest): Filled {
@@ -143,11 +153,11 @@ function fill({ folder, relinks, unreadable }: FillRequest): Filled {
 
   function copyFile({ name, stats }: Item, extra?: Extra): void {
     const [source, target] = [path.join(top, name), path.join(folder, name)]
-    const mayMove =
-      relinks && extra?.isDependency && stats.size < MAX_READ_BYTES && NAMES_ITS_PLACE.test(name)
-    const content = mayMove ? fs.readFileSync(source) : null
-    if (content?.includes(0) === false)
-      fs.writeFileSync(target, moveInText(content.toString(), move), { mode: stats.mode, flag: 'wx' })
+    // `copyFile` truncates its target, and ext4 then writes each file to the disk at once.
+    const content = stats.size > MAX_READ_BYTES ? null : fs.readFileSync(source)
+    const mayMove = relinks && extra?.isDependency && NAMES_ITS_PLACE.test(name)
+    const moved = mayMove && content?.includes(0) === false ? moveInText(content.toString(), move) : content
+    if (moved !== null) fs.writeFileSync(target, moved, { mode: stats.mode, flag: 'wx' })
     else fs.copyFileSync(source, target, fs.constants.COPYFILE_FICLONE | fs.constants.COPYFILE_EXCL)
     if (extra && !extra.isDependency) fs.utimesSync(target, LONG_AGO, LONG_AGO)
     else if (!extra && fs.lstatSync(source).ctimeMs !== stats.ctimeMs) isSteady = false

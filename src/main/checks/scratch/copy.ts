@@ -17,13 +17,21 @@ import { RESERVED_DISK_BYTES } from '../../journal/folder-kinds'
 import type { ProjectCopy } from '../../sandbox/confinement'
 import { isInside } from '../../system/fs/paths'
 import { resolveExisting } from '../../system/fs/probe'
+import { logged } from '../../system/log'
+import { runInThread } from '../../system/process/worker-job'
 import type { BlobStore } from '../../system/storage/blobs'
 import type { Filled, FillRequest, Survey, SurveyRequest } from './copy-thread'
 // oxlint-disable-next-line import/default -- The bundler makes this export.
 import startThread from './copy-thread?nodeWorker'
 import { type ListingRequest, MAX_COPIED_FILES, MAX_COPIED_GB, TOO_LARGE } from './listing'
 import { describeContent, nameOverlay, type Overlay, writeOverlay } from './overlay'
+// oxlint-disable-next-line import/default -- The bundler makes this export.
+import startRemoval from './remove-thread?nodeWorker'
 import { matchUnreadable, type Unreadable } from './unreadable'
+
+/** A smaller copy is removed sooner than a thread starts. */
+const MANY_FILES = 1000
+const REMOVAL_MS = 5 * 60_000
 
 /** With neither part, the project's folder as it is. */
 export interface ScratchFiles {
@@ -48,6 +56,7 @@ export class Copier {
   readonly #thread: Worker
   readonly #overlay: Overlay
   readonly survey: Promise<Survey>
+  #fileCount = 0
 
   constructor(private readonly request: CopyRequest) {
     const { top, root, skipped, keepsOutput, canMount, files } = request
@@ -79,6 +88,7 @@ export class Copier {
     // Some tools take the project's name from its folder.
     const folder = path.join(parent, 'copy', path.basename(top))
     await mkdir(folder, { recursive: true })
+    this.#fileCount = survey.fileCount
     const fromTree = await this.#writeTree(folder, survey.bytes)
     if (!fromTree) await requireSpace(folder, survey.bytes)
     this.#thread.postMessage({ folder, relinks: !isInPlace, unreadable } satisfies FillRequest)
@@ -103,6 +113,12 @@ export class Copier {
     return { folder, original: top, exposed, mounts: isInPlace ? mounts : null, isSteady }
   }
 
+  /** Empties `parent` if the copy is large. What remains goes with the temporary folder. */
+  async clear(parent: string): Promise<void> {
+    if (this.#fileCount < MANY_FILES) return
+    await runInThread(startRemoval, parent, { limitMs: REMOVAL_MS }).catch(logged('remove a scratch copy'))
+  }
+
   async close(): Promise<void> {
     await this.#thread.terminate()
   }
@@ -118,6 +134,7 @@ export class Copier {
     const git = { ...inFolder(files.tree.git, top), signal }
     const size = await measureTree(git, files.tree.id)
     if (size.files > MAX_COPIED_FILES || size.bytes > MAX_COPIED_GB * 2 ** 30) throw new Error(TOO_LARGE)
+    this.#fileCount += size.files
     await requireSpace(folder, size.bytes + otherBytes)
     return checkOutInto(git, files.tree.id, size, folder)
   }

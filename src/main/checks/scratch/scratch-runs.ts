@@ -14,6 +14,7 @@ import type { StoragePaths } from '../../system/storage/paths'
 import type { Carried } from '../../workspace/jobs/shell-state'
 import { buildEnvironment, type CommandClearance, type CommandEnd, runCommand } from './command'
 import { Copier, type CopyRequest, type ScratchFiles } from './copy'
+import type { Filled } from './copy-thread'
 import { findUnmetFile, hasPackagesAbove, INSTALLS } from './dependencies'
 import { findServersIn } from './servers'
 import { Slots } from './slots'
@@ -69,6 +70,10 @@ interface Plan extends ScratchRequest {
   cwd: string
   cleared: { command: string; clearance: CommandClearance }[]
   copying: CopyRequest
+}
+
+interface Tried extends Filled {
+  results: ScratchResult[]
 }
 
 /** Runs commands in sandboxed scratch copies of one project, and remembers the results by content. */
@@ -215,15 +220,11 @@ export class ScratchRuns implements ScratchRunner {
     return JSON.stringify([await copier.identify(asksGit), cwd, commands, shell, copying.unreadable])
   }
 
-  #tryCopy(
-    plan: Plan,
-    copier: Copier,
-    isOnce = false,
-  ): Promise<{ results: ScratchResult[]; isSteady: boolean }> {
+  #tryCopy(plan: Plan, copier: Copier, isOnce = false): Promise<Tried> {
     const { root, mainCheckout, services } = this.options
     const { cwd, commands, carried, signal, onOutput, timeLimitMs = TIME_LIMIT_MS } = plan
     const { top } = plan.copying
-    return services.sandbox.withTemporaryFolder(async (parent) => {
+    const tryIn = async (parent: string): Promise<Tried> => {
       if (isInside(top, parent)) throw new Error("the system's temporary folder is inside the project")
       // The thread must have ended before its folder is removed.
       const copy = await copier.write(path.join(parent, 'work')).finally(() => copier.close())
@@ -249,7 +250,10 @@ export class ScratchRuns implements ScratchRunner {
         results.push(await trial.check(command, clearance, isOnce))
       }
       return { results, isSteady: copy.isSteady }
-    })
+    }
+    return services.sandbox.withTemporaryFolder((parent) =>
+      tryIn(parent).finally(() => copier.clear(path.join(parent, 'work'))),
+    )
   }
 }
 
