@@ -65,7 +65,7 @@ test('says which two fail together, merges the rest, and hands the failure to th
   expect(git(project, 'ls-files', 'uses')).toBe('uses/cart\n')
 
   model.script({ text: 'I see the new name.' })
-  await app.button('Ask the agent to fix it').click()
+  await dialog.getByRole('button', { name: 'Ask the agent to fix it' }).click()
   await expect(app.conversation).toContainText('I see the new name.')
   expect(model.requests.at(-1)!.messages.map(messageText).join()).toMatch(
     /no such name.*updated from main.*\+vat/s,
