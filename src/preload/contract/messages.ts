@@ -67,6 +67,7 @@ const replyWarningSchema = z.object({
     'effort-refused',
     'images-unseen',
     'image-refused',
+    // Only in older logs.
     'no-cache',
     'tool-refused',
     'tool-markup',

@@ -8,6 +8,7 @@ export const MIN_CONTEXT_WINDOW = 1000
 export const PROTOCOLS = {
   chat: { label: 'Chat Completions', path: '/chat/completions' },
   responses: { label: 'Responses', path: '/responses' },
+  messages: { label: 'Anthropic Messages', path: '/messages' },
 }
 export type ProtocolName = keyof typeof PROTOCOLS
 export type ProtocolChoice = 'auto' | ProtocolName

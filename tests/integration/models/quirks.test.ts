@@ -260,9 +260,3 @@ test.each([
     marked,
   )
 })
-
-test('Anthropic’s own compatibility endpoint comes with a warning about its cost', async () => {
-  const { server, ask } = await providerModel('https://api.anthropic.com/v1')
-  server.script(ok)
-  expect((await ask()).warnings).toMatchObject([{ kind: 'no-cache' }])
-})

@@ -6,6 +6,7 @@ import { type Endpoint, providerAt } from '../profiles/endpoint'
 import { classifyEmbeddedError, classifyUnexpectedBody } from '../request/classify'
 import { type Connection, Exchange } from '../request/exchange'
 import { maybeText, modelListSchema } from './lenient'
+import { withoutVariable } from './without-variable'
 
 /** Streams one request through the `openai` SDK, for the adapters that use it. */
 export async function* streamOpenAi(
@@ -29,29 +30,25 @@ export async function* streamOpenAi(
 /** A client that takes nothing from the environment, which may hold another provider's credentials. */
 async function createClient(endpoint: Endpoint, send: typeof fetch): Promise<OpenAI> {
   const sdk = await import('openai')
-
-  // No option turns this variable off, and a malformed value makes the constructor throw.
-  const customHeaders = process.env.OPENAI_CUSTOM_HEADERS
-  if (customHeaders !== undefined) delete process.env.OPENAI_CUSTOM_HEADERS
-  try {
-    return new sdk.OpenAI({
-      baseURL: endpoint.baseUrl,
-      // The SDK insists on a key even where the header is left out.
-      apiKey: endpoint.key || 'none',
-      ...credentialsFor(endpoint),
-      adminAPIKey: null,
-      organization: null,
-      project: null,
-      webhookSecret: null,
-      logLevel: 'off',
-      maxRetries: 0,
-      // `Exchange` has the time limits. This is the longest that a timer can wait.
-      timeout: 2 ** 31 - 1,
-      fetch: send,
-    })
-  } finally {
-    if (customHeaders !== undefined) process.env.OPENAI_CUSTOM_HEADERS = customHeaders
-  }
+  return withoutVariable(
+    'OPENAI_CUSTOM_HEADERS',
+    () =>
+      new sdk.OpenAI({
+        baseURL: endpoint.baseUrl,
+        // The SDK insists on a key even where the header is left out.
+        apiKey: endpoint.key || 'none',
+        ...credentialsFor(endpoint),
+        adminAPIKey: null,
+        organization: null,
+        project: null,
+        webhookSecret: null,
+        logLevel: 'off',
+        maxRetries: 0,
+        // `Exchange` has the time limits. This is the longest that a timer can wait.
+        timeout: 2 ** 31 - 1,
+        fetch: send,
+      }),
+  )
 }
 
 function credentialsFor({ baseUrl, key }: Endpoint): Pick<ClientOptions, 'defaultHeaders' | 'fetchOptions'> {

@@ -1,6 +1,6 @@
 import type { Effort, Reply } from '#contract/messages'
 import type { ProtocolName } from '#contract/model-options'
-import type { ModelRequest, ReplyListener } from '../../agent/model'
+import type { ModelLimits, ModelRequest, ReplyListener } from '../../agent/model'
 import type { BlobStore } from '../../system/storage/blobs'
 import type { Connection } from '../request/exchange'
 import type { RequestError } from '../request/request-error'
@@ -27,6 +27,7 @@ export interface RequestTarget<Own extends Quirks = Quirks> {
   /** As in `Reply.host`. Reasoning and signatures go back only to the host that they came from. */
   host: string
   model: string
+  limits: ModelLimits
   quirks: Own
   blobs: BlobStore
 }
@@ -38,8 +39,6 @@ export interface RequestTarget<Own extends Quirks = Quirks> {
 export interface ProtocolAdapter<Own extends Quirks = Quirks> {
   /** Whether the automatic choice starts with this protocol at an address. */
   isDefaultAt(baseUrl: string): boolean
-  /** `false` warns the user that every request is billed in full. */
-  cachesPromptsAt(baseUrl: string): boolean
   /** Sends one request. Rejects with a `RequestError` unless the whole reply arrives. */
   send(
     request: ModelRequest,

@@ -1,11 +1,13 @@
 import { PROTOCOL_NAMES, type ProtocolChoice, type ProtocolName } from '#contract/model-options'
 import { chatAdapter } from './chat/adapter'
+import { messagesAdapter } from './messages/adapter'
 import type { ProtocolAdapter } from './protocol'
 import { responsesAdapter } from './responses/adapter'
 
 export const ADAPTERS: Record<ProtocolName, ProtocolAdapter> = {
   chat: chatAdapter,
   responses: responsesAdapter,
+  messages: messagesAdapter,
 }
 
 /** Where several protocols are the default at an address, the last in `PROTOCOLS` wins. */

@@ -8,7 +8,6 @@ import type { Secrets } from '../../system/secrets/secrets'
 import type { BlobStore } from '../../system/storage/blobs'
 import type { Endpoint } from '../profiles/endpoint'
 import type { Answer, Delta } from '../protocols/protocol'
-import { ADAPTERS } from '../protocols/registry'
 import { usualIdleMs } from './exchange'
 import { Negotiation } from './negotiation'
 import { askForProperCall, findWarnings, holdsToolMarkup, isWindowFull } from './reply-checks'
@@ -61,9 +60,7 @@ export class RemoteModel implements Model {
       reply = await this.#sendWithRetries(askForProperCall(request, reply), listener, signal)
     }
     if (reply.finish === 'interrupted') return reply
-    const { protocol, quirks } = this.#negotiation
-    const isCached = ADAPTERS[protocol].cachesPromptsAt(this.options.endpoint.baseUrl)
-    const warnings = findWarnings(reply, request, quirks, isCached)
+    const warnings = findWarnings(reply, request, this.#negotiation.quirks)
     return warnings.length > 0 ? { ...reply, warnings } : reply
   }
 
@@ -128,7 +125,13 @@ export class RemoteModel implements Model {
       const stop = (): void => resolve(soFar)
       signal.addEventListener('abort', stop)
       void this.#negotiation
-        .send(request, { connection, host: this.#host, model, blobs }, attempt, onDelta, signal)
+        .send(
+          request,
+          { connection, host: this.#host, model, limits: this.limits, blobs },
+          attempt,
+          onDelta,
+          signal,
+        )
         .then(resolve, reject)
         .finally(() => signal.removeEventListener('abort', stop))
     })

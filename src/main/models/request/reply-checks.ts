@@ -11,12 +11,7 @@ const CUT_SHARE = 0.6
 const CUT_TOKENS = 1500
 
 /** What the user should know about a reply. Each warning is given once for a conversation and model. */
-export function findWarnings(
-  reply: Reply,
-  request: ModelRequest,
-  quirks: Quirks,
-  isCached: boolean,
-): ReplyWarning[] {
+export function findWarnings(reply: Reply, request: ModelRequest, quirks: Quirks): ReplyWarning[] {
   const found: ReplyWarning[] = []
   const { effort, messages, tools } = request
   if (wasPromptCut(reply, request)) found.push({ kind: 'prompt-cut', detail: String(reply.usage?.input) })
@@ -26,7 +21,6 @@ export function findWarnings(
   const known = refusedEarlier(messages, reply.model)
   const refused = quirks.refusedImages?.filter((blob) => blobs.has(blob) && !known.includes(blob)) ?? []
   if (refused.length > 0) found.push({ kind: 'image-refused', detail: refused.join() })
-  if (!isCached) found.push({ kind: 'no-cache', detail: '' })
   for (const { name } of tools) {
     if (quirks.refusedTools?.includes(wireName(name))) found.push({ kind: 'tool-refused', detail: name })
   }

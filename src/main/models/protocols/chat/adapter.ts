@@ -1,18 +1,15 @@
 import type { OpenAI } from 'openai'
 import type { ModelRequest } from '../../../agent/model'
 import { providerAt } from '../../profiles/endpoint'
-import { RequestError } from '../../request/request-error'
 import { listOpenAiModels, streamOpenAi } from '../openai-client'
 import { effortFor, matchQuirk, type ProtocolAdapter, type RequestTarget } from '../protocol'
+import { readStream } from '../read-stream'
 import { makeWellFormed } from '../wire-format'
 import { addCacheMarks, type ChatQuirks, wireMessages } from './messages'
 import { ReplyAssembler } from './reply'
 
 type Body = OpenAI.ChatCompletionCreateParamsStreaming
 type Change = Partial<ChatQuirks> | null
-
-/** How long the usage may take after the finish reason. Some servers never close the stream. */
-const USAGE_WAIT_MS = 5000
 
 /** The code is Azure's, for a model that lacks the operation. */
 const ASKS_FOR_RESPONSES = /v1\/responses|\bresponses (api|endpoint)|OperationNotSupported/i
@@ -26,30 +23,15 @@ const QUIRK_PATTERNS = {
 /** The Chat Completions protocol. */
 export const chatAdapter: ProtocolAdapter<ChatQuirks> = {
   isDefaultAt: () => true,
-  cachesPromptsAt: (baseUrl) => providerAt(baseUrl) !== 'anthropic',
   async send(request, target, onDelta, stop) {
     const body = await buildBody(request, target)
-    const assembler = new ReplyAssembler(onDelta)
-    const usageTimeout = new AbortController()
-    let usageWait: NodeJS.Timeout | undefined
-    const chunks = streamOpenAi(
-      target.connection,
-      (client, signal) => client.chat.completions.create(body, { signal }),
-      AbortSignal.any([stop, usageTimeout.signal]),
-    )
-    try {
-      for await (const chunk of chunks) {
-        assembler.add(chunk)
-        clearTimeout(usageWait)
-        if (assembler.finished) usageWait = setTimeout(() => usageTimeout.abort(), USAGE_WAIT_MS)
-      }
-    } catch (error) {
-      // After the finish reason, a broken connection costs only the usage.
-      if (!(assembler.finished && error instanceof RequestError && error.kind === 'incomplete')) throw error
-    } finally {
-      clearTimeout(usageWait)
-    }
-    return assembler.finish()
+    const open = (until: AbortSignal): AsyncIterable<unknown> =>
+      streamOpenAi(
+        target.connection,
+        (client, signal) => client.chat.completions.create(body, { signal }),
+        until,
+      )
+    return readStream(open, new ReplyAssembler(onDelta), stop)
   },
   listModels: listOpenAiModels,
   adapt: (refusal, request, quirks) =>

@@ -26,7 +26,6 @@ const QUIRK_PATTERNS = {
 /** The Responses protocol. The server keeps nothing, so each request holds the whole conversation. */
 export const responsesAdapter: ProtocolAdapter<ResponsesQuirks> = {
   isDefaultAt: (baseUrl) => ['openai', 'azure'].includes(providerAt(baseUrl)) && !isAzureDeployment(baseUrl),
-  cachesPromptsAt: () => true,
   async send(request, target, onDelta, stop) {
     const body = await buildBody(request, target)
     const assembler = new ResponseAssembler(onDelta)
