@@ -116,6 +116,8 @@ export class Report {
     if (goal && goal.status !== 'met') {
       const words = this.#replies.at(-1)?.calls.length === 0 && this.#replies.at(-1)?.text.trim()
       if (words) printNote(`The agent said: ${words}`)
+      if (goal.status === 'paused' && this.#mode === 'plan')
+        printNote('Plan mode runs no checks. To carry out the plan, go on with another --permission-mode.')
       return this.fail(describeGoal(goal), SUBTYPES[outcome])
     }
     if (goal) printNote(describeGoal(goal))

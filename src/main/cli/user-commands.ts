@@ -35,6 +35,8 @@ interface Context {
 }
 
 interface Runner {
+  /** Where the command does something else than in the window. */
+  description?: string
   /** The command acts on an earlier conversation, so it needs `-c` or `-r`. */
   needsSession?: true
   /** Returns what is wrong with the argument. It is called before any session or worktree is created. */
@@ -63,7 +65,7 @@ const CHECK_COMMANDS: Record<'goal' | 'checks', Runner> = {
     check: (action) => !action && 'Give a task: coppice -p "/goal TASK"',
     run: ({ engine, at, argument }) => settleGoal(engine, at, argument),
   },
-  checks: { run: ({ engine, at }) => runChecks(engine, at) },
+  checks: { description: 'Run the project’s checks', run: ({ engine, at }) => runChecks(engine, at) },
 }
 
 async function exportSession({ engine, at, argument }: Context): Promise<string | CommandOutcome> {
@@ -86,7 +88,7 @@ function formatHelp(): string {
     if (typeof handler === 'object' && 'windowOnly' in handler) return []
     const isRequired = typeof handler === 'object' && Boolean(handler.check?.(''))
     const usage = `/${name} ${isRequired || !argument ? argument : `[${argument}]`}`
-    return `  ${usage.padEnd(23)} ${description}`
+    return `  ${usage.padEnd(23)} ${(typeof handler === 'object' && handler.description) || description}`
   })
   return [
     'Give a task, a skill as "/NAME ARGUMENTS", or one of these:',

@@ -5,6 +5,8 @@ import { type FileChange, type FileState, isSameState } from './journal'
 import type { Audit, CheckRun, VerdictStatus } from './verdict'
 
 const MAX_CHANGED_PATHS = 200
+/** The exit code of `timeout`. */
+const TIMED_OUT = 124
 /** Tools write these files beside the sources. They are no change to the project. */
 export const CACHE_FILES = ['.pyc', '.tsbuildinfo', '.eslintcache', '.coverage', '.DS_Store']
 /** Variables that are known not to weaken a check. */
@@ -80,7 +82,11 @@ export function withRun(all: readonly TrackedRun[], logged: CheckRun): TrackedRu
   const run = logged.stale ? { ...logged, files: undefined, filesBefore: undefined } : logged
   const { key } = recogniseLine(run.command)
   const others = all.map((tracked) => besideRun(tracked, run))
-  const previous = others.find((tracked) => tracked.key === key && tracked.run.cwd === run.cwd)
+  const alike = others.filter((tracked) => tracked.key === key && tracked.run.cwd === run.cwd)
+  // Two of the user's commands are two checks, however little they differ.
+  const previous =
+    alike.find((tracked) => tracked.run.command === run.command) ??
+    alike.find((tracked) => !tracked.run.runBy || (!run.runBy && alike.length === 1))
   // A run that was cut short takes nothing from a result on the same files.
   const isKnown =
     previous &&
@@ -101,18 +107,19 @@ export function findRunOf(command: string, checks: readonly CheckRun[]): CheckRu
   const { key } = recogniseLine(command)
   const listVariables = (line: string): string =>
     (line.match(/(?<!\S)\w+=\S*/g) ?? []).filter((one) => !DISPLAY_VARIABLE.test(one)).join(' ')
-  return checks.findLast(
+  const alike = checks.filter(
     (run) =>
       (run.cwd === '' || run.runBy !== undefined) &&
       recogniseLine(run.command).key === key &&
       listVariables(run.command) === listVariables(command),
   )
+  return alike.findLast((run) => run.command === command) ?? alike.at(-1)
 }
 
 /** Whether a later pass covers a run that was filtered or could not be started. */
 function isCovered(run: CheckRun, later: readonly CheckRun[]): boolean {
   const { key, isFiltered } = recogniseLine(run.command)
-  const wasNotStarted = run.outcome === 'unknown' && (run.exitCode === 126 || run.exitCode === 127)
+  const wasNotStarted = run.outcome === 'unknown' && run.exitCode !== null && run.exitCode !== TIMED_OUT
   return later.some((other) => {
     if (!isProof(other) || other.kind !== run.kind) return false
     const wider = recogniseLine(other.command)

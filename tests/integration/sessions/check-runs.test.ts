@@ -30,6 +30,40 @@ describe('when a turn has changed files', () => {
     })
   })
 
+  test.each([
+    ['I removed the failing test, and all pass now.', 1],
+    ['The linter still fails.', 0],
+  ])('without confirmed checks, its own failure and "%s" send it back %i times', async (text, times) => {
+    const files = { 'test/tax.test.js': "test('adds tax', () => {})\n", 'lint.sh': 'exit 3\n' }
+    const { session, model, told } = await startChecked(files)
+    model.script(run('rm test/tax.test.js'), run('sh lint.sh | tail -1'), { text }, claim)
+    expect((await session.run()).outcome).toBe('done')
+    expect(session.entries('sent-back')).toHaveLength(times)
+    expect(session.entries('check-start')).toEqual([])
+    if (times) expect(told()).toMatch(/test\/tax\.test\.js[^]*- sh lint\.sh/)
+  })
+
+  test('a check that the project does not have has not failed', async () => {
+    const { session, model, verdict } = await startChecked({ Makefile: 'all:\n' }, [CHECK])
+    model.script(setValue('right'), run('LC_ALL=C make lint'), claim)
+    await session.run()
+    expect(await verdict()).toMatchObject({
+      status: 'passed',
+      checks: [{ outcome: 'unknown', exitCode: 2 }, { outcome: 'passed' }],
+    })
+  })
+
+  test('two checks that differ only in their interpreter each keep their result', async () => {
+    const files = { 'test.sh': 'test "$0" = ./test.sh\n' }
+    const { session, model, verdict } = await startChecked(files, ['sh test.sh', 'bash ./test.sh'])
+    model.script(setValue('right'), run('bash ./test.sh'), claim, claim)
+    await session.run()
+    expect(await verdict()).toMatchObject({
+      status: 'failed',
+      checks: [{ outcome: 'failed' }, { outcome: 'passed' }],
+    })
+  })
+
   test('the checks run again after a fix, and not after a turn that changes nothing', async () => {
     const { session, model, runs, verdict } = await startChecked({}, [CHECK])
     model.script(setValue('closer'), claim, setValue('right'), claim, done)

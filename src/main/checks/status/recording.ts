@@ -30,6 +30,9 @@ const TELLING = [124, 126, 127]
 /** Those, and the signals HUP, INT, KILL, PIPE and TERM. */
 const NO_RESULT = [...TELLING, 129, 130, 137, 141, 143]
 const PYTEST_NO_TESTS = 5
+/** npm, pnpm, Yarn, make and Python exit as a failed check does when the project has no check of that name. */
+const NO_SUCH_CHECK =
+  /Missing script: "?([\w:-]+)|Command "([\w:-]+)" not found|No rule to make target [`']([\w-]+)'\.|: No module named (\w+)\r?$/gm
 
 export interface Line {
   command: string
@@ -44,6 +47,11 @@ export interface Line {
 async function listInTime(root: string, signal?: AbortSignal): Promise<Listing | undefined> {
   const listing = listFiles(root)
   return (await waitFor(listing, LISTING_MS, signal)) === 'done' ? listing : undefined
+}
+
+function isMissing({ command }: FoundCheck, output: string): boolean {
+  const words = command.split(' ')
+  return [...output.matchAll(NO_SUCH_CHECK)].some((match) => words.includes(match.slice(1).join('')))
 }
 
 function toOutcome(
@@ -144,6 +152,8 @@ class Recording implements CheckWatch {
       const run = { ...base, ...this.#locate(folder), outcome }
       if (outcome === 'unknown')
         return { ...run, exitCode: TELLING.find((code) => code === status) ?? null, stale: false }
+      if (outcome === 'failed' && isMissing(check, output.latest))
+        return { ...run, outcome: 'unknown', exitCode: status, stale: false }
       const isEmpty =
         kind === 'tests' &&
         ((status === PYTEST_NO_TESTS && key.startsWith('pytest')) ||

@@ -11,19 +11,20 @@ import { contextEntry } from '../../agent/prompt'
 import { endsOnQuestion } from '../../history/prose-question'
 import { latest } from '../../history/queries'
 import { sha256 } from '../../system/storage/blobs'
-import { describeNewResults } from '../context/checks'
+import { describeNewResults, listCommands } from '../context/checks'
 import type { SessionBase, SessionProject, SessionServices } from '../dependencies'
 import type { Runner } from '../runner'
 import { type CheckResult, runChecks, type RunParts } from './check-runs'
 import { hasChangedFiles, listWork } from './work'
 
 const SENT_BACK_ONCE =
-  'Fix the cause, then finish again: Coppice runs the checks once more. If a failure is not from your change, or you cannot fix it, tell the user so. Do not say that the checks pass while they fail.'
+  'Fix the cause, run the check again, and finish. If a failure is not from your change, or you cannot fix it, tell the user so. Do not say that the checks pass while they fail.'
 
 const BASELINE_HINT =
   'To learn whether a check failed before your changes, use CallTool {"name":"CheckBaseline","input":{"command":"…"}}, never git stash.'
 /** A question after these words is an offer of more work, which the task does not wait for. */
 const SAYS_DONE = /\b(pass(es|ed|ing)?|fixed|done|implemented|completed?|finished)\b|通过|完成|修复|修好/i
+const SAYS_FAILED = /\b(fail|error|broken)|失败|报错/i
 
 interface SessionChecksOptions extends SessionBase, Omit<RunParts, 'project' | 'services' | 'permissions'> {
   project: Pick<SessionProject, 'root' | 'settings' | 'readSettings' | 'whenFree' | 'scratchRuns'>
@@ -37,6 +38,17 @@ interface SessionChecksOptions extends SessionBase, Omit<RunParts, 'project' | '
 /** Whether the run passed on the files as they are. */
 export function hasPassed({ outcome, stale, isFlaky }: CheckRun): boolean {
   return outcome === 'passed' && !stale && !isFlaky
+}
+
+const hasFailed = ({ outcome }: CheckRun): boolean => outcome === 'failed'
+
+/** One run proves one check, even where two differ only in their interpreter. */
+function listUnproved(commands: readonly string[], runs: readonly CheckRun[]): string[] {
+  const found = commands.map((command) => findRunOf(command, runs))
+  return commands.filter((_, at) => {
+    const run = found[at]
+    return !run || !isProof(run) || found.indexOf(run) !== found.lastIndexOf(run)
+  })
 }
 
 /** Identifies a failure. Times and ids differ between two runs of one failure, so they are left out. */
@@ -119,37 +131,52 @@ export class SessionChecks {
 
   /**
    * The agent has finished work that is not a goal. If it changed files, runs the project's checks that have not
-   * passed on them. Returns whether the model is sent back, which happens once.
+   * passed on them. Returns whether the model is sent back for a failure, also of a check of its own. That happens once.
    */
   async checkWork(reply: string, signal: AbortSignal): Promise<boolean> {
     const { role, project, permissions } = this.options
     const work = listWork(this.#path)
     const { checks } = await project.readSettings()
-    if (!role.runsChecks || permissions.mode === 'plan' || checks.length === 0) return false
-    if (!hasChangedFiles(work, project.root)) return false
+    if (!role.runsChecks || permissions.mode === 'plan' || !hasChangedFiles(work, project.root)) return false
+    if (checks.length === 0 && !readVerdict(work).checks.some(hasFailed)) return false
 
     await this.logRequired()
     const files = await this.options.fingerprint()
     const sentBack = latest(work, 'sent-back')
     if (sentBack && sentBack.files === files) return false
-    const known = readVerdict(work, { files }).checks.filter(isProof)
-    const unproved = checks.filter((command) => !findRunOf(command, known))
-    const results = await this.run(unproved, signal)
+    const results = await this.run(listUnproved(checks, readVerdict(work, { files }).checks), signal)
     if (signal.aborted) return false
     const audit = await this.audit(
       signal,
       results.every(({ run }) => hasPassed(run)),
     )
 
-    const waitsForUser = role.canAskUser && endsOnQuestion(reply) && !SAYS_DONE.test(reply)
-    if (sentBack || waitsForUser || !results.some(({ run }) => run.outcome === 'failed')) return false
-    await this.sendBack(results, audit, SENT_BACK_ONCE)
+    const saysDone = SAYS_DONE.test(reply)
+    if (sentBack || (role.canAskUser && endsOnQuestion(reply) && !saysDone)) return false
+    if (results.some(({ run }) => hasFailed(run))) {
+      await this.sendBack(results, audit, SENT_BACK_ONCE)
+      return true
+    }
+    // The agent has seen its own failures, so a reply that reports them needs no answer.
+    if (SAYS_FAILED.test(reply) && !saysDone) return false
+    const own = readVerdict(listWork(this.#path), { files })
+      .checks.filter((run) => hasFailed(run) && !run.isOutside && !run.isFlaky && !run.ranNoTests)
+      .filter(({ stale }) => !stale || needsAcceptance(audit))
+      .map(({ command }) => command)
+    if (own.length === 0) return false
+    const advice = `These checks failed when you last ran them:\n${listCommands(own)}\n${SENT_BACK_ONCE}`
+    await this.sendBack(results, audit, advice, own)
     return true
   }
 
-  async sendBack(results: readonly CheckResult[], audit: Audit | undefined, advice: string): Promise<void> {
+  async sendBack(
+    results: readonly CheckResult[],
+    audit: Audit | undefined,
+    advice: string,
+    commands = results.flatMap(({ run }) => (hasPassed(run) ? [] : run.command)),
+  ): Promise<void> {
     const { recorder } = this.options
-    const baseline = results.some(({ run }) => run.outcome === 'failed') ? BASELINE_HINT : ''
+    const baseline = results.some(({ run }) => hasFailed(run)) ? BASELINE_HINT : ''
     const text = [describeNewResults(this.#path), explainAuditToModel(audit), advice, baseline]
       .filter(Boolean)
       .join('\n\n')
@@ -159,7 +186,7 @@ export class SessionChecks {
         : []
     await recorder.record({
       type: 'sent-back',
-      commands: results.flatMap(({ run }) => (hasPassed(run) ? [] : run.command)),
+      commands,
       weakened: [...new Set(lost)],
       files: (await this.options.fingerprint()) ?? '',
       failure: hashFailure(results),

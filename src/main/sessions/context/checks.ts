@@ -13,7 +13,8 @@ const MAX_TASK_CHARACTERS = 4000
 /** For the output of all checks together. */
 const MAX_OUTPUT_CHARACTERS = 12_000
 
-const listCommands = (commands: readonly string[]): string => commands.map((one) => `- ${one}`).join('\n')
+export const listCommands = (commands: readonly string[]): string =>
+  commands.map((one) => `- ${one}`).join('\n')
 
 /** The open goal, or else the project's checks. */
 export function describeGoal(path: readonly Entry[], checks: readonly string[]): EntryBody[] {
