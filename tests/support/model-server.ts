@@ -3,6 +3,9 @@ import { createServer, type IncomingHttpHeaders, type IncomingMessage, type Serv
 import type { AddressInfo } from 'node:net'
 import { text as readText } from 'node:stream/consumers'
 import { type ChatBody, faultsIn, type WireMessage } from './chat-rules'
+import { messageEvents } from './messages-events'
+import { messagesAsChatBody, type MessagesBody, messagesFaults, signatureFor } from './messages-rules'
+import { type Bill, PromptCache } from './prompt-cache'
 import { eventsOf } from './responses-events'
 import { asChatBody, type ResponsesBody, responsesFaults, sealFor } from './responses-rules'
 
@@ -12,6 +15,8 @@ export type ChatRequest = ChatBody & {
   path: string
   /** Set for a Responses request, of which the other fields are a translation. */
   responses?: ResponsesBody
+  /** Set for a Messages request, likewise. */
+  anthropic?: MessagesBody
 }
 
 export interface ScriptedCall {
@@ -54,8 +59,10 @@ export interface ModelServerOptions {
   models?: string[]
   /** The context size in tokens, counted as four bytes of the request each. */
   contextWindow?: number
-  /** The one protocol that a model takes. With `responses` the server asks for it; with `chat` it has no other route. */
-  demands?: (model: string) => 'chat' | 'responses' | undefined
+  /** The one protocol that a model takes. With `responses` the server asks for it; otherwise it has no other route. */
+  demands?: (model: string) => 'chat' | 'responses' | 'messages' | undefined
+  /** Keeps a prompt cache, and counts tokens by block. See `PromptCache`. */
+  cache?: boolean
 }
 
 export interface ModelServer {
@@ -66,6 +73,8 @@ export interface ModelServer {
   requests: ChatRequest[]
   /** What a real provider would have refused, and mistakes in the script. */
   violations: string[]
+  /** The input tokens of each request that was answered with a stream. */
+  bills: Bill[]
   /** Adds steps. Each accepted request consumes one. */
   script(...steps: ScriptStep[]): void
   close(): Promise<void>
@@ -88,11 +97,13 @@ export function lastResult(request: ChatBody): string {
   return results(request).at(-1) ?? ''
 }
 
-/** A scripted Chat Completions and Responses server on loopback, as strict as a real provider. */
+/** A scripted Chat Completions, Responses and Messages server on loopback, as strict as a real provider. */
 export async function startModelServer(options: ModelServerOptions = {}): Promise<ModelServer> {
   const requests: ChatRequest[] = []
   const violations: string[] = []
   const steps: ScriptStep[] = []
+  const bills: Bill[] = []
+  const cache = options.cache ? new PromptCache() : undefined
 
   async function serve(incoming: IncomingMessage, response: ServerResponse) {
     const raw = await readText(incoming).catch(() => null)
@@ -112,9 +123,14 @@ export async function startModelServer(options: ModelServerOptions = {}): Promis
       const hidden = { headers: { value: headers }, path: { value: path }, responses: { value: body } }
       request = Object.defineProperties(asChatBody(body), hidden) as ChatRequest
       requests.push(request)
+    } else if (/^POST (\/anthropic)?\/v1\/messages$/.test(route)) {
+      const body = JSON.parse(raw)
+      const hidden = { headers: { value: headers }, path: { value: path }, anthropic: { value: body } }
+      request = Object.defineProperties(messagesAsChatBody(body), hidden) as ChatRequest
+      requests.push(request)
     }
 
-    const key = headers.authorization?.replace(/^Bearer /, '') ?? ''
+    const key = headers.authorization?.replace(/^Bearer /, '') ?? headers['x-api-key'] ?? ''
     if (options.key !== undefined && key !== options.key) {
       return refuse(response, 401, `Incorrect API key provided: ${key}.`, 'invalid_api_key')
     }
@@ -124,24 +140,28 @@ export async function startModelServer(options: ModelServerOptions = {}): Promis
     }
     if (!request) return refuse(response, 404, `Unknown request: ${route}`)
 
-    const { responses, model } = request
+    const { responses, anthropic, model } = request
     const demanded = options.demands?.(model)
-    if (demanded === 'chat' && responses) return refuse(response, 404, `Unknown request: ${route}`)
+    const lacksRoute = demanded === 'chat' ? responses || anthropic : demanded === 'messages' && !anthropic
+    if (lacksRoute) return refuse(response, 404, `Unknown request: ${route}`)
     if (demanded === 'responses' && !responses) {
       return refuse(response, 404, 'This model is only supported in v1/responses.')
     }
 
     const seal = sealFor(port, model)
     const faults = [...faultsIn(request), ...(responses ? responsesFaults(responses, seal) : [])]
+    if (anthropic) faults.push(...messagesFaults(anthropic, seal, headers['anthropic-version']))
     if (faults.length > 0) {
       violations.push(...faults)
       return refuse(response, 400, faults.join('; '))
     }
     const tokens = Math.ceil(Buffer.byteLength(raw) / 4)
     if (tokens > (options.contextWindow ?? Infinity)) {
-      const message = `This model's maximum context length is ${options.contextWindow} tokens, not ${tokens}.`
+      const message = anthropic
+        ? `prompt is too long: ${tokens} tokens > ${options.contextWindow} maximum`
+        : `This model's maximum context length is ${options.contextWindow} tokens, not ${tokens}.`
       violations.push(message)
-      return refuse(response, 400, message, 'context_length_exceeded')
+      return refuse(response, 400, message, anthropic ? null : 'context_length_exceeded')
     }
 
     const next = steps.shift()
@@ -155,10 +175,19 @@ export async function startModelServer(options: ModelServerOptions = {}): Promis
     }
     if (step.status !== undefined || step.body !== undefined) return answer(response, step)
     const seals = responses?.include?.includes('reasoning.encrypted_content')
-    const scripted = responses
-      ? eventsOf(step, number, tokens, seals ? seal : null)
-      : chunksOf(step, number, tokens)
-    await stream(response, step, step.chunks ?? scripted)
+    const needsMarks = Boolean(anthropic) || model.includes('claude')
+    const bill = cache?.bill(anthropic ?? responses ?? request, needsMarks) ?? {
+      input: tokens,
+      cached: 0,
+      written: 0,
+    }
+    bills.push(bill)
+    const scripted = anthropic
+      ? messageEvents(step, number, bill, signatureFor(anthropic, seal))
+      : responses
+        ? eventsOf(step, number, bill, seals ? seal : null)
+        : chunksOf(step, number, bill)
+    await stream(response, step, step.chunks ?? scripted, Boolean(anthropic))
   }
 
   const server = createServer((incoming, response) => {
@@ -179,6 +208,7 @@ export async function startModelServer(options: ModelServerOptions = {}): Promis
     port,
     requests,
     violations,
+    bills,
     script: (...added) => void steps.push(...added),
     close: () =>
       new Promise((resolve) => {
@@ -202,10 +232,13 @@ async function stream(
   response: ServerResponse,
   step: Step,
   chunks: Iterable<object | string> | AsyncIterable<object | string>,
+  namesEvents = false,
 ) {
   response.writeHead(200, { 'content-type': 'text/event-stream', ...step.headers }).flushHeaders()
   for await (const chunk of chunks) {
     if (response.destroyed) return
+    if (namesEvents && typeof chunk === 'object' && 'type' in chunk)
+      response.write(`event: ${String(chunk.type)}\n`)
     if (chunk instanceof Uint8Array) {
       // Yielding lets the client read each piece by itself.
       response.write(chunk)
@@ -215,7 +248,7 @@ async function stream(
   if (!step.hang) response.end()
 }
 
-async function* chunksOf(step: Step, requestNumber: number, promptTokens: number) {
+async function* chunksOf(step: Step, requestNumber: number, bill: Bill) {
   let written = 0
   const chunk = (delta: object, finish: string | null = null) => {
     written += JSON.stringify(delta).length
@@ -238,6 +271,17 @@ async function* chunksOf(step: Step, requestNumber: number, promptTokens: number
   if (step.hang || step.drop) return
 
   yield chunk({}, step.finish ?? (step.calls?.length ? 'tool_calls' : 'stop'))
-  yield { choices: [], usage: { prompt_tokens: promptTokens, completion_tokens: Math.ceil(written / 4) } }
+  const details = {
+    cached_tokens: bill.cached,
+    ...(bill.written > 0 && { cache_write_tokens: bill.written }),
+  }
+  yield {
+    choices: [],
+    usage: {
+      prompt_tokens: bill.input,
+      completion_tokens: Math.ceil(written / 4),
+      prompt_tokens_details: details,
+    },
+  }
   yield '[DONE]'
 }

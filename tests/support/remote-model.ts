@@ -28,9 +28,10 @@ export async function strictServer(options?: ModelServerOptions) {
 export async function connectedModel({
   key = '',
   demands,
+  cache,
   ...options
-}: Partial<RemoteModelOptions> & { key?: string } & Pick<ModelServerOptions, 'demands'> = {}) {
-  const server = await strictServer({ demands })
+}: Partial<RemoteModelOptions> & { key?: string } & Pick<ModelServerOptions, 'demands' | 'cache'> = {}) {
+  const server = await strictServer({ demands, cache })
   const blobs = new BlobStore(scratchFolder())
   const secrets = new Secrets()
   secrets.add(key)
@@ -117,7 +118,10 @@ export async function providerModel(baseUrl: string, options: Parameters<typeof 
     fetch(url, init): Promise<Response> {
       const { href, pathname } = new URL(url instanceof Request ? url.url : url)
       addresses.push(href)
-      return fetch(connected.server.url + /\/(responses|chat\/completions)$/.exec(pathname)![0], init)
+      return fetch(
+        connected.server.url + /\/(responses|messages|chat\/completions)$/.exec(pathname)![0],
+        init,
+      )
     },
     ...options,
   })

@@ -1,14 +1,10 @@
 import type { Step } from './model-server'
+import type { Bill } from './prompt-cache'
 
 const INCOMPLETE: Record<string, string> = { length: 'max_output_tokens', content_filter: 'content_filter' }
 
 /** A step as a Responses stream. Without `seal`, the request did not ask for encrypted reasoning. */
-export async function* eventsOf(
-  step: Step,
-  requestNumber: number,
-  promptTokens: number,
-  seal: string | null,
-) {
+export async function* eventsOf(step: Step, requestNumber: number, bill: Bill, seal: string | null) {
   const output: object[] = []
   async function* item(
     opening: any,
@@ -52,7 +48,11 @@ export async function* eventsOf(
 
   const reason = INCOMPLETE[step.finish ?? '']
   const status = reason ? 'incomplete' : 'completed'
-  const usage = { input_tokens: promptTokens, output_tokens: Math.ceil(JSON.stringify(output).length / 4) }
+  const usage = {
+    input_tokens: bill.input,
+    input_tokens_details: { cached_tokens: bill.cached },
+    output_tokens: Math.ceil(JSON.stringify(output).length / 4),
+  }
   yield {
     type: `response.${status}`,
     response: { status, output, usage, incomplete_details: reason && { reason } },

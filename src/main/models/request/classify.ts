@@ -5,7 +5,7 @@ import { RequestError } from './request-error'
 // The four-digit codes are GLM's.
 const QUOTA_CODES = ['insufficient_quota', 'exceeded_current_quota_error', 'Arrearage', '1113', '1308']
 const RATE_LIMIT_CODES = ['rate_limit_exceeded', 'rate_limit_error', '1302']
-const OVERFLOW_CODES = ['context_length_exceeded', 'exceed_context_size_error', '1261']
+const OVERFLOW_CODES = ['context_length_exceeded', 'exceed_context_size_error', 'request_too_large', '1261']
 const AUTH_CODES = ['invalid_api_key', 'authentication_error']
 
 // The word "quota" proves nothing: Gemini uses it for limits that last a minute.
