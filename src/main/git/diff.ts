@@ -76,10 +76,16 @@ export async function diffTrees(git: Git, before: string, after: string): Promis
   })
 }
 
-/** The difference between two trees, for a reader. */
-export function readPatch(git: Git, before: string, after: string): Promise<string> {
+/** The difference between two trees, for a reader. Git runs at the top. */
+export function readPatch(
+  git: Git,
+  before: string,
+  after: string,
+  without: readonly string[],
+): Promise<string> {
+  const trees = [before, after, '--', ...without.map((file) => `:(exclude,literal)${file}`)]
   const options = ['-r', '--patch-with-stat', '--find-renames', '--no-color', ...NO_PROGRAMS]
-  return readText(git, [...withSettings('core.quotePath=false'), 'diff-tree', ...options, before, after])
+  return readText(git, [...withSettings('core.quotePath=false'), 'diff-tree', ...options, ...trees])
 }
 
 /** Both paths of a rename are listed. */

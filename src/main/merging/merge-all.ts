@@ -154,8 +154,11 @@ export class MergeAll {
         return this.#leaveOut(one, { kind: 'nothing' })
 
       const check = checkTree((output) => show('check', output))
-      const trial = new TrialMerge(git, { name: one.base, commit: plan.baseCommit }, (tree) =>
-        check(tree, [...merged, candidate]),
+      // A merge follows the `.gitattributes` of the folder that git runs in, and the real one is made in the worktree.
+      const trial = new TrialMerge(
+        store.enter(context).git,
+        { name: one.base, commit: plan.baseCommit },
+        (tree) => check(tree, [...merged, candidate]),
       )
       show('check', '')
       const failure = await trial.test([candidate])

@@ -25,6 +25,8 @@ export interface Reading {
   worktrees: Worktree[]
   /** The worktrees that have something to merge. */
   pending: Pending[]
+  /** The worktrees whose code may be run. */
+  included: ReadonlySet<string>
 }
 
 /** The finding holds for as long as `describeFiles` gives `files` for its worktrees. */
@@ -55,8 +57,9 @@ export function describeFiles(
 }
 
 /** The sets that are checked together: those with one base, and of the attempts at one task only the first. */
-export function listGroups({ checks, pending }: Reading, isAskedFor: boolean): Pending[][] {
-  if (checks.length === 0) return []
+export function listGroups(reading: Reading, isAskedFor: boolean): Pending[][] {
+  if (reading.checks.length === 0) return []
+  const pending = reading.pending.filter(({ root }) => reading.included.has(root))
   const kept = pending.filter((one) => !one.trial || pending.find(({ trial }) => trial === one.trial) === one)
   const groups = [...new Set(kept.map(({ base }) => base))].map((base) =>
     kept.filter((one) => one.base === base),

@@ -2,9 +2,11 @@ import path from 'node:path'
 import { errorMessage } from '#contract/errors'
 import type { ScratchResult } from '#contract/verdict'
 import type { Worktree } from '#contract/worktrees'
+import { isDependencyFile } from '../checks/scratch/dependencies'
+import { listDifferingFiles } from '../git/diff'
 import type { Git } from '../git/git'
 import type { MergeRun } from '../merging/merge-context'
-import type { CheckTree } from '../merging/trial-merge'
+import type { Candidate, CheckTree } from '../merging/trial-merge'
 import { findWorstResult, type TreeResults } from '../merging/tree-results'
 import { exists } from '../worktrees/files'
 import type { Project } from './project'
@@ -56,11 +58,17 @@ async function hasDependencies({ root, family }: Project): Promise<boolean> {
  */
 async function listDependencySources(
   projects: Projects,
-  { origin, worktrees }: TreeCheckOptions,
-  merging: readonly string[],
+  { origin, worktrees, git }: TreeCheckOptions,
+  tree: string,
+  candidates: readonly Candidate[],
 ): Promise<string[]> {
+  const merging = candidates.map(({ root }) => root)
+  // Any other checkout may still have a package that the merge has removed.
+  const exact: string[] = []
+  for (const one of candidates)
+    if (!(await listDifferingFiles(git, one.tree, tree)).some(isDependencyFile)) exact.push(one.root)
   const rank = ({ root, wasMerged }: Worktree): number =>
-    [merging.includes(root), wasMerged === true, root === origin, true].indexOf(true)
+    [exact.includes(root), merging.includes(root), wasMerged === true, root === origin, true].indexOf(true)
   const open = worktrees
     .filter(({ root, isMissing }) => projects.isTrusted(root) && !isMissing)
     .sort((one, other) => rank(one) - rank(other))
@@ -78,9 +86,9 @@ export function createTreeCheck(
 ): CheckTree {
   const { origin, checks, git, signal, beforeRun, onOutput } = options
 
-  async function run(tree: string, roots: readonly string[]): Promise<ScratchResult | null> {
+  async function run(tree: string, candidates: readonly Candidate[]): Promise<ScratchResult | null> {
     let first: ScratchResult | undefined
-    for (const root of await listDependencySources(projects, options, roots)) {
+    for (const root of await listDependencySources(projects, options, tree, candidates)) {
       let hasStarted = false
       const result = findWorstResult(
         await projects.getTrusted(root).scratchRuns.run({
@@ -97,6 +105,8 @@ export function createTreeCheck(
         }),
       )
       signal.throwIfAborted()
+      // Archiving a worktree stops the runs that use its dependencies.
+      if (!projects.isTrusted(root)) return run(tree, candidates)
       if (result?.outcome !== 'unchecked' || hasStarted) return result
       first ??= result
     }
@@ -109,10 +119,7 @@ export function createTreeCheck(
     const known = results.find(checked)
     if (known !== undefined) return known
     await beforeRun?.()
-    const result = await run(
-      tree,
-      candidates.map(({ root }) => root),
-    )
+    const result = await run(tree, candidates)
     results.remember(checked, result)
     return result
   }

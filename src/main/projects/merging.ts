@@ -16,11 +16,13 @@ import { restoreOriginals } from '../merging/originals'
 import type { MergeRecord } from '../merging/record'
 import { ConflictStatusReader } from '../merging/conflict-status'
 import { abortMerge, dropRollback } from '../merging/rollback'
+import { hiddenFromSearch } from '../permissions/rules/path-rules'
 import { reachableTarget, readContent } from '../review/browsing'
 import { saveText } from '../review/writes'
 import { whileMarked } from '../journal/markers'
 import { logged } from '../system/log'
 import type { Encodings } from '../workspace/text/text'
+import { readAccess } from './project-access'
 import type { Projects } from './projects'
 import type { Services } from './services'
 import { runChecksInWorktree } from './merging-checks'
@@ -139,8 +141,13 @@ export class Merging {
     // A worktree that was merged may have been archived since.
     const present = others.filter((other) => worktrees.some((one) => one.root === other && !one.isMissing))
     const context = await open(root)
-    const { isAllInBase, ...arriving } = await readArrivingWork(context, await Promise.all(present.map(open)))
-    if (!isAllInBase || !arriving.patch) return { ...arriving, isUpdated: false }
+    const isHidden = hiddenFromSearch((await readAccess(this.projects.get(root), this.services)).policy)
+    const { isAllInBase, ...arriving } = await readArrivingWork(
+      context,
+      await Promise.all(present.map(open)),
+      isHidden,
+    )
+    if (!isAllInBase) return { ...arriving, isUpdated: false }
     const { token } = (await planMerge(context)).preview
     // Where the update is refused, as while the agent works, the patch has to do.
     const { kind } = await this.run({ root, token, goal: 'update', method: 'merge', message })

@@ -23,7 +23,8 @@ import { Terminals } from '../terminal/terminals'
 import { ChangeTracker } from '../journal/tracker'
 import type { Worktrees } from '../worktrees/worktrees'
 import type { SessionProject } from '../sessions/dependencies'
-import { clearApproved } from './approved-commands'
+import { clearConfirmed } from '../tools/pipeline/confirmed-command'
+import { readAccess } from './project-access'
 import type { Services } from './services'
 
 /** What a project folder and its worktrees share. */
@@ -108,7 +109,7 @@ export class Project implements SessionProject {
       root,
       mainCheckout: family.checkout,
       services: { storage, blobs, secrets, processes, sandbox, shell, environment, encoding },
-      clear: (command, cwd) => clearApproved(this, services, command, cwd),
+      clear: async (command, cwd) => clearConfirmed(await readAccess(this, services), command, cwd),
       ports: () => this.servers.ports(),
     })
     this.changes.add(() => services.emit({ type: 'settings-changed', root }))

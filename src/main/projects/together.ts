@@ -16,6 +16,7 @@ import {
   surveyGroup,
 } from '../merging/survey'
 import { TrialStore } from '../merging/uncommitted-work'
+import type { Session } from '../sessions/session'
 import { Locks } from '../system/fs/locks'
 import { logError, logged } from '../system/log'
 import type { Merging } from './merging'
@@ -36,6 +37,8 @@ interface Watch {
   reading: Reading
   /** The worktrees in which a turn was running when the reading began. */
   working: string[]
+  /** The worktrees that hold a task, or that the user has asked to check. Any other may hold a stranger's code. */
+  included: Set<string>
   findings: DatedFinding[]
   /** The files of the latest round of checks. */
   checkedFiles: string
@@ -89,10 +92,15 @@ export class Together {
       const working = this.#listOpen(watch.origin).filter((one) => this.#isWorking(one))
       const { worktrees } = await this.projects.getWorktrees(root).list()
       const read = await this.merging.readConflictStatus(root, worktrees)
-      const { checks } = await this.projects.getTrusted(root).readSettings()
+      const { checks } = await this.projects.getTrusted(this.#findOpen(watch.origin)).readSettings()
+      // A command that is no longer a check must not go on running.
+      if (!isDeepStrictEqual(checks, watch.reading.checks)) watch.round?.stopping.abort()
+      for (const one of worktrees)
+        if (watch.isUrgent || one.kind === 'made' || this.#listSessions(one.root).length > 0)
+          watch.included.add(one.root)
       // A test that was removed there could hide a failure of the others.
       const pending = listPending(worktrees, read).filter((one) => !this.#needsAcceptance(one.root))
-      Object.assign(watch, { working, reading: { checks, worktrees, pending } })
+      Object.assign(watch, { working, reading: { checks, worktrees, pending, included: watch.included } })
       this.#startRound(watch)
       this.#publish(watch)
       return read
@@ -127,6 +135,7 @@ export class Together {
     const watch = this.#getWatch(origin)
     if (watch.mergeAll || this.#isClosed) throw new CommandError('merge-under-way', origin)
 
+    for (const { root } of chosen) watch.included.add(root)
     const report: MergeAllReport = { checks, rows: [] }
     const stopping = new AbortController()
     const { signal } = stopping
@@ -156,7 +165,7 @@ export class Together {
       await this.projects.get(origin).merging(done)
       return report
     } finally {
-      await this.read(origin).catch(logged('read the worktrees after merging'))
+      if (!this.#isClosed) await this.read(origin).catch(logged('read the worktrees after merging'))
       watch.mergeAll = undefined
       this.#startRound(watch)
       this.#publish(watch)
@@ -187,9 +196,10 @@ export class Together {
 
   #getWatch(root: string): Watch {
     const origin = this.projects.getOrigin(root)
-    const reading = { checks: [], worktrees: [], pending: [] }
+    const included = new Set<string>()
+    const reading = { checks: [], worktrees: [], pending: [], included }
     const blank = { reading, working: [], findings: [], checkedFiles: '', isUrgent: false, restsUntil: 0 }
-    const watch = this.#watches.get(origin) ?? { ...blank, origin, activity: 'idle' }
+    const watch = this.#watches.get(origin) ?? { ...blank, origin, included, activity: 'idle' }
     this.#watches.set(origin, watch)
     return watch
   }
@@ -211,7 +221,8 @@ export class Together {
       if (!root) return
       const isWanted =
         open.some((one) => one !== origin) && this.projects.get(root).settings.checks.length > 0
-      if (isWanted || watch.findings.length > 0) void this.read(root).catch(logged('read the worktrees'))
+      if (isWanted || watch.round || watch.findings.length > 0)
+        void this.read(root).catch(logged('read the worktrees'))
     }, GATHER_MS).unref()
   }
 
@@ -291,14 +302,16 @@ export class Together {
 
   /** Only a worktree's tab may be open. */
   #findOpen(origin: string): string {
-    return this.#listOpen(origin)[0] ?? origin
+    return this.projects.isTrusted(origin) ? origin : (this.#listOpen(origin)[0] ?? origin)
+  }
+
+  #listSessions(root: string): Session[] {
+    return this.projects.isTrusted(root) ? this.projects.getSessions(root).opened : []
   }
 
   #isAgentRunningCommand(): boolean {
-    const { projects } = this
-    return projects.roots.some(
-      (root) =>
-        projects.isTrusted(root) && projects.getSessions(root).opened.some(({ summary }) => summary.activity),
+    return this.projects.roots.some((root) =>
+      this.#listSessions(root).some(({ summary }) => summary.activity),
     )
   }
 
@@ -307,8 +320,7 @@ export class Together {
   }
 
   #isWorking(root: string): boolean {
-    const sessions = this.projects.isTrusted(root) ? this.projects.getSessions(root).opened : []
-    return sessions.some(({ runner }) => runner.workingSince !== null)
+    return this.#listSessions(root).some(({ runner }) => runner.workingSince !== null)
   }
 
   #createCheck(options: TreeCheckOptions): ReturnType<typeof createTreeCheck> {

@@ -128,6 +128,14 @@ describe.skipIf(isWindows)('results', () => {
     expect(await output()).not.toBe(first)
   })
 
+  test('differ for files that differ only by an empty folder', async () => {
+    const world = await makeWorld({ a: '' })
+    const { check } = await startScratchRuns(world)
+    const overlay = new Map([[path.join(world.root, 'uploads'), { kind: 'folder', mode: 0o755 } as const]])
+    expect((await check('test -d uploads')).outcome).toBe('failed')
+    expect((await check('test -d uploads', { files: { overlay } })).outcome).toBe('passed')
+  })
+
   test('tell a failure from a flaky check and a missing program', async () => {
     const { scratchRuns } = await startScratchRuns(await makeWorld({ a: '' }))
     const commands = ['echo no; exit 3', 'test -e seen || { touch seen; exit 1; }', 'no-such-program']
@@ -234,7 +242,7 @@ describe.skipIf(!hasBubblewrap)('in bubblewrap', () => {
       ...many('node_modules/big'),
     })
     const { check } = await startScratchRuns(world)
-    expect((await check('npm publish')).output).toContain('the rule Bash(npm publish*) denies')
+    expect((await check('npm publish')).output).toContain('denies this command: Bash(npm publish*)')
     const reading = replace(
       world,
       'read.sh',
@@ -243,6 +251,30 @@ describe.skipIf(!hasBubblewrap)('in bubblewrap', () => {
     const result = await check('sh read.sh', reading)
     expect(result.outcome).toBe('passed')
     expect(result.output).not.toContain('SECRET')
+  })
+
+  test('a rule for a link keeps its target out of the copy', async () => {
+    const world = await makeWorld({
+      ...settingsFile({ permissions: { deny: ['Read(./prod.env)', 'Read(./keys/**)'] } }),
+      'config/prod': 'SECRET',
+      'config/private/key': 'SECRET',
+      'config/open': 'open',
+      'read.sh': 'cat config/* config/private/* 2>/dev/null; true',
+    })
+    fs.symlinkSync('config/prod', path.join(world.root, 'prod.env'))
+    fs.symlinkSync('config/private', path.join(world.root, 'keys'))
+    expect((await (await startScratchRuns(world)).check('sh read.sh')).output).toBe('open')
+  })
+
+  test("a check leaves the sandbox only if it is excluded, and then without the agent's variables", async () => {
+    const world = await makeWorld({ 'check.sh': 'echo "[$SET_BY_AGENT]"' })
+    writeFiles(world.home, settingsFile({ sandbox: { excludedCommands: ['sh check.sh'] } }))
+    const { check } = await startScratchRuns(world)
+    const outside = path.join(world.home, 'outside')
+    await check(`touch ${outside}; false && docker compose run tests`)
+    expect(fs.existsSync(outside)).toBe(false)
+    const carried = { variables: new Map([['SET_BY_AGENT', 'x']]), functions: new Map(), locals: new Map() }
+    expect((await check('sh check.sh', { carried })).output).toBe('[]\n')
   })
 
   test("a check gets its port although the machine's is taken", async () => {

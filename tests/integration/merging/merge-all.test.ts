@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs'
 import path from 'node:path'
 import { expect, test } from 'vitest'
 import { commit, head, read, readCheckout, script, subjects } from '../../support/merging'
-import { briefRow, startTogether } from '../../support/merging-together'
+import { brief, briefRow, startTogether } from '../../support/merging-together'
 import { git } from '../../support/repository'
 import { writeFiles } from '../../support/scratch'
 
@@ -107,4 +107,23 @@ test('takes a new dependency from the worktree that installed it, also once that
   const adds = await work('adds', { 'package.json': manifest('old', 'new'), 'node_modules/new/index.js': '' })
   const bare = await work('bare', { 'docs.md': 'docs' })
   expect((await mergeAll([adds, bare])).rows.map(briefRow)).toEqual(['adds merged', 'bare merged'])
+})
+
+test('does not pass on a package that one worktree has removed', async () => {
+  const files = { '.gitignore': 'node_modules/\n', 'package.json': '{"dependencies": {"old": "1"}}' }
+  const { work, checkNow } = await startTogether(files, [
+    'test ! -f form.js || test -f node_modules/old/index.js',
+  ])
+  await work('a-uses', { 'form.js': '', 'node_modules/old/index.js': '' })
+  await work('b-removes', { 'package.json': '{}', 'node_modules/.package-lock.json': '' })
+  expect((await checkNow()).map(brief)).toEqual(['fails-together: a-uses b-removes', 'passed: a-uses'])
+})
+
+test("tests the merge that the worktree's own attributes give", async () => {
+  const { root, work, mergeAll } = await startTogether({ list: 'one\n' })
+  const form = await work('form', { list: 'one\nform\n' })
+  commit(root, { '.gitattributes': 'list merge=union\n', list: 'one\nmain\n' })
+  const before = readCheckout(form)
+  expect((await mergeAll([form])).rows.map(briefRow)).toEqual(['form conflict: form'])
+  expect(readCheckout(form)).toEqual(before)
 })

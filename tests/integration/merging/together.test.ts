@@ -70,12 +70,16 @@ test('never calls a flaky, an empty or a denied check a pass', async () => {
   expect((await mergeAll([form])).rows).toMatchObject([{ reason: { finding: { kind: 'unchecked' } } }])
 })
 
-test("checks by itself with one run, once the agent's command has ended", async () => {
+test("checks the worktrees with tasks by itself, with one run, once the agent's command has ended", async () => {
   const { root, work, events, runs, findings, open, model, commands } = await startTogether()
   // An idle machine, whatever else runs on this one.
   const processors = vi.spyOn(os, 'cpus').mockReturnValue([])
   onTestFinished(() => processors.mockRestore())
-  await work('one', { 'one.txt': 'one' })
+  async function startTask(name: string) {
+    await commands['session.create']({ root: await work(name, { [`${name}.txt`]: name }) })
+  }
+  await startTask('one')
+  await work('stranger', { 'check.sh': 'exit 1' })
   const session = await open()
   model.script(
     { calls: [call('Bash', { command: 'until test -f deps/go; do sleep 0.05; done' })] },
@@ -84,11 +88,43 @@ test("checks by itself with one run, once the agent's command has ended", async 
   await commands['permissions.setMode']({ ...session.at, mode: 'acceptEdits' })
   await session.send('Wait')
   await until(() => events.some((event) => event.type === 'summary' && event.summary.activity))
-  await work('two', { 'two.txt': 'two' })
+  await startTask('two')
   expect(await commands['merge.together']({ root })).toMatchObject({ activity: 'waiting', findings: [] })
   writeFiles(root, { 'deps/go': '' })
   await until(() => events.some((event) => event.type === 'together' && event.state.findings.length > 0))
   expect(await findings()).toEqual(['passed: one two'])
   expect(events.findLast(({ type }) => type === 'together')).toMatchObject({ state: { activity: 'idle' } })
   expect(runs).toHaveBeenCalledTimes(1)
+})
+
+test('keeps denied and secret files out of the patch for the agent', async () => {
+  const { root, work, commands } = await startTogether()
+  writeFiles(root, { '.claude/settings.local.json': '{"permissions": {"deny": ["Read(./客户/**)"]}}' })
+  const form = await work('form', { 'form.txt': 'form' })
+  const other = await work('other', {
+    '客户/list.csv': 'PRIVATE',
+    '.env.local': 'A=PRIVATE',
+    'open.txt': 'open',
+  })
+  const { patch } = await commands['merge.handOver']({ root: form, others: [other], message: 'Form' })
+  expect(patch).toContain('+open')
+  expect(patch).not.toContain('PRIVATE')
+})
+
+test('ends a run whose command is no longer a check, and outlives the checkout that it borrows from', async () => {
+  const { root, work, checkNow, commands, runs, engine } = await startTogether({}, ['sleep 600'])
+  const form = await work('form', { 'form.txt': 'form' })
+  const first = checkNow()
+  await until(() => runs.mock.calls.length === 1)
+  await commands['checks.save']({ root, commands: [] })
+  await commands['merge.together']({ root })
+  expect(await first).toEqual([])
+
+  writeFiles(form, { 'node_modules/slow': '' })
+  writeFiles(root, { '.git/info/exclude': 'node_modules\n' })
+  await commands['checks.save']({ root, commands: ['test ! -f node_modules/slow || sleep 600'] })
+  const second = checkNow()
+  await until(() => runs.mock.calls.length === 2)
+  await engine.projects.close(form)
+  expect((await second).map(brief)).toEqual(['passed: form'])
 })

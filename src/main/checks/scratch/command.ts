@@ -65,9 +65,11 @@ export async function runCommand(services: CommandServices, run: CommandRun): Pr
   }
   const jobs = new Jobs({ ...services, outputFolder, environment: async () => variables, onChange: () => {} })
   try {
-    const { sandbox, shell: grant = { pinned: [] }, withholds } = run.clearance
-    const { carried = jobs.shell.carried } = run
-    const state = { carried, grant, withholds, leavesSandbox: !!sandbox && !confinement, reports: false }
+    const { sandbox, shell, withholds } = run.clearance
+    const leavesSandbox = !!sandbox && !confinement
+    // What the agent exported in the sandbox, such as a search path, goes outside only where that was approved.
+    const carried = (leavesSandbox && !shell ? undefined : run.carried) ?? jobs.shell.carried
+    const state = { carried, grant: shell ?? { pinned: [] }, withholds, leavesSandbox, reports: false }
     // The empty folder as the root saves the fingerprints, which only a session needs.
     const checks = await watchHiddenChecks({ command, root: records, cwd, jobs, scratch: records, signal })
     signal.throwIfAborted()

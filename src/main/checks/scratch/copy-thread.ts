@@ -46,6 +46,7 @@ export interface Survey {
   outputs: string[]
   repositories: string[]
   installations: Installation[]
+  links: Listing['links']
 }
 
 export interface FillRequest {
@@ -88,6 +89,7 @@ function stamp({ stats }: Item): string {
 }
 
 function describeSource(item: Item): string | null {
+  if (item.kind === 'folder') return 'folder'
   if (item.stats.size > MAX_READ_BYTES) return `${stamp(item)} ${item.stats.ctimeMs}`
   const file = path.join(top, item.name)
   const content = unlessGone(() =>
@@ -101,14 +103,14 @@ function survey(): Survey {
   const items = [...sources, ...copied.flatMap((extra) => extra.items)]
   const bytes = sumBytes(items)
   if (items.length > MAX_COPIED_FILES || bytes > MAX_COPIED_GB * 2 ** 30) throw new Error(TOO_LARGE)
-  const files = sources.filter(({ kind }) => kind !== 'folder')
+  const files = sources.filter(({ name }) => !replaced.has(name))
   const described = [...files.map((item) => [item.name, describeSource(item)]), ...replaced]
   // In a tree, the overlay may take away a file that this list does not have.
   const lines = described.filter(([, content]) => content || request.hasTree).map((pair) => pair.join('\0'))
   const key = createHash('sha256').update(lines.sort().join('\0'))
   for (const item of listing.extras.flatMap((extra) => extra.items))
     if (item.kind !== 'folder' && isKept(item)) key.update(`\0${item.name}\0${stamp(item)}`)
-  const { outputs, repositories, installations } = listing
+  const { outputs, repositories, installations, links } = listing
   const names = [...mounted].map(({ name }) => name)
   return {
     key: key.digest('hex'),
@@ -123,7 +125,7 @@ function survey(): Survey {
 
 function fill({ folder, relinks, unreadable }: FillRequest): Filled {
   const move = { from: top, to: folder }
-  const isUnreadable = matchUnreadable(top, unreadable)
+  const isUnreadable = matchUnreadable(top, unreadable, listing.links)
   const folders = new Map([['.', true]])
   let isSteady = true
 

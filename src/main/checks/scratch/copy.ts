@@ -67,6 +67,7 @@ export class Copier {
     // Whoever waits for the thread gets its error. After a stop, nobody does.
     this.#thread = startThread({ workerData }).on('error', () => {})
     this.survey = this.#receive<Survey>()
+    this.survey.catch(() => {})
   }
 
   /** Names the content of the copy. Two commits of one tree give the same name, unless `withHistory`. */
@@ -95,7 +96,7 @@ export class Copier {
     const { isSteady } = await this.#receive<Filled>()
     const repositories = fromTree ?? (await this.#copyRepositories(survey.repositories, folder))
 
-    const isUnreadable = matchUnreadable(top, unreadable)
+    const isUnreadable = matchUnreadable(top, unreadable, survey.links)
     // A few recorded files would be only a part of the build output.
     const isOutput = (name: string): boolean => survey.outputs.some((output) => isInside(output, name))
     const overlay = new Map([...this.#overlay].filter(([name]) => !isOutput(name) && !isUnreadable(name)))

@@ -16,6 +16,10 @@ export const INSTALLS =
 /** Comments, and hashes of the whole list of dependencies. */
 const SAYS_NOTHING = /^(#|$)|content[-_]hash/
 
+export function isDependencyFile(file: string): boolean {
+  return [MANIFEST, ...Object.values(LOCKFILES).flat()].includes(path.posix.basename(file))
+}
+
 const versions = z.record(z.string(), z.string()).optional()
 const manifestSchema = z.object({ dependencies: versions, devDependencies: versions })
 

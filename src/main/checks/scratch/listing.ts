@@ -6,7 +6,7 @@ import { directoryNamedIn } from '../../git/repository'
 import { isBuildOutput, OTHER_REPOSITORIES } from '../../journal/folder-kinds'
 import { IgnoreRules } from '../../journal/worker/ignore-rules'
 import { errorCode } from '../../system/errors'
-import { foldersAbove, isInside } from '../../system/fs/paths'
+import { foldersAbove, isInside, shownPath } from '../../system/fs/paths'
 
 export const MAX_COPIED_FILES = 200_000
 export const MAX_COPIED_GB = 4
@@ -75,6 +75,8 @@ export class Listing {
   readonly outputs: string[] = []
   readonly repositories: string[] = []
   readonly installations: Installation[] = []
+  /** The links in the project, by the name that they lead to. Those among dependencies are not listed. */
+  readonly links = new Map<string, string[]>()
   /** Tracked files and their folders are source code, whatever their names and the ignore rules say. */
   readonly #tracked: Set<string>
   #count = 0
@@ -144,6 +146,7 @@ export class Listing {
       const item =
         name === '.git' || OTHER_REPOSITORIES.includes(name) ? null : this.#readItem(join(folder, name))
       if (!item) continue
+      if (item.kind === 'link') this.#addLink(item.name)
       const isTracked = this.#tracked.has(item.name)
       const isIgnored = !isTracked && rules.ignores(this.#locate(item.name), item.kind === 'folder')
       if (!isTracked && name === 'node_modules' && this.#isPackageFolder(item)) this.#addPackages(folder)
@@ -152,6 +155,13 @@ export class Listing {
       else if (isIgnored) this.#addExtra(item, false)
       else this.sources.push(item)
     }
+  }
+
+  #addLink(name: string): void {
+    const target = unlessGone(() => realpathSync(this.#locate(name)))
+    if (!target || !isInside(this.request.top, target)) return
+    const reached = shownPath(this.request.top, target)
+    this.links.set(reached, [...(this.links.get(reached) ?? []), name])
   }
 
   #visitFolder(item: Item, parent: string, rules: IgnoreRules, isIgnored: boolean): void {

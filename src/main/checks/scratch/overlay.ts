@@ -20,7 +20,8 @@ export function nameOverlay(overlay: Overlay, top: string): Overlay {
 /** As the survey describes a file on disk, so that equal content gives an equal key. */
 export function describeContent(state: FileState | Buffer): string | null {
   if (Buffer.isBuffer(state)) return `file ${sha256(state)}`
-  if (!state || state.kind === 'folder') return null
+  if (!state) return null
+  if (state.kind === 'folder') return 'folder'
   return `${state.kind === 'link' ? 'link' : state.mode & 0o100 ? 'program' : 'file'} ${state.hash}`
 }
 

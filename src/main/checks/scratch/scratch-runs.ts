@@ -213,7 +213,8 @@ export class ScratchRuns implements ScratchRunner {
     const commands = cleared.map(({ command, clearance: { variables, sandbox } }) => {
       const network = sandbox?.confinement?.network
       const settings = Object.entries(variables).filter(([name]) => !/^(TMPDIR|TMP|TEMP)$/.test(name))
-      return [command, settings, typeof network === 'object' ? 'filtered' : network]
+      const hidesSecrets = sandbox?.confinement?.hidesSecretFile !== undefined
+      return [command, settings, hidesSecrets, typeof network === 'object' ? 'filtered' : network]
     })
     const shell = carried ? [...carried.variables, ...carried.functions] : []
     const asksGit = cleared.some(({ command }) => /\bgit\b/.test(command))

@@ -1,5 +1,6 @@
 import path from 'node:path'
 import { listSkippedFolders } from '../../sandbox/plan/dependency-folders'
+import { foldersAbove } from '../../system/fs/paths'
 import { type PathMatcher, pathMatcher, type PathPattern } from '../../system/fs/path-patterns'
 
 /** What the sandbox keeps from commands. The rules name the project's paths, so a copy leaves these files out. */
@@ -10,8 +11,15 @@ export interface Unreadable {
   allowed: readonly PathPattern[]
 }
 
-/** The matcher takes names under `top`, with `/`. As in the sandbox, a rule does not look into dependencies. */
-export function matchUnreadable(top: string, { always, denied, allowed }: Unreadable): PathMatcher {
+/**
+ * The matcher takes names under `top`, with `/`. As in the sandbox, a rule does not look into dependencies, and a
+ * rule for a link holds for what the link leads to.
+ */
+export function matchUnreadable(
+  top: string,
+  { always, denied, allowed }: Unreadable,
+  links: ReadonlyMap<string, readonly string[]>,
+): PathMatcher {
   function matchAny(patterns: readonly PathPattern[], isRestriction: boolean): PathMatcher {
     const matchers = patterns.map((rule): PathMatcher => {
       const matches = pathMatcher(rule, isRestriction)
@@ -30,5 +38,12 @@ export function matchUnreadable(top: string, { always, denied, allowed }: Unread
     matchAny(denied, true),
     matchAny(allowed, false),
   ]
-  return (...file) => isNever(...file) || (isDenied(...file) && !isAllowed(...file))
+  const isUnreadable: PathMatcher = (...file) =>
+    isNever(...file) || (isDenied(...file) && !isAllowed(...file))
+  return (name, isFolder) => {
+    const aliases = [...foldersAbove(name), name].flatMap((reached) =>
+      (links.get(reached) ?? []).map((link) => link + name.slice(reached.length)),
+    )
+    return [name, ...aliases].some((one) => isUnreadable(one, isFolder))
+  }
 }

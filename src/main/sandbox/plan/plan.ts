@@ -134,6 +134,9 @@ export async function planSandbox(request: PlanRequest): Promise<SandboxPlan> {
   const empty = path.join(folders.top, 'empty')
   if (secrets.length > 0) await writeFile(empty, '')
   for (const file of secrets) if (!masked.masks.has(file)) masked.masks.set(file, empty)
+  // Every write of a line that gets no network is known. In a copy, a command can change git's configuration,
+  // so no git may run there outside the sandbox.
+  const watchesBranches = !confinement.copy && (confinement.network !== 'offline' || confinement.onlyGit)
   const sensitive = new Set([...guarded, ...credentials])
   return {
     workspace,
@@ -141,8 +144,7 @@ export async function planSandbox(request: PlanRequest): Promise<SandboxPlan> {
       ...fileAccess,
       rules: [...fileAccess.rules, ...masked.shown, ...(await exposeOwnPrograms(fileAccess.rules, wrappers))],
     },
-    // A line that gets no network is one whose every write is known, so its branches need no watching.
-    git: confinement.network === 'offline' && !confinement.onlyGit ? { ...git, protectedBranches: [] } : git,
+    git: watchesBranches ? git : { ...git, protectedBranches: [] },
     masked,
     denied: [...unreadable, ...forbidden],
     watched: fileAccess.unguarded.filter((target) => sensitive.has(target)),

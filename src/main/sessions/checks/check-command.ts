@@ -2,14 +2,12 @@
 import { errorMessage, TurnError } from '#contract/errors'
 import type { CheckReport } from '#contract/goals'
 import { readTrueExitCode, watchHiddenChecks } from '../../checks/status/confirmed'
-import { decide } from '../../permissions/decide'
-import type { DescribedCall } from '../../permissions/effects'
 import type { Secrets } from '../../system/secrets/secrets'
 import { waitFor } from '../../system/waiting'
-import { type Access, type Clearance, createClearance } from '../../tools/pipeline/clearance'
+import type { Access, Clearance } from '../../tools/pipeline/clearance'
+import { clearConfirmed } from '../../tools/pipeline/confirmed-command'
 import type { Journal } from '../../tools/pipeline/journal'
 import { readOutput, report } from '../../tools/shared/job-report'
-import { disk } from '../../workspace/files/disk'
 import type { Jobs } from '../../workspace/jobs/jobs'
 import type { Carried } from '../../workspace/jobs/shell-state'
 
@@ -33,22 +31,6 @@ export interface CommandParts {
 
 export type CommandEnding = CheckReport & { exitCode: number | null }
 type Untimed = Omit<CommandEnding, 'durationMs'>
-
-/** The user's word stands for every approval, so only a denial keeps the command from running. Throws the reason. */
-async function clear(call: DescribedCall, access: Access): Promise<Clearance> {
-  if (access.policy.isBroken)
-    throw new Error('A settings file cannot be read, so its deny rules are unknown.')
-  const decision = await decide(call, { ...access.policy, mode: 'bypassPermissions' }, disk)
-  if (decision.verdict === 'allow') return createClearance(access, decision)
-  // Nobody is asked, so a command that would need a question to leave the sandbox stays in it.
-  if (decision.verdict !== 'deny') return createClearance(access, { ...decision, placement: 'network' })
-  const rules = decision.concerns.flatMap(({ rule }) => rule?.text ?? [])
-  throw new Error(
-    rules.length > 0
-      ? `A rule denies this command: ${rules.join(', ')}`
-      : 'The settings require the sandbox, which is not available.',
-  )
-}
 
 async function runJob(
   { project, jobs, reporter }: CommandParts,
@@ -107,10 +89,7 @@ export async function runCheckCommand(
   const startedAt = performance.now()
   let ending: Untimed = { ended: 'stopped', exitCode: null, output: '' }
   try {
-    const clearance = await clear(
-      { tool: 'Bash', input: { command }, effects },
-      await parts.permissions.access(),
-    )
+    const clearance = await clearConfirmed(await parts.permissions.access(), command, parts.project.root)
     await parts.journal.around(callId, effects, clearance, signal, async () => {
       if (!signal.aborted) ending = await runJob(parts, check, clearance, signal)
       return { content: '' }
