@@ -156,7 +156,8 @@ describe.skipIf(isWindows)('results', () => {
     stopping.abort()
     for (const result of await Promise.all(runs))
       expect(result.output).toBe('Could not be checked: it was stopped.')
-    expect((await check('sleep 100', { timeLimitMs: 50 })).output).toContain('did not end within')
+    writeFiles(world.home, settingsFile({ env: { BASH_MAX_TIMEOUT_MS: '50' } }))
+    expect((await check('sleep 100')).output).toContain('did not end within')
     expect(listCopies(world)).toEqual([])
   })
 

@@ -120,6 +120,7 @@ function survey(): Survey {
     outputs,
     repositories,
     installations,
+    links,
   }
 }
 

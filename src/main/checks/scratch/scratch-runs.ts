@@ -12,6 +12,7 @@ import { logError } from '../../system/log'
 import type { BlobStore } from '../../system/storage/blobs'
 import type { StoragePaths } from '../../system/storage/paths'
 import type { Carried } from '../../workspace/jobs/shell-state'
+import { readTimeLimit } from '../time-limit'
 import { buildEnvironment, type CommandClearance, type CommandEnd, runCommand } from './command'
 import { Copier, type CopyRequest, type ScratchFiles } from './copy'
 import type { Filled } from './copy-thread'
@@ -20,7 +21,6 @@ import { findServersIn } from './servers'
 import { Slots } from './slots'
 import { countMissing, Trial, type TrialOptions, unchecked } from './trial'
 
-const TIME_LIMIT_MS = 10 * 60_000
 const MAX_CACHED = 300
 const READ_ONLY = /EROFS|read-only file system|EBUSY|resource busy|EXDEV/i
 
@@ -68,6 +68,7 @@ interface ScratchRunsOptions {
 /** A request whose commands may run. */
 interface Plan extends ScratchRequest {
   cwd: string
+  timeLimitMs: number
   cleared: { command: string; clearance: CommandClearance }[]
   copying: CopyRequest
 }
@@ -102,7 +103,7 @@ export class ScratchRuns implements ScratchRunner {
   /** Runs an approved command in the project itself, with no copy. Throws where the command cannot be started. */
   runInPlace(
     command: string,
-    request: Pick<ScratchRequest, 'signal' | 'timeLimitMs' | 'onOutput'>,
+    request: Pick<Plan, 'signal' | 'timeLimitMs' | 'onOutput'>,
   ): Promise<CommandEnd> {
     const { root, services } = this.options
     const run = async (parent: string): Promise<CommandEnd> => {
@@ -116,7 +117,7 @@ export class ScratchRuns implements ScratchRunner {
           clearance,
           confinement: clearance.sandbox?.confinement,
           variables: await buildEnvironment(services, clearance, command),
-          timeLimitMs: request.timeLimitMs ?? TIME_LIMIT_MS,
+          timeLimitMs: request.timeLimitMs,
           signal: AbortSignal.any([request.signal, this.#closing.signal]),
           onOutput: (latest) => request.onOutput?.(command, latest),
         },
@@ -152,7 +153,8 @@ export class ScratchRuns implements ScratchRunner {
     const confinements = cleared.map(({ clearance }) => clearance.sandbox?.confinement)
     const confinement = confinements.find((one) => one !== undefined)
     const isInPlace = process.platform === 'linux' && !confinements.includes(undefined)
-    const credentials = credentialPaths(storage, await services.environment())
+    const environment = await services.environment()
+    const credentials = credentialPaths(storage, environment)
       .filter((target) => !isInside(target, root) && isInside(top, target))
       .map((base) => ({ base, pattern: '' }))
     const unreadable = {
@@ -165,6 +167,8 @@ export class ScratchRuns implements ScratchRunner {
     return {
       ...request,
       cwd,
+      timeLimitMs:
+        request.timeLimitMs ?? readTimeLimit({ ...environment, ...cleared[0]?.clearance.variables }),
       cleared,
       copying: { ...listing, files, isInPlace, canMount, unreadable, blobs, signal },
     }
@@ -223,7 +227,7 @@ export class ScratchRuns implements ScratchRunner {
 
   #tryCopy(plan: Plan, copier: Copier, isOnce = false): Promise<Tried> {
     const { root, mainCheckout, services } = this.options
-    const { cwd, commands, carried, signal, onOutput, timeLimitMs = TIME_LIMIT_MS } = plan
+    const { cwd, commands, carried, signal, onOutput, timeLimitMs } = plan
     const { top } = plan.copying
     const tryIn = async (parent: string): Promise<Tried> => {
       if (isInside(top, parent)) throw new Error("the system's temporary folder is inside the project")

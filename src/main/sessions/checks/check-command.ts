@@ -2,6 +2,7 @@
 import { errorMessage, TurnError } from '#contract/errors'
 import type { CheckReport } from '#contract/goals'
 import { readTrueExitCode, watchHiddenChecks } from '../../checks/status/confirmed'
+import { readTimeLimit } from '../../checks/time-limit'
 import type { Secrets } from '../../system/secrets/secrets'
 import { waitFor } from '../../system/waiting'
 import type { Access, Clearance } from '../../tools/pipeline/clearance'
@@ -11,7 +12,6 @@ import { readOutput, report } from '../../tools/shared/job-report'
 import type { Jobs } from '../../workspace/jobs/jobs'
 import type { Carried } from '../../workspace/jobs/shell-state'
 
-const DEFAULT_TIME_LIMIT_MS = 600_000
 const FRESH_SHELL: Carried = { variables: new Map(), functions: new Map(), locals: new Map() }
 /** A POSIX shell's exit codes for a command that it cannot execute, and for one that it cannot find. */
 const NOT_STARTED_CODES = [126, 127]
@@ -38,8 +38,7 @@ async function runJob(
   { sandbox, variables, gitVariables, withholds, folders }: Clearance,
   signal: AbortSignal,
 ): Promise<Untimed> {
-  const limit = { ...(await jobs.environment()), ...variables }.BASH_MAX_TIMEOUT_MS?.trim() ?? ''
-  const limitMs = /^[1-9]\d*$/.test(limit) ? Number(limit) : DEFAULT_TIME_LIMIT_MS
+  const limitMs = readTimeLimit({ ...(await jobs.environment()), ...variables })
   const { root } = project
   const scratch = sandbox?.confinement && variables?.TMPDIR
   const { job, fallbackFolder } = await jobs.start(command, root, {
