@@ -3,7 +3,7 @@ import type { Entry } from '#contract/entries'
 import { fenceFor } from '#contract/fenced'
 import { readGoal } from '#contract/goal-state'
 import { readVerdict, type VerdictOptions } from '#contract/turn-summary'
-import type { CheckRun, VerdictStatus } from '#contract/verdict'
+import type { CheckRun, Verdict, VerdictStatus } from '#contract/verdict'
 
 const MAX_LISTED_CHECKS = 20
 const MAX_QUOTED_CHARACTERS = 300
@@ -15,14 +15,14 @@ const HEADLINES: Record<VerdictStatus, string> = {
 }
 
 /** As inline code, so that a command or a title cannot become a link, a mention or markup. */
-function quote(text: string): string {
+export function quote(text: string): string {
   const line = text.replace(/[\p{Cc}\s]+/gu, ' ').trim()
   const shown = line.length > MAX_QUOTED_CHARACTERS ? `${line.slice(0, MAX_QUOTED_CHARACTERS)}…` : line
   const [fence, space] = [fenceFor(shown, 1), shown.includes('`') ? ' ' : '']
   return `${fence}${space}${shown}${space}${fence}`
 }
 
-function describeOutcome({ outcome, exitCode, isFlaky, ranNoTests }: CheckRun): string {
+export function describeOutcome({ outcome, exitCode, isFlaky, ranNoTests }: CheckRun): string {
   if (isFlaky) return 'flaky, both passed and failed'
   if (ranNoTests) return 'ran no tests'
   if (outcome === 'failed') return exitCode === null ? 'failed' : `failed with exit code ${exitCode}`
@@ -32,6 +32,23 @@ function describeOutcome({ outcome, exitCode, isFlaky, ranNoTests }: CheckRun): 
 function describeRun(run: CheckRun): string {
   const age = run.stale ? ', but files have changed since' : ''
   return `${quote(run.command)}: ${describeOutcome(run)}${age} (run by ${run.runBy ? 'Coppice' : 'the agent'})`
+}
+
+function listChecks({ checks, missing = [] }: Verdict): string[] {
+  return [
+    ...(checks.length === 0 ? ['No check was run.'] : []),
+    ...checks.slice(-MAX_LISTED_CHECKS).map(describeRun),
+    ...missing.map((command) => `${quote(command)}: not run`),
+  ]
+}
+
+function formatSection(status: VerdictStatus, lines: readonly string[]): string {
+  return ['### Checks', HEADLINES[status], lines.map((line) => `- ${line}`).join('\n')].join('\n\n')
+}
+
+/** The verdict on one turn, in Markdown. */
+export function formatVerdict(verdict: Verdict): string {
+  return formatSection(verdict.status, [...listChecks(verdict), ...describeAudit(verdict.audit, quote)])
 }
 
 /**
@@ -49,10 +66,8 @@ export function describeVerdict(logs: readonly (readonly Entry[])[], options: Ve
   const status = latest.status === 'passed' && isOpen ? 'unchecked' : latest.status
   const lines = [
     ...(status !== 'passed' && readGoal(latest.log)?.status === 'not-met' ? ['The goal was not met.'] : []),
-    ...(latest.checks.length === 0 ? ['No check was run.'] : []),
-    ...latest.checks.slice(-MAX_LISTED_CHECKS).map(describeRun),
-    ...(latest.missing ?? []).map((command) => `${quote(command)}: not run`),
+    ...listChecks(latest),
     ...new Set(works.flatMap(({ audit }) => describeAudit(audit, quote))),
   ]
-  return ['### Checks', HEADLINES[status], lines.map((line) => `- ${line}`).join('\n')].join('\n\n')
+  return formatSection(status, lines)
 }
