@@ -198,7 +198,7 @@ export class Projects {
     const busy = await Promise.all(projects.map(({ terminals }) => terminals.countBusy()))
     const families = new Set(projects.map(({ family }) => family))
     return {
-      turns: sessions.filter(({ runner }) => runner.workingSince !== null).length,
+      turns: sessions.filter(({ isWorking }) => isWorking).length,
       jobs: sessions.flatMap(({ jobs }) => jobs.list()).filter(({ status }) => status === 'running').length,
       terminals: busy.reduce((sum, count) => sum + count, 0),
       setups: [...families].reduce((sum, { worktrees }) => sum + worktrees.runningSetups, 0),

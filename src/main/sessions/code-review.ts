@@ -32,6 +32,8 @@ interface CodeReviewOptions {
   recorder: Recorder
   model: Pick<SessionModel, 'window' | 'refreshWindow'>
   subagents: Pick<Subagents, 'runOutsideTurn'>
+  /** The reviewer has started or ended. */
+  onChange(): void
 }
 
 interface ReviewRequest {
@@ -42,13 +44,22 @@ interface ReviewRequest {
 /** Runs a session's reviews, one at a time. A review is no part of a turn, and may run beside one. */
 export class CodeReview {
   #running: { stopping: AbortController; review: Promise<Review> } | null = null
+  #isReading = false
 
   constructor(private readonly options: CodeReviewOptions) {}
+
+  /** False for a request that finds nothing to review. */
+  get isReading(): boolean {
+    return this.#isReading
+  }
 
   async run(source: ReviewSource, request: ReviewRequest): Promise<Review> {
     if (this.#running) throw new CommandError('review-running', '')
     const stopping = new AbortController()
-    const review = this.#record(source, request, stopping.signal).finally(() => (this.#running = null))
+    const review = this.#record(source, request, stopping.signal).finally(() => {
+      this.#running = null
+      this.#setReading(false)
+    })
     this.#running = { stopping, review }
     return review
   }
@@ -57,6 +68,12 @@ export class CodeReview {
     this.#running?.stopping.abort()
     // The caller of `run` gets any error.
     await Promise.allSettled([this.#running?.review])
+  }
+
+  #setReading(isReading: boolean): void {
+    if (isReading === this.#isReading) return
+    this.#isReading = isReading
+    this.options.onChange()
   }
 
   async #record(
@@ -73,6 +90,7 @@ export class CodeReview {
     if (!latest(recorder.log.entries, 'title')?.title)
       await recorder.record({ type: 'title', title: titleFrom(`/review ${focus}`) })
     await recorder.record({ type: 'review', reviewId, ...start })
+    this.#setReading(true)
 
     const result = await this.#ask(changes, focus, reviewId, signal).catch((error: unknown): ReviewResult => {
       if (signal.aborted) return emptyResult('stopped')

@@ -157,6 +157,7 @@ export class Session {
         mode: permissions.mode,
         modes: permissions.modes,
         checking: this.checks.activity,
+        isReviewing: this.review.isReading,
       }),
     }))
 
@@ -179,7 +180,12 @@ export class Session {
           onIdle,
         }),
     }))
-    this.review = new CodeReview({ recorder, model, subagents })
+    this.review = new CodeReview({
+      recorder,
+      model,
+      subagents,
+      onChange: () => (this.isWorking || this.#isHalting ? onChange() : reporter.becameIdle()),
+    })
     this.baselines = new Baselines({ ...base, shell: jobs.shell })
     const languageServers = prepareLanguageServers(project, permissions)
     const catalogue = (this.catalogue = createCatalogue({
@@ -245,11 +251,15 @@ export class Session {
     return this.#reporter.summary
   }
 
+  get isWorking(): boolean {
+    return this.runner.workingSince !== null || this.review.isReading
+  }
+
   /** Nobody is watching and nothing runs, so another process may have the session. */
   get isUnused(): boolean {
     return (
       !this.#reporter.isWatched &&
-      this.runner.workingSince === null &&
+      !this.isWorking &&
       !this.jobs.list().some(({ status }) => status === 'running') &&
       !this.#background.isWaiting
     )

@@ -58,6 +58,8 @@ export interface SessionState {
   running: Record<string, number>
   retry: Retry | null
   isCompacting?: boolean
+  /** A review runs, with or without a turn. */
+  isReviewing?: boolean
   /** `waiting`: Run checks waits for the turn's next step. `auditing`: changed tests are tried in a scratch copy. */
   checking?: 'waiting' | 'auditing'
   /** Another process writes this session, so here it can only be read or forked. */

@@ -17,6 +17,7 @@ export interface FolderMove {
 
 /** How much of each kind would be cut short if the engine closed now. */
 export interface RunningWork {
+  /** Or reviews. */
   turns: number
   jobs: number
   /** A shell that waits at its prompt is not counted. */

@@ -120,14 +120,19 @@ test('every finding is kept, however its place is written', async () => {
   ])
 })
 
-test('a review runs beside a turn, and says so when it is stopped or fails', async () => {
-  const { model, session, agentWrites, review, commands } = await start()
+test('a review counts as work, runs beside a turn, and says so when it is stopped or fails', async () => {
+  const { model, root, session, agentWrites, review, commands } = await start()
+  const work = async () => [
+    (await commands['session.list']({ root }))[0]?.state,
+    (await commands['engine.runningWork']({})).turns,
+  ]
   await agentWrites({ 'src/cart.js': BROKEN })
   const asked = model.requests.length
   model.script(report(FINDING), { hang: true })
   const running = review()
   await until(() => model.requests.length === asked + 2)
   await expect(review()).rejects.toMatchObject({ code: 'review-running' })
+  expect(await work()).toEqual(['working', 1])
   await agentWrites({ 'src/cart.js': `// Moved\n${BROKEN}` })
   expect(session.entries('review-end')).toEqual([])
   await commands['review.stop'](session.at)
@@ -135,6 +140,7 @@ test('a review runs beside a turn, and says so when it is stopped or fails', asy
     outcome: 'stopped',
     findings: [{ excerpt: { quote: ['  let sum = 1'] } }],
   })
+  expect(await work()).toEqual(['unchecked', 0])
 
   model.script({ status: 401, body: { error: { message: 'Bad key' } } })
   expect(await review()).toMatchObject({ outcome: 'failed', failure: { kind: 'auth' } })

@@ -52,7 +52,9 @@ export function Actions({ summary, session }: { summary: Listed; session: Sessio
     merge: isWorktree && (() => openMerge(root)),
     handOver: finding && (() => handOver(finding, root)),
     // Another process cannot be stopped from here.
-    stop: status === 'working' && (() => perform('session.stop', session)),
+    stop:
+      status === 'working' &&
+      (() => Promise.all([perform('session.stop', session), perform('review.stop', session)])),
     open: () => showSession(session),
   }
   async function run(action: Action): Promise<void> {
