@@ -111,7 +111,7 @@ export class ScreenWatch {
       } else {
         entryCount += entries.length
         planned.add(folder)
-        const inner = history.length > 0 ? entries.filter((entry) => entry.isDirectory()) : []
+        const inner = repository ? entries.filter((entry) => entry.isDirectory()) : []
         for (const { name } of inner)
           if (this.#isWanted(path.join(folder, name))) queue.add(path.join(folder, name))
       }

@@ -8,7 +8,7 @@ import { visibleFolders } from '../features/files/tree-rows'
 import { PreviewPanel } from '../features/preview/PreviewPanel'
 import { TerminalPanel } from '../features/terminal/TerminalPanel'
 import { useIsAnswered } from '../state/session/conversation'
-import { rereadDisk, useDisk, useDiskQuery, useWatch } from '../state/review/disk'
+import { rereadDisk, useDiskQuery, useWatch } from '../state/review/disk'
 import { useUnsavedPaths } from '../state/review/edits'
 import { openFile, PANEL_TABS, setPanelView, usePanelView } from '../state/core/panel'
 import type { SessionRef } from '../state/session/sessions'
@@ -36,12 +36,11 @@ export function SidePanel({ session }: { session: SessionRef }): ReactNode {
   const { root, sessionId } = session
   const { tab, scope, changed, opened, folders } = usePanelView(sessionId)
   const { reply: list, version } = useDiskQuery('changes.list', { ...session, scope }, useIsAnswered(session))
-  const isComplete = useDisk((disk) => disk.isComplete)
   const paths = list?.ok ? list.value.files.map(({ path }) => path) : []
   const count = paths.length + (list?.ok ? list.value.omitted : 0)
   const shown = tab === 'files' ? opened : (paths.find((path) => path === changed) ?? null)
 
-  useWatch({
+  const mayMissChanges = useWatch({
     root,
     files: [...(shown === null ? [] : [shown]), ...paths],
     folders: tab === 'files' ? visibleFolders(folders) : [],
@@ -81,7 +80,7 @@ export function SidePanel({ session }: { session: SessionRef }): ReactNode {
           </Tabs.Content>
         ))}
         <UnsavedElsewhere root={root} shown={tab === 'changes' || tab === 'files' ? shown : null} />
-        {!isComplete && (
+        {mayMissChanges && (
           <p className="side-panel-note">
             {t('files.partlyWatched')}
             <button type="button" onClick={rereadDisk}>

@@ -26,20 +26,48 @@ export function receiveFilesChanged(isComplete: boolean): void {
   rereadDisk()
 }
 
-/** Has main watch what a panel shows, for as long as it is mounted. */
-export function useWatch(screen: CommandInput<'files.watch'>): void {
-  const key = JSON.stringify(screen)
-  const { root } = screen
-  const watch = useEffectEvent(async () => {
-    if (!(await request('files.watch', screen)).ok) useDisk.setState({ isComplete: false })
+type Screen = CommandInput<'files.watch'>
+
+/** Main keeps one watch for each project, so what the parts of the window need is sent together. */
+const screens = new Set<{ screen: Screen }>()
+
+async function sendWatch(root: string): Promise<void> {
+  const shown = [...screens].flatMap(({ screen }) => (screen.root === root ? screen : []))
+  if (shown.length === 0) {
+    useDisk.setState({ isComplete: true })
+    await request('files.unwatch', { root })
+    return
+  }
+  const reply = await request('files.watch', {
+    root,
+    files: shown.flatMap(({ files }) => files),
+    folders: shown.flatMap(({ folders }) => folders),
+    repository: shown.some(({ repository }) => repository),
   })
-  useEffect(() => void watch(), [key])
-  useEffect(
-    () => () => {
-      useDisk.setState({ isComplete: true })
-      void request('files.unwatch', { root })
-    },
-    [root],
+  if (!reply.ok) useDisk.setState({ isComplete: false })
+}
+
+/** Has main watch the files until the returned function is called. */
+export function watchFiles(screen: Screen): () => void {
+  const watch = { screen }
+  screens.add(watch)
+  void sendWatch(screen.root)
+  return () => {
+    screens.delete(watch)
+    // A watch that replaces this one keeps the folders that both need.
+    queueMicrotask(() => void sendWatch(screen.root))
+  }
+}
+
+/** Watches what a panel shows, for as long as it is mounted. Returns whether changes to it may be missed. */
+export function useWatch(screen: Screen): boolean {
+  const key = JSON.stringify(screen)
+  const watch = useEffectEvent(() => watchFiles(screen))
+  useEffect(() => watch(), [key])
+  // The panel's own files are watched first, so a limit that the rest of the project reaches is not its concern.
+  return useDisk(
+    ({ isComplete }) =>
+      !isComplete && (screen.repository || ![...screens].some((other) => other.screen.repository)),
   )
 }
 

@@ -3,13 +3,8 @@ import { useEffect } from 'react'
 import { create } from 'zustand'
 import type { CheckRun } from '#contract/verdict'
 import { request } from '../core/bridge'
-import { useDisk } from '../review/disk'
+import { useDisk, watchFiles } from '../review/disk'
 import { useConversation } from './conversation'
-
-/** Only the files that a panel shows are watched, so the others are looked at now and then. */
-const POLL_MS = 3000
-/** In a large project, the pause is this many times as long as a reading. */
-const REST_FACTOR = 20
 
 interface Reading {
   /** `null` where the files cannot be listed. */
@@ -25,18 +20,16 @@ function follow(root: string): () => void {
   let timer: ReturnType<typeof setTimeout> | undefined
   let state: 'idle' | 'reading' | 'outdated' | 'stopped' = 'idle'
 
-  function poll(): void {
-    if (document.hasFocus()) void read()
-    else timer = setTimeout(poll, POLL_MS)
-  }
   function finish(reading: Reading, durationMs: number): void {
     if (state === 'stopped') return
     useReadings.setState({ [root]: reading })
-    timer =
-      state === 'outdated'
-        ? setTimeout(() => void read())
-        : setTimeout(poll, Math.max(POLL_MS, durationMs * REST_FACTOR))
+    // In a large project whose files keep changing, the rest is as long as a reading.
+    if (state === 'outdated') timer = setTimeout(() => void read(), durationMs)
     state = 'idle'
+  }
+  /** Leaving the terminal may end an edit in a folder that is not watched. */
+  function readUnwatched(): void {
+    if (!useDisk.getState().isComplete) void read()
   }
   async function read(): Promise<void> {
     state = state === 'idle' ? 'reading' : 'outdated'
@@ -49,15 +42,18 @@ function follow(root: string): () => void {
   }
 
   const subscriptions = [
+    watchFiles({ root, files: [], folders: [], repository: true }),
     useDisk.subscribe(() => void read()),
     useConversation.subscribe(({ transcript }, before) => {
       if (transcript.tally.checks !== before.transcript.tally.checks) void read()
     }),
   ]
+  document.addEventListener('focusin', readUnwatched)
   void read()
   return () => {
     state = 'stopped'
     clearTimeout(timer)
+    document.removeEventListener('focusin', readUnwatched)
     for (const unsubscribe of subscriptions) unsubscribe()
     useReadings.setState({ [root]: undefined })
   }
