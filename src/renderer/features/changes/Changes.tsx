@@ -170,11 +170,12 @@ function ReviewButton({ session }: { session: SessionRef }): ReactNode {
     <Button
       className="changes-review"
       icon={ScanSearch}
+      aria-label={t('review.start')}
       title={t('review.startHint')}
       disabled={useIsReviewing()}
       onClick={() => void runReview(session, [scope], '')}
     >
-      {t('review.start')}
+      <span>{t('review.start')}</span>
     </Button>
   )
 }
