@@ -6,6 +6,7 @@ import { usageSchema } from './messages'
 import type { ChosenMode } from './permissions'
 import type { Question } from './questions'
 import { checkRunSchema, testChangeSchema, verdictStatusSchema } from './verdict'
+import { isOnlyFlaky } from './verdict-runs'
 
 /** The inbox's groups, in their order. Only `needs-you` is amber, and only `proved` is green. */
 export const GROUPS = ['needs-you', 'failed', 'unchecked', 'proved', 'working', 'replied'] as const
@@ -92,7 +93,7 @@ export function deriveState(work: Work, now: Circumstances): WorkState | null {
     if (!now.unread) return null
     if (verdict === 'unchecked') return 'replied'
   }
-  if (verdict === 'failed') return 'checks-failed'
+  if (verdict === 'failed') return isOnlyFlaky(work.checks) ? 'flaky' : 'checks-failed'
   if (goal?.status === 'unchecked') return 'could-not-check'
   if (verdict === 'unchecked') return deriveUnproved(work)
   if (now.files === null) return 'verifying'

@@ -102,6 +102,16 @@ export function isProof({ outcome, stale, isFlaky, ranNoTests }: CheckRun): bool
   return outcome === 'passed' && !stale && !isFlaky && !ranNoTests
 }
 
+/** The runs that failed on the files as they are. */
+export function listFailures(checks: readonly CheckRun[]): CheckRun[] {
+  return checks.filter(({ outcome, stale, isOutside }) => outcome === 'failed' && !stale && !isOutside)
+}
+
+/** A check is flaky on the files as they are, and no other has failed. */
+export function isOnlyFlaky(checks: readonly CheckRun[]): boolean {
+  return checks.some((run) => run.isFlaky && !run.stale) && listFailures(checks).every((run) => run.isFlaky)
+}
+
 /** The latest run of one of the project's checks. A run with other variables, or in another folder, is not one. */
 export function findRunOf(command: string, checks: readonly CheckRun[]): CheckRun | undefined {
   const { key } = recogniseLine(command)

@@ -8,7 +8,7 @@ import { isProof } from '#contract/verdict-runs'
 
 /** Green is for a proof, and red for a failure on the files as they are. */
 export function chooseTone(run: CheckRun): 'good' | 'bad' | 'muted' {
-  if (run.isOutside) return 'muted'
+  if (run.isOutside || run.isFlaky) return 'muted'
   if (isProof(run)) return 'good'
   return run.outcome === 'failed' && !run.stale ? 'bad' : 'muted'
 }
@@ -40,7 +40,7 @@ export function CheckLine({ check, children }: { check: CheckRun; children?: Rea
         {cwd && <span className="truncate muted">{t('summary.in', { folder: cwd })} </span>}
       </span>
       <span className="check-outcome">
-        {stale && <span className="figures">{t('summary.stale')} </span>}
+        {stale && <span className="figures">{t('summary.stale')} · </span>}
         <span className="figures muted">{t(`verdict.runBy.${runBy}`)} </span>
         <span className={`figures ${tone}`} title={isFlaky ? t('verdict.flakyMeaning') : undefined}>
           {describeOutcome(check, t)}

@@ -27,6 +27,7 @@ test('checks are confirmed and run, a failure is traced to its step, and a goal 
       scripts: { test: 'node --test', lint: 'eslint --fix .', build: 'tsc' },
     }),
     'sum.js': sum('+'),
+    'lib/prices.js': '',
     'test/sum.test.js': testOfSum('test'),
   })
   commitAll(project)
@@ -53,6 +54,7 @@ test('checks are confirmed and run, a failure is traced to its step, and a goal 
   await app.button('Save and run').click()
   await expect(summary).toContainText('checks failed', slowly)
   await expect(summary).toContainText('node --test by Coppice exit 1')
+  await expect(app.button('Ask to fix')).toHaveCount(1)
   await expect(conversation).toContainText('adds two prices')
 
   await app.button('Was it already failing?').click()
@@ -99,9 +101,19 @@ test('checks are confirmed and run, a failure is traced to its step, and a goal 
   await expect(bar).toBeHidden()
   await expect(summary.locator('.summary-head .good')).toHaveText('checks passed')
 
-  writeFiles(project, { 'sum.js': sum('*') })
+  // No panel shows this folder.
+  writeFiles(project, { 'lib/prices.js': 'edited\n' })
   await expect(summary).toContainText('passed on earlier files')
   await expect(conversation.locator(':is(.summary, .goal-end, .row-check) .good')).toHaveCount(0)
   const saved = readFileSync(path.join(project, '.costrict/settings.local.json'), 'utf8')
   expect(JSON.parse(saved)).toEqual({ checks: ['node --test'] })
+
+  writeFiles(project, { 'sum.js': sum('*') })
+  await app.button('New session').click()
+  await expect(summary).toBeHidden()
+  await app.button('Run checks').click()
+  await expect(conversation).toContainText('This session has changed no files', slowly)
+  model.script({ text: 'I will look.' })
+  await app.button('Ask to fix').click()
+  await expect(conversation).toContainText(/These checks fail: node --test.*I will look/)
 })

@@ -172,3 +172,11 @@ test('a version 1 record opens whole, and a damaged one counts as none', async (
   const storage = new StoragePaths({ COSTRICT_CONFIG_DIR: home })
   expect([await readRecord(storage, 'a'), await readRecord(storage, 'b')]).toEqual([JSON.parse(sample), null])
 })
+
+test('a check that fails and then passes on the same files is called flaky, and not failed', async () => {
+  const { root, model, commands, send, reaches } = await startProject()
+  const flaky = 'rm "$TMPDIR/ran" || { touch "$TMPDIR/ran"; exit 1; }'
+  await commands['checks.save']({ root, commands: [flaky] })
+  model.script(write('b.txt', 'one\n'), DONE, DONE)
+  expect((await reaches(await send('Try'), 'flaky')).work?.checks).toMatchObject([{ isFlaky: true }])
+})

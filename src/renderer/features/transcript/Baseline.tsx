@@ -6,6 +6,7 @@ import { useTranslation } from 'react-i18next'
 import type { Baseline, BreakingStep } from '#contract/baseline'
 import type { Transcript } from '#contract/transcript'
 import type { CheckRun } from '#contract/verdict'
+import { findRunOf, listFailures } from '#contract/verdict-runs'
 import { useFold } from '../../state/core/reading'
 import { perform } from '../../state/core/refusals'
 import { focusComposer } from '../../state/core/view'
@@ -67,7 +68,7 @@ export function BaselineQuestion({ session, check, turn }: QuestionProps): React
     <div className="baseline-question">
       <button
         type="button"
-        className="text-button"
+        className="text-button verdict-link"
         title={t('baseline.meaning')}
         onClick={() => {
           void askBaseline(session, check, turn)
@@ -80,13 +81,20 @@ export function BaselineQuestion({ session, check, turn }: QuestionProps): React
   )
 }
 
-function Step({ id, step: { callId, tool, subject, files } }: { id: string; step: BreakingStep }): ReactNode {
+interface StepProps {
+  id: string
+  command: string
+  step: BreakingStep
+}
+
+function Step({ id, command, step: { callId, tool, subject, files } }: StepProps): ReactNode {
   const { t } = useTranslation()
-  const isCurrent = useConversation(({ transcript: { order, byId } }) =>
-    order
-      .slice(order.lastIndexOf(id))
-      .every((other) => !['user', 'restore'].includes(byId[other]?.kind ?? '')),
-  )
+  // Once the agent has changed files again, the step may already be put right.
+  const isCurrent = useConversation(({ transcript: { order, byId, tally } }) => {
+    const run = findRunOf(command, tally.checks)
+    const later = order.slice(order.lastIndexOf(id)).map((other) => byId[other]?.kind)
+    return (!run || listFailures([run]).length > 0) && !later.includes('user') && !later.includes('restore')
+  })
   const isCommand = tool === 'Bash'
   return (
     <div className="baseline-step">
@@ -123,7 +131,7 @@ export function BaselineAnswer({ id, baseline }: { id: string; baseline: Baselin
       <p className="muted">
         {t(`baseline.detail.${answer}`)} <code>{newFailures.join(', ')}</code>
       </p>
-      {step && <Step id={id} step={step} />}
+      {step && <Step {...{ id, command, step }} />}
       {!step && (answer === 'new' || answer === 'worse') && (
         <p className="muted">{t(obstacle ? 'baseline.searchEnded' : 'baseline.noStep')}</p>
       )}

@@ -14,8 +14,10 @@ import { Button } from '../../ui/Button'
 import { chooseTone, describeOutcome } from '../../ui/CheckLine'
 import { ExactText } from '../../ui/ExactText'
 import { Fold } from '../../ui/Fold'
+import { withSpace } from '../../ui/format'
 import { Output } from '../../ui/Output'
 import { Duration, Elapsed } from '../../ui/Time'
+import { CheckFailure } from './CheckFailure'
 import type { RowProps } from './row-props'
 import { AcceptButton } from './Verdict'
 
@@ -24,7 +26,12 @@ export function CheckRow({ id, session, row }: RowProps<'check'>): ReactNode {
   const { command, report } = row
   const since = useConversation(({ state }) => (report ? undefined : state.running[id]))
   const live = useConversation(({ live }) => live.output[id])
-  const isLast = useConversation(({ transcript }) => transcript.order.at(-1) === id)
+  const isLast = useConversation(({ transcript: { order, byId } }) =>
+    order.slice(order.lastIndexOf(id) + 1).every((other) => {
+      const later = byId[other]
+      return later?.kind === 'check' && later.command !== command
+    }),
+  )
   const {
     runs: [run],
     isCompared,
@@ -65,6 +72,7 @@ export function CheckRow({ id, session, row }: RowProps<'check'>): ReactNode {
       >
         <Output tail text={report?.output || live || t('call.noOutput')} />
       </Fold>
+      {run?.outcome === 'failed' && !run.stale && <CheckFailure {...{ id, session, run }} />}
     </div>
   )
 }
@@ -82,7 +90,7 @@ export function SentBack({ row: { commands, weakened } }: RowProps<'sent-back'>)
   const { t } = useTranslation()
   return (
     <Note icon={<CornerUpLeft size={13} aria-hidden />}>
-      {commands.length > 0 ? t('checks.sentBack.toFix') : t('checks.sentBack.noProof')}{' '}
+      {withSpace(t(commands.length > 0 ? 'checks.sentBack.toFix' : 'checks.sentBack.noProof'))}
       <code>{commands.join(', ')}</code>
       {weakened.length > 0 && (
         <span className="coppice-note-line">
@@ -97,7 +105,8 @@ export function GoalStart({ row: { commands, caps } }: RowProps<'goal'>): ReactN
   const { t } = useTranslation()
   return (
     <Note icon={<Target size={13} aria-hidden />}>
-      <span title={t('goal.caps', caps)}>{t('goal.started')}</span> <code>{commands.join(', ')}</code>
+      <span title={t('goal.caps', caps)}>{withSpace(t('goal.started'))}</span>
+      <code>{commands.join(', ')}</code>
     </Note>
   )
 }

@@ -102,9 +102,10 @@ function RowContent({ id, session, row }: RowProps): ReactNode {
 
 export const TranscriptRow = memo(function TranscriptRow({ id, session }: Omit<RowProps, 'row'>): ReactNode {
   const row = useConversation(({ transcript }) => transcript.byId[id])
+  const isFirst = useConversation(({ transcript }) => transcript.order[0] === id)
   if (!row) return null
   return (
-    <div className={`row row-${row.kind}`} data-row={id}>
+    <div className={`row row-${row.kind}`} data-row={id} data-first={isFirst || undefined}>
       <RowContent id={id} session={session} row={row} />
       {(row.kind === 'user' || (row.kind === 'assistant' && row.text.trim())) && (
         <MessageActions id={id} session={session} row={row} />

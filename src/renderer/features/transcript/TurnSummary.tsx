@@ -12,6 +12,7 @@ import { Fold } from '../../ui/Fold'
 import { relativeTo } from '../../ui/paths'
 import { AuditReport } from './AuditReport'
 import { BaselineQuestion } from './Baseline'
+import { FixButton } from './CheckFailure'
 import { ComparisonView, Difference } from './ComparisonView'
 import type { RowProps } from './row-props'
 import { Acceptance, CheckList, ChecksOffer, StandingErrors, useVerdict, VERDICT_TONES } from './Verdict'
@@ -49,6 +50,9 @@ export function TurnSummary({ id, session, row }: RowProps<'summary'>): ReactNod
     ({ transcript: { order, byId } }) => order.findLast((other) => byId[other]?.kind === 'summary') === id,
   )
   const canAct = useConversation((now) => isLatest && !isWorking(now) && !now.state.heldElsewhere)
+  const isCheckedLater = useConversation(
+    ({ transcript: { tally } }) => tally.turn !== turn && tally.checks.length > 0,
+  )
   const { state, checks, missing, isCompared } = useVerdict(root, row, isLatest)
   const isUndone = undone === 'all'
   const { open, onToggle } = useFold(id)
@@ -63,11 +67,12 @@ export function TurnSummary({ id, session, row }: RowProps<'summary'>): ReactNod
       <div className="summary-head">
         <strong>{t('summary.files', { count: fileCount })}</strong>{' '}
         {undone && <span className="muted">{t(`summary.undone.${undone}`)}</span>}
-        {!undone && (checks.length > 0 || !comparison) && (
+        {!isUndone && (checks.length > 0 || !comparison) && (
           <span className={VERDICT_TONES[state]}>{t(`verdict.state.${state}`)}</span>
         )}
         {!isUndone && (
           <div className="actions summary-aside">
+            {canAct && state === 'failed' && <FixButton session={session} checks={checks} />}
             <Button onClick={() => reviewTurn(turn)}>{t('summary.review')}</Button>
             <Button onClick={() => openRewind({ kind: 'turn', turn })}>{t('rewind.confirm.turn')}</Button>
           </div>
@@ -127,7 +132,10 @@ export function TurnSummary({ id, session, row }: RowProps<'summary'>): ReactNod
             (state === 'needsAcceptance' ? (
               <Acceptance session={session} checks={checks} />
             ) : (
-              <ChecksOffer session={session} isChecked={state === 'passed' || state === 'failed'} />
+              <ChecksOffer
+                session={session}
+                isChecked={isCheckedLater || state === 'passed' || state === 'failed'}
+              />
             ))}
         </>
       )}

@@ -7,7 +7,7 @@ import { needsAcceptance } from '#contract/audit'
 import type { Problem } from '#contract/results'
 import type { SummaryRow } from '#contract/turn-summary'
 import type { CheckRun } from '#contract/verdict'
-import { findRunOf, findStatus } from '#contract/verdict-runs'
+import { findRunOf, findStatus, isOnlyFlaky, listFailures } from '#contract/verdict-runs'
 import { openFile } from '../../state/core/panel'
 import { useFold } from '../../state/core/reading'
 import { perform } from '../../state/core/refusals'
@@ -30,6 +30,7 @@ import { Fold } from '../../ui/Fold'
 export const VERDICT_TONES = {
   passed: 'good',
   failed: 'bad',
+  flaky: 'muted',
   needsAcceptance: 'needs-you',
   passedEarlier: 'muted',
   failedEarlier: 'muted',
@@ -67,8 +68,8 @@ export function useVerdict(root: string, row: SummaryRow, isLatest: boolean): Sh
 
   function chooseState(): ShownVerdict['state'] {
     if (row.status === 'passed' && missing.length === 0) return hasChanged ? 'passedEarlier' : 'passed'
-    if (row.status === 'failed')
-      return fresh.some(({ outcome }) => outcome === 'failed') ? 'failed' : 'failedEarlier'
+    if (isOnlyFlaky(checks)) return 'flaky'
+    if (row.status === 'failed') return listFailures(checks).length > 0 ? 'failed' : 'failedEarlier'
     const lacksAcceptance = needsAcceptance(row.audit) || fresh.some(({ ranNoTests }) => ranNoTests)
     if (
       isLatest &&
@@ -187,7 +188,7 @@ export function ChecksOffer({ session, isChecked }: { session: SessionRef; isChe
   if (commands) {
     if (isChecked || commands.length === 0) return null
     return (
-      <button type="button" className="text-button small-print verdict-link" onClick={run}>
+      <button type="button" className="text-button verdict-link" onClick={run}>
         {t('checks.runNow')}
       </button>
     )

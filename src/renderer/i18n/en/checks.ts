@@ -23,6 +23,7 @@ export const checksEn = {
     waiting: 'The checks run before the agent’s next step',
     checking: 'Running checks…',
     auditing: 'Trying the changed tests in a scratch copy…',
+    notFromSession: 'This session has changed no files, so it did not cause this failure.',
     runNow: 'Check now',
     suggested: 'Suggested checks',
     offer: 'Let Coppice check each change with',
@@ -34,7 +35,7 @@ export const checksEn = {
     tried: 'Coppice tried',
     ended: { timeout: 'timed out', stopped: 'stopped', 'not-run': 'could not be run' },
     sentBack: {
-      toFix: 'Sent the agent back to fix',
+      toFix: 'Sent the agent back with the output of',
       noProof: 'Sent the agent back: this pass proves nothing yet.',
       toRestore: 'It was asked to put back',
     },
@@ -44,6 +45,7 @@ export const checksEn = {
     state: {
       passed: 'checks passed',
       failed: 'checks failed',
+      flaky: 'a check is flaky',
       needsAcceptance: 'needs your decision',
       passedEarlier: 'passed on earlier files',
       failedEarlier: 'failed on earlier files',
@@ -128,7 +130,7 @@ export const checksEn = {
     badCap: 'Write a number above 0, such as 30 or 2.5. Steps and rounds are whole numbers.',
     tooManyCommands: 'A goal takes up to {{count}} commands. Put longer checks in a script.',
     stillAsks: 'In this mode, the goal waits whenever the agent needs your permission.',
-    started: 'Goal: work until Coppice sees a pass of',
+    started: 'Goal started. Must pass:',
     caps: 'At most {{steps}} steps, {{minutes}} minutes, ${{usd}} and {{stalledRounds}} rounds without progress',
     round: 'Goal, round {{round}}',
     paused: 'Goal paused',

@@ -20,6 +20,7 @@ export const checksZh: Translated<typeof checksEn> = {
     waiting: '检查将在智能体的下一步之前运行',
     checking: '正在运行检查…',
     auditing: '正在临时副本中验证改动过的测试…',
+    notFromSession: '本会话没有改动文件，这次失败不是它造成的。',
     runNow: '立即检查',
     suggested: '建议的检查',
     offer: '让 Coppice 在每次改动后运行',
@@ -31,7 +32,7 @@ export const checksZh: Translated<typeof checksEn> = {
     tried: 'Coppice 尝试运行',
     ended: { timeout: '已超时', stopped: '已停止', 'not-run': '无法运行' },
     sentBack: {
-      toFix: '已退回智能体修复',
+      toFix: '已退回智能体，并附上输出：',
       noProof: '已退回智能体：这次通过还不能说明问题。',
       toRestore: '已要求它恢复',
     },
@@ -41,6 +42,7 @@ export const checksZh: Translated<typeof checksEn> = {
     state: {
       passed: '检查通过',
       failed: '检查未通过',
+      flaky: '检查结果不稳定',
       needsAcceptance: '需要你决定',
       passedEarlier: '曾通过，文件已有改动',
       failedEarlier: '曾失败，文件已有改动',
@@ -119,7 +121,7 @@ export const checksZh: Translated<typeof checksEn> = {
     badCap: '请填写大于 0 的数字，例如 30 或 2.5。步数和轮数须为整数。',
     tooManyCommands: '一个目标最多 {{count}} 条命令。更长的检查请写成脚本。',
     stillAsks: '在当前模式下，智能体需要你授权时，目标会等待。',
-    started: '目标：持续工作，直到通过',
+    started: '目标已开始，必须通过：',
     caps: '最多 {{steps}} 步、{{minutes}} 分钟、{{usd}} 美元、{{stalledRounds}} 轮无进展',
     round: '目标，第 {{round}} 轮',
     paused: '目标已暂停',
