@@ -3,10 +3,11 @@ import { CHECK, claim, setValue, startChecked } from '../../support/goals'
 import { call } from '../../support/model-server'
 
 test('an export has the goal, the runs of checks, each verdict in its turn, and the findings', async () => {
-  const { model, reach, session, commands } = await startChecked()
+  const { model, start, session, commands } = await startChecked()
   const finding = { path: 'value.txt', line: 1, severity: 'low', text: 'A guess.\n# No heading' }
   model.script(claim, setValue('right'), claim)
-  await reach()
+  await start()
+  await session.idle()
   model.script(setValue('other'), claim)
   await session.send('Try another')
   await session.idle()
