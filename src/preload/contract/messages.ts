@@ -50,10 +50,11 @@ export const effortSchema = z.enum(['none', 'low', 'medium', 'high'])
 export type Effort = z.infer<typeof effortSchema>
 
 export const usageSchema = z.object({
-  /** Includes the cached tokens. */
+  /** Includes the tokens that were read from the cache or written to it. */
   input: z.number(),
   output: z.number(),
   cached: z.number(),
+  written: z.number().optional(),
   estimated: z.boolean().optional(),
   /** In US dollars, where the price was known. */
   cost: z.number().optional(),

@@ -20,9 +20,12 @@ const price = z.number().nonnegative().optional()
 /** The user's own values for one model. Prices are in US dollars for a million tokens. */
 export const overrideSchema = z.object({
   contextWindow: z.number().int().min(MIN_CONTEXT_WINDOW).optional(),
+  /** The cap that is sent with every request. */
+  maxOutputTokens: z.number().int().positive().optional(),
   vision: z.boolean().optional(),
   inputPrice: price,
   cachedPrice: price,
+  writtenPrice: price,
   outputPrice: price,
 })
 export type Override = z.infer<typeof overrideSchema>

@@ -3,13 +3,14 @@ import type { Reply, Usage } from '#contract/messages'
 import { type ModelOptions, type Override, overrideFor } from '#contract/model-options'
 import { presetAt } from '#contract/providers'
 import type { ModelLimits, ModelRequest, ReplyListener } from '../../agent/model'
-import { logError, logged } from '../../system/log'
+import { logged } from '../../system/log'
 import type { Secrets } from '../../system/secrets/secrets'
 import type { BlobStore } from '../../system/storage/blobs'
 import type { Endpoint } from '../profiles/endpoint'
 import { readIdleMs } from '../request/exchange'
 import { RemoteModel, type RemoteModelOptions } from '../request/remote-model'
 import { readOutageMs } from '../request/retries'
+import { applyPrices, type CatalogueEntry, lookUp, mergePrices } from './prices'
 import {
   detectServerKind,
   fetchLoadedFacts,
@@ -20,70 +21,12 @@ import {
   type ServerKind,
 } from './server-facts'
 
-interface CatalogueEntry {
-  contextWindow: number | undefined
-  /** `undefined` where the model is known but this endpoint's price for it is not. */
-  computeCost(usage: Usage): number | undefined
-}
-
-/** The catalogue's name for the maker of each family of models that gateways pass on. */
-const MAKERS: [family: RegExp, maker: string][] = [
-  [/^(gpt-\d|o\d|codex)/, 'openai'],
-  [/^claude/, 'anthropic'],
-  [/^gemini/, 'google'],
-  [/^deepseek/, 'deepseek'],
-  [/^glm/, 'zhipuai'],
-  [/^(kimi|moonshot)/, 'moonshotai'],
-  [/^grok/, 'x-ai'],
-  [/^minimax/, 'minimax'],
-]
-/** A subscription, whose tokens are not billed at the listed price. */
-const FLAT_RATE = /\/coding(\/|$)/
-
-/** Looks a model up in the data that comes with `@pydantic/genai-prices`. It makes no request. */
-async function lookUp(baseUrl: string, model: string): Promise<CatalogueEntry | null> {
-  const bareName = model.toLowerCase().replace(/^.*\//, '')
-  const maker = MAKERS.find(([family]) => family.test(bareName))?.[1]
-  // Every provider in it is on https, so a local server with a model of its own need not wait for it to load.
-  if (!maker && !baseUrl.startsWith('https:')) return null
-
-  const { calcPrice, findProvider } = await import('@pydantic/genai-prices')
-  const provider = findProvider({ providerApiUrl: baseUrl })
-  const sold = provider ? calcPrice({}, model, { provider }) : null
-  const made = maker ? calcPrice({}, bareName, { providerId: maker }) : null
-  return {
-    contextWindow: sold?.model.context_window ?? made?.model.context_window,
-    computeCost({ input, output, cached }) {
-      if (!sold || Object.keys(sold.model_price).length === 0 || FLAT_RATE.test(baseUrl)) return undefined
-      const tokens = {
-        input_tokens: input,
-        cache_read_tokens: Math.min(cached, input),
-        output_tokens: output,
-      }
-      try {
-        return calcPrice(tokens, model, { provider })?.total_price
-      } catch (error) {
-        // The library refuses impossible counts, which are no reason to lose a reply.
-        logError('compute the cost of a reply', error)
-        return undefined
-      }
-    },
-  }
-}
-
 /** How long a request waits for the server's facts. What comes later counts from the next request on. */
 const WAIT_MS = { http: 500, https: 1500 }
 const GIVE_UP_MS = 10_000
 const ASK_AGAIN_MS = 60_000
 /** The model lists of these providers hold only names. */
 const PROVIDERS_WITHOUT_FACTS = new Set(['openai', 'azure', 'deepseek', 'qwen', 'glm', 'gemini', 'anthropic'])
-
-function applyPrices({ inputPrice, cachedPrice, outputPrice }: Override, usage: Usage): number | undefined {
-  if (inputPrice === undefined || outputPrice === undefined) return undefined
-  const cached = Math.min(usage.cached, usage.input)
-  const input = (usage.input - cached) * inputPrice + cached * (cachedPrice ?? inputPrice)
-  return (input + usage.output * outputPrice) / 1e6
-}
 
 /** Finds the facts about one model at one endpoint: from the user, else the server, else the catalogue. */
 class FactFinder {
@@ -128,10 +71,7 @@ class FactFinder {
         override.contextWindow ?? this.#loaded.contextWindow ?? listed.contextWindow ?? catalogued,
       maxOutputTokens: listed.maxOutputTokens,
       vision: override.vision ?? this.#loaded.vision ?? listed.vision,
-      inputPrice: override.inputPrice ?? listed.inputPrice,
-      cachedPrice:
-        override.cachedPrice ?? (override.inputPrice === undefined ? listed.cachedPrice : undefined),
-      outputPrice: override.outputPrice ?? listed.outputPrice,
+      ...mergePrices(override, listed),
     }
   }
 

@@ -35,7 +35,9 @@ const listedSchema = z.object({
   loaded_context_length: size,
   top_provider: maybe(z.object({ max_completion_tokens: size })),
   architecture: maybe(z.object({ input_modalities: z.array(z.string()) })),
-  pricing: maybe(z.object({ prompt: price, completion: price, input_cache_read: price })),
+  pricing: maybe(
+    z.object({ prompt: price, completion: price, input_cache_read: price, input_cache_write: price }),
+  ),
 })
 export type Listed = z.infer<typeof listedSchema>
 const listSchema = modelListSchema(listedSchema)
@@ -96,6 +98,7 @@ export function readListedFacts(list: readonly Listed[], model: string): ModelFa
     vision: entry.architecture?.input_modalities.includes('image'),
     inputPrice: entry.pricing?.prompt,
     cachedPrice: entry.pricing?.input_cache_read,
+    writtenPrice: entry.pricing?.input_cache_write,
     outputPrice: entry.pricing?.completion,
   }
 }
