@@ -139,7 +139,7 @@ function withChanges(tally: TurnTally, entry: EntryOf<'changes'>): TurnTally {
   const isGone = ({ path }: Problem): boolean =>
     changed.some((change) => !change.after && change.path.replaceAll('\\', '/').endsWith(`/${path}`))
   const next = withStaleComparison(entry.by === 'tool' ? disturbed(tally) : tally)
-  const runs = next.runs.map((tracked) => afterChanges(tracked, changed, entry.by === 'job'))
+  const runs = next.runs.map((tracked) => afterChanges(tracked, changed, entry.by))
   const problems = tally.problems.filter((problem) => !isGone(problem))
   return { ...setRuns(next, runs), files, meanwhile, gaps, problems, planned: noteOpenCalls(tally, entry) }
 }

@@ -1,6 +1,7 @@
 // The latest run of each check, whether it still holds for the files, and the status that follows.
 import { needsAcceptance } from './audit'
 import { recogniseLine } from './checks-in-text'
+import type { EntryOf } from './entries'
 import { type FileChange, type FileState, isSameState } from './journal'
 import type { Audit, CheckRun, VerdictStatus } from './verdict'
 
@@ -17,6 +18,8 @@ export interface TrackedRun {
   key: string
   /** The state at the time of the run, for each path that differs now. `null` where the changes are not known. */
   earlier: Record<string, FileState> | null
+  /** The paths that file tools have changed since the run. */
+  edited: readonly string[]
   /** Something has happened since the run that could explain another outcome on the same files. */
   isDisturbed: boolean
 }
@@ -30,32 +33,39 @@ function withEarlier(tracked: TrackedRun, earlier: TrackedRun['earlier']): Track
   return { ...tracked, earlier, run: stale === tracked.run.stale ? tracked.run : { ...tracked.run, stale } }
 }
 
-/** A run is fresh again once each file is as it was. `isByJob`: the changes were found between calls. */
+/** A run is fresh again once each file is as it was. */
 export function afterChanges(
   tracked: TrackedRun,
   changes: readonly FileChange[],
-  isByJob: boolean,
+  by: EntryOf<'changes'>['by'],
 ): TrackedRun {
   if (!tracked.earlier || changes.length > MAX_CHANGED_PATHS) return outdated(tracked)
   const earlier = new Map(Object.entries(tracked.earlier))
   for (const { path, before, after } of changes) {
-    const isOwnOutput = (isByJob || after === null) && tracked.run.outputs?.includes(path)
+    const isOwnOutput = (by === 'job' || after === null) && tracked.run.outputs?.includes(path)
     if (isOwnOutput || CACHE_FILES.some((ending) => path.endsWith(ending))) continue
     const known = earlier.get(path)
     const state = known === undefined ? before : known
     if (isSameState(state, after)) earlier.delete(path)
     else earlier.set(path, state)
   }
-  return withEarlier(tracked, earlier.size > MAX_CHANGED_PATHS ? null : Object.fromEntries(earlier))
+  const paths = [...tracked.edited, ...(by === 'tool' ? changes.map(({ path }) => path) : [])]
+  const edited = [...new Set(paths)].filter((path) => earlier.has(path))
+  return withEarlier(
+    { ...tracked, edited },
+    earlier.size > MAX_CHANGED_PATHS ? null : Object.fromEntries(earlier),
+  )
 }
 
 export function outdated(tracked: TrackedRun): TrackedRun {
   return withEarlier(tracked, null)
 }
 
-/** A fingerprint also shows the user's own edits, so it counts for more than the journal. */
+/** A fingerprint also shows the user's own edits, so it counts for more than the journal. But it leaves out ignored files, so it clears no edit by a file tool. */
 export function onFiles(tracked: TrackedRun, files: string): TrackedRun {
-  return tracked.run.files ? withEarlier(tracked, ranOn(tracked.run, files) ? {} : null) : tracked
+  if (!tracked.run.files) return tracked
+  const edits = Object.entries(tracked.earlier ?? {}).filter(([path]) => tracked.edited.includes(path))
+  return withEarlier(tracked, ranOn(tracked.run, files) ? Object.fromEntries(edits) : null)
 }
 
 /** What a newer run shows about the files of an older one. */
@@ -93,7 +103,7 @@ export function withRun(all: readonly TrackedRun[], logged: CheckRun): TrackedRu
     (isProof(previous.run) || (!previous.run.stale && !previous.isDisturbed && isConclusive(previous.run)))
   if (isKnown && run.outcome === 'unknown' && run.exitCode === null && !run.runBy) return others
   const latest = previous && isFlaky(previous, run) ? { ...run, isFlaky: true } : run
-  const added = { run: latest, key, earlier: run.stale ? null : {}, isDisturbed: false }
+  const added = { run: latest, key, earlier: run.stale ? null : {}, edited: [], isDisturbed: false }
   return [...others.filter((tracked) => tracked !== previous), added]
 }
 
@@ -126,11 +136,14 @@ export function findRunOf(command: string, checks: readonly CheckRun[]): CheckRu
   return alike.findLast((run) => run.command === command) ?? alike.at(-1)
 }
 
-/** Whether a later pass covers a run that was filtered or could not be started. */
-function isCovered(run: CheckRun, later: readonly CheckRun[]): boolean {
+/** Whether a pass covers a run that was filtered or could not be started. */
+function isCovered(run: CheckRun, all: readonly CheckRun[]): boolean {
   const { key, isFiltered } = recogniseLine(run.command)
   const wasNotStarted = run.outcome === 'unknown' && run.exitCode !== null && run.exitCode !== TIMED_OUT
-  return later.some((other) => {
+  // A linter that the project does not have takes nothing from a pass of its tests.
+  if (wasNotStarted && run.kind !== 'tests')
+    return all.some((other) => isProof(other) && ['tests', run.kind].includes(other.kind))
+  return all.slice(all.indexOf(run) + 1).some((other) => {
     if (!isProof(other) || other.kind !== run.kind) return false
     const wider = recogniseLine(other.command)
     if (wasNotStarted || run.ranNoTests) return true
@@ -157,8 +170,7 @@ export function findStatus(
   const isRequired = (run: CheckRun): boolean =>
     required.some((command) => findRunOf(command, checks) === run)
   const counted = checks.filter(
-    (run, at) =>
-      (isConclusive(run) && !run.stale) || isRequired(run) || !isCovered(run, checks.slice(at + 1)),
+    (run) => (isConclusive(run) && !run.stale) || isRequired(run) || !isCovered(run, checks),
   )
   if (counted.some(({ outcome, stale }) => outcome === 'failed' && !stale)) return 'failed'
   const needed = required.length > 0 ? required.map((command) => findRunOf(command, checks)) : counted

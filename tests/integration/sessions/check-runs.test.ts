@@ -3,7 +3,7 @@ import path from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { KEY, until } from '../../support/engine'
 import { CHECK, claim, run, setValue, startChecked } from '../../support/goals'
-import { messageText } from '../../support/model-server'
+import { call, messageText } from '../../support/model-server'
 import { done, settingsFile } from '../../support/steps'
 
 describe('when a turn has changed files', () => {
@@ -41,6 +41,18 @@ describe('when a turn has changed files', () => {
     expect(session.entries('sent-back')).toHaveLength(times)
     expect(session.entries('check-start')).toEqual([])
     if (times) expect(told()).toMatch(/test\/tax\.test\.js[^]*- sh lint\.sh/)
+  })
+
+  test.each([
+    ['local.json', 'unchecked'],
+    ['$TMPDIR/notes.txt', 'passed'],
+  ])('writing %s, which has no fingerprint, after a pass leaves the work %s', async (file, status) => {
+    const { session, model, verdict } = await startChecked({ '.gitignore': 'local.json\n' })
+    const write = { calls: [call('Write', { file_path: file, content: '{}' })] }
+    model.script(setValue('right'), run(CHECK), write, claim)
+    await session.run()
+    expect(session.entries('result').at(-1)?.status).toBe('ok')
+    expect((await verdict()).status).toBe(status)
   })
 
   test('a check that the project does not have has not failed', async () => {

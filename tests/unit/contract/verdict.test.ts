@@ -38,6 +38,11 @@ test.each<[string, string, object[]]>([
     [ran('npm test', 'passed'), edit, change('2', '1')],
   ],
   ['a failure before the last edit', 'unchecked', [ran('npm test', 'failed'), edit]],
+  [
+    'passing tests and a linter that is not installed',
+    'passed',
+    [ran('npm test', 'passed'), ran('ruff check', 'unknown', { kind: 'lint', exitCode: 127 })],
+  ],
   ['a failure beside a pass', 'failed', [ran('npm test', 'passed'), ran('eslint .', 'failed')]],
   [
     'a filtered pass after a full failure',
