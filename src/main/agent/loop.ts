@@ -4,7 +4,7 @@ import { TurnError, type TurnFailure } from '#contract/errors'
 import { joinText, type Reply, type ToolCall } from '#contract/messages'
 import type { ToolResult } from '#contract/results'
 import { sha256 } from '../system/storage/blobs'
-import type { Model, ModelRequest, ReplyListener } from './model'
+import { type Model, type ModelRequest, repeatIfModelChanges, type ReplyListener } from './model'
 
 const MAX_EMPTY_REPLIES = 4
 export const DEFAULT_STEP_LIMIT = 200
@@ -53,7 +53,7 @@ export async function runLoop(turn: LoopParts): Promise<TurnOutcome> {
     await turn.beforeStep?.()
     if (signal.aborted) break
 
-    const reply = await nextReply(turn)
+    const reply = await repeatIfModelChanges(() => nextReply(turn))
     if (!reply) break
     await turn.record(reply)
     if (reply.finish === 'interrupted') break

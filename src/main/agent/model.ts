@@ -47,3 +47,16 @@ export interface Model {
    */
   reply(request: ModelRequest, listener: ReplyListener, signal: AbortSignal): Promise<Reply>
 }
+
+/** Another model takes over, so the request has to be built again for its window and tools. */
+export class ModelChanged extends Error {}
+
+export async function repeatIfModelChanges<Value>(work: () => Promise<Value>): Promise<Value> {
+  for (;;) {
+    try {
+      return await work()
+    } catch (error) {
+      if (!(error instanceof ModelChanged)) throw error
+    }
+  }
+}

@@ -51,6 +51,7 @@ type Flags = {
   maxMinutes?: number
   maxBudgetUsd?: number
   model?: string
+  fallbackModel?: string
   effort?: string
   worktree?: string
   trust?: true
@@ -173,7 +174,8 @@ function describeCommand(cwd: string): Command {
       `the most US dollars for a turn (in a goal: ${DEFAULT_GOAL_CAPS.usd})`,
       parsePositiveNumber,
     )
-    .option('--model <id>', 'the model for this session', parseNonBlank)
+    .option('--model <id>', 'the model for this session, or PROVIDER::MODEL', parseNonBlank)
+    .option('--fallback-model <ids>', 'the models that take over during an outage, in order', parseNonBlank)
     .option('--effort <level>', `how hard the model reasons: ${EFFORT_NAMES.join(', ')}`, parseEffortName)
     .option('-w, --worktree <name>', 'work in that git worktree, making it if needed', parseNonBlank)
     .option('--trust', 'trust the folder for this run')
@@ -217,6 +219,7 @@ function toRequest(command: Command, cwd: string): Request {
       ...(settings && { settings }),
       ...(flags.pluginDir && { pluginDirs: flags.pluginDir }),
       ...(flags.agents && { agents: flags.agents }),
+      ...(flags.fallbackModel && { fallbackModel: flags.fallbackModel }),
       ...(maxTurns && { maxTurns }),
       ...(maxMinutes && { maxMinutes }),
       ...(maxBudgetUsd && { maxBudgetUsd }),

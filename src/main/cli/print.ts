@@ -19,7 +19,7 @@ import { listExtensionWarnings, listRunWarnings } from './warnings'
 const OLLAMA_WARNING =
   'Ollama gave the model a small context window, and drops what does not fit. Start it with OLLAMA_CONTEXT_LENGTH=64000 or more.'
 /** What is reported while a user command runs: the tokens that it uses, and its checks. */
-const COMMAND_ENTRIES = ['summary', 'usage', 'check-start', 'checks']
+const COMMAND_ENTRIES = ['summary', 'fallback', 'usage', 'check-start', 'checks']
 
 interface Input {
   folder: string

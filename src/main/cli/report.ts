@@ -93,6 +93,12 @@ export class Report {
         printNote(`${file} was not loaded. To see why: coppice -p /memory`)
     if (entry.type === 'usage') this.#subagentUsages.push(entry.usage)
     if (entry.type === 'notice') printNote(`${entry.source}: ${entry.text}`)
+    if (entry.type === 'fallback')
+      printNote(
+        entry.failure
+          ? `${entry.model} takes over, because ${entry.replaced} did not answer: ${entry.failure.detail}`
+          : `${entry.model} answers again, and takes over from ${entry.replaced}.`,
+      )
     if (entry.type === 'result') this.#addResult(entry)
     if (entry.type === 'goal-clock') this.#hasGoal = true
     if (entry.type === 'check-start') printNote(`> Check ${entry.command}`)

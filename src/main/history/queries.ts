@@ -1,6 +1,7 @@
 import type { Entry, EntryOf } from '#contract/entries'
 import { type FileState, hashIn, isFolderOnly } from '#contract/journal'
 import type { ToolCall } from '#contract/messages'
+import { advanceModelChoice, type ModelChoice, NO_MODEL_CHOICE } from '#contract/model-refs'
 import type { SeenFile } from '#contract/results'
 import { toolFacts } from '#contract/tools'
 
@@ -13,9 +14,9 @@ export function latest<Type extends Entry['type']>(
   return path.findLast((entry): entry is Entry & EntryOf<Type> => hasType(entry) && matches(entry))
 }
 
-/** The model that the user has chosen for the session, or `null` for the default. */
-export function chosenModel(path: readonly Entry[]): string | null {
-  return latest(path, 'model')?.model ?? null
+/** The session's provider and model. */
+export function chosenModel(path: readonly Entry[]): ModelChoice {
+  return path.reduce(advanceModelChoice, NO_MODEL_CHOICE)
 }
 
 export function findCall(path: readonly Entry[], callId: string): ToolCall | undefined {

@@ -64,8 +64,8 @@ export async function startInWorktrees(
 ): Promise<SessionSummary[]> {
   const { root: source, sessionId: _typedIn, text, images, models, goal: request, ...options } = input
   const parts = messageParts(text, images)
-  const chosen = await projects.inSession(input, ({ path, recorder }) => ({
-    model: latest(path, 'model')?.model,
+  const chosen = await projects.inSession(input, async ({ path, recorder, model }) => ({
+    model: await model.name(),
     effort: latest(path, 'effort')?.effort,
     mode: latest(recorder.log.entries, 'mode')?.mode ?? null,
   }))

@@ -2,7 +2,7 @@ import path from 'node:path'
 import type { CommandInput, CommandOutput } from '#contract/commands'
 import type { Entry } from '#contract/entries'
 import { CommandError } from '#contract/errors'
-import { latest } from '../history/queries'
+import { chosenModel } from '../history/queries'
 import { hiddenFromSearch } from '../permissions/rules/path-rules'
 import { locateFile, reachableTarget, readContent } from '../review/browsing'
 import type { Changes } from '../review/changes'
@@ -47,7 +47,7 @@ export class SessionFiles {
   ): Promise<CommandOutput<'commit.suggest'>> {
     const isHidden = hiddenFromSearch((await this.session.permissions.access()).policy)
     return this.project.review.suggest(this.openChanges(), paths, {
-      openModel: () => models.openSmall(latest(this.session.path, 'model')?.model ?? null),
+      openModel: () => models.openSmall(chosenModel(this.session.path)),
       isHidden: (file) => isHidden(path.join(this.project.root, file)),
     })
   }

@@ -31,15 +31,15 @@ export function createApprovals(parts: ApprovalParts): Approvals {
           return questions.ask({ kind: 'permission', ...request, ...role.parentCall }, signal, accept)
         }
       : null,
-    judge: ({ id, tool, input }, { policy, settings }, signal) =>
+    judge: async ({ id, tool, input }, { policy, settings }, signal) =>
       judge({
         path: role.judgedPath(),
         callId: id,
         action: { name: tool, input },
         workspace: [policy.root, ...policy.folders],
         settings: settings.autoMode,
-        contextWindow: model.window,
-        openModel: () => model.open(),
+        contextWindow: (await model.openFor('judge').catch(() => null))?.limits.contextWindow ?? model.window,
+        openModel: async () => (await model.openFor('judge')) ?? model.open(),
         conceal: (text) => services.secrets.conceal(text),
         showRetry: (retry) => reporter.showRetry(id, retry),
         signal,

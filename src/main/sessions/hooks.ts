@@ -10,6 +10,7 @@ import { type Answer, emptyAnswer } from '../extensions/hooks/answers'
 import { selectHooks, type Hook, type HookEvent, matches } from '../extensions/hooks/hook'
 import type { HookCall } from '../extensions/hooks/runner'
 import { chosenModel, latest } from '../history/queries'
+import { findServedModel } from '../models/profiles/served-model'
 import { decide } from '../permissions/decide'
 import type { Settings } from '../settings/settings'
 import { makePrivateFolder, PRIVATE_FILE_MODE } from '../system/fs/private-files'
@@ -277,7 +278,10 @@ export class SessionHooks implements Hooks {
       input,
       variables,
       signal,
-      openModel: (name) => (name ? services.models.open(name) : services.models.openSmall(model)),
+      async openModel(name) {
+        const served = await findServedModel(name ?? undefined, model, services.models, signal)
+        return served ? services.models.open(served) : services.models.openSmall(model)
+      },
     }
   }
 

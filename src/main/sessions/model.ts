@@ -1,8 +1,12 @@
 import type { Effort } from '#contract/messages'
+import { MODEL_ALIASES } from '#contract/model-options'
+import { chooseModel, type ModelChoice } from '#contract/model-refs'
 import { findWindow, maxResultTokens } from '../agent/compaction/budget'
 import type { Model } from '../agent/model'
 import { chosenModel, latest } from '../history/queries'
 import type { KnownModel } from '../models/catalogue/known-model'
+import type { SideRole } from '../models/profiles/profiles'
+import { Fallback } from '../models/request/fallback'
 import { requireAvailable } from '../settings/turn-checks'
 import type { ActiveSkills } from './active-skills'
 import type { SessionServices, SettingsSource } from './dependencies'
@@ -17,10 +21,13 @@ interface SessionModelOptions {
 
 /** Which model a session uses, with what effort, and how large the model's window is. */
 export class SessionModel {
+  readonly #fallback: Fallback
   #window: number | null = null
   #scale = 1
 
-  constructor(private readonly options: SessionModelOptions) {}
+  constructor(private readonly options: SessionModelOptions) {
+    this.#fallback = new Fallback((body) => options.recorder.record(body))
+  }
 
   /** As of the last request. */
   get window(): number | null {
@@ -36,12 +43,56 @@ export class SessionModel {
     return fromSkill ?? latest(this.options.recorder.log.path, 'effort')?.effort ?? undefined
   }
 
-  /** Opens the active skill's model, or else the session's, or else the default one. */
-  async open(): Promise<KnownModel> {
-    const { recorder, services, project } = this.options
+  get #choice(): ModelChoice {
+    return chosenModel(this.options.recorder.log.path)
+  }
+
+  /** The active skill's model, or else the session's. */
+  get #wanted(): ModelChoice {
     const fromSkill = this.options.activeSkills.all.findLast(({ model }) => model)?.model
-    const model = await services.models.open(fromSkill ?? chosenModel(recorder.log.path))
-    requireAvailable(model.id, project.settings)
+    return fromSkill ? chooseModel(this.#choice, fromSkill) : this.#choice
+  }
+
+  /** The session's own model, as another session can be given it. Empty when none is set up. */
+  name(): Promise<string> {
+    return this.options.services.models.name(this.#choice)
+  }
+
+  /** The session's own provider, whichever model a skill, an alias or a fallback has brought in. */
+  async findProvider(): Promise<string | undefined> {
+    return (await this.options.services.models.find({ ...this.#choice, model: '' })).name || undefined
+  }
+
+  /** Opens the active skill's model, or else the session's. During an outage it is their fallback. */
+  async open(): Promise<KnownModel> {
+    const first = await this.options.services.models.name(this.#wanted)
+    return this.#open(this.#fallback.standIn(first), first)
+  }
+
+  /** For the next request. Its reply throws `ModelChanged` when a fallback has to take over. */
+  async openWithFallback(): Promise<Model> {
+    const { services, project } = this.options
+    const first = await services.models.name(this.#wanted)
+    const others = await services.models.findFallbacks(this.#wanted, project.options.fallbackModel)
+    return this.#fallback.choose([first, ...others.filter((name) => name !== first)], (name) =>
+      this.#open(name, first),
+    )
+  }
+
+  /** `null` where the session's provider names no model for the role. */
+  async openFor(role: SideRole): Promise<KnownModel | null> {
+    const { models } = this.options.services
+    const named = await models.findFor(role, this.#choice)
+    return named ? models.open(named) : null
+  }
+
+  async #open(name: string, first: string): Promise<KnownModel> {
+    const { services, project } = this.options
+    const wanted = name === first ? this.#wanted : name
+    const model = await services.models.open(wanted)
+    const { name: provider, provider: found } = await services.models.find(wanted)
+    const aliases = MODEL_ALIASES.filter((alias) => found?.options[alias] === model.id)
+    requireAvailable({ id: model.id, provider, aliases }, project.settings)
     return model
   }
 

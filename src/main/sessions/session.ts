@@ -2,7 +2,7 @@ import type { Entry } from '#contract/entries'
 import type { SessionSnapshot, SessionSummary } from '#contract/events'
 import type { RestoreReport } from '#contract/restores'
 import { fingerprintFiles } from '../checks/fingerprint'
-import { chosenModel, lastSeen, latest, seenHash } from '../history/queries'
+import { lastSeen, latest, seenHash } from '../history/queries'
 import type { SessionLog } from '../history/session-log'
 import { logged } from '../system/log'
 import type { ToolCatalogue } from '../tools/catalogue'
@@ -300,12 +300,12 @@ export class Session {
     return this.runner.whileStopped(async () => {
       await this.recorder.lock()
       await this.review.stop()
-      const model = chosenModel(this.path)
+      const model = await this.model.name()
       const effort = latest(this.path, 'effort')?.effort ?? null
       const report = await work(this.undo)
       if ((latest(this.path, 'effort')?.effort ?? null) !== effort)
         await this.recorder.record({ type: 'effort', effort })
-      if (model && chosenModel(this.path) !== model) await this.recorder.record({ type: 'model', model })
+      if (model && (await this.model.name()) !== model) await this.recorder.record({ type: 'model', model })
       return report
     })
   }

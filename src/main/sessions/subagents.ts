@@ -20,7 +20,7 @@ import { waitFor } from '../system/waiting'
 import type { Delegating, Task } from '../tools/agent'
 import { type Tool, type ToolOutput, withRemarks } from '../tools/pipeline/tool'
 import { decodeText } from '../workspace/text/text'
-import { findServedModel } from '../models/profiles/claude-ids'
+import { findServedModel, keepAtProvider } from '../models/profiles/served-model'
 import type { Isolation, SessionBase, SessionProject, SessionServices } from './dependencies'
 import type { SessionModel } from './model'
 import type { Recorder } from './recorder'
@@ -251,9 +251,11 @@ export class Subagents implements Delegating {
     const { agent, skill, prompt } = work
     const { recorder, services } = this.options
     const { CLAUDE_CODE_SUBAGENT_MODEL: forced } = await project.environment()
-    const named = [forced, work.model, skill?.model, agent.model].find((name) => name && name !== 'inherit')
     const chosen = chosenModel(recorder.log.path)
-    const model = (await findServedModel(named, chosen, services.models, stop)) ?? chosen
+    const asked = work.model && (await keepAtProvider(work.model, chosen, services.models))
+    const named = [forced, asked, skill?.model, agent.model].find((name) => name && name !== 'inherit')
+    const model =
+      (await findServedModel(named, chosen, services.models, stop)) ?? (await services.models.name(chosen))
     const effort = agent.effort ?? latest(recorder.log.path, 'effort')?.effort
     let onIdle = (): void => {}
     const idle = new Promise<void>((resolve) => (onIdle = resolve))

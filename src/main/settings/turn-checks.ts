@@ -1,4 +1,5 @@
 import { TurnError } from '#contract/errors'
+import { parseModelRef } from '#contract/model-refs'
 import { describeSettingsProblem } from '#contract/problem-text'
 import type { Settings } from './settings'
 
@@ -9,11 +10,17 @@ export function requireReadable({ problems }: Settings): void {
     throw new TurnError({ kind: 'settings', detail: blocking.map(describeSettingsProblem).join('\n') })
 }
 
-/** A name in `availableModels` may be a family, such as `sonnet`, or the start of an id. */
-export function requireAvailable(model: string, { availableModels }: Settings): void {
-  const words = (id: string): string => `-${id.toLowerCase().replaceAll('/', '-')}-`
-  if (!availableModels || availableModels.some((name) => words(model).includes(words(name)))) return
+/** A name in `availableModels` may be an alias, a family such as `sonnet` or the start of an id, and may name a provider. */
+export function requireAvailable(
+  { id, provider, aliases }: { id: string; provider: string; aliases: readonly string[] },
+  { availableModels }: Settings,
+): void {
+  const words = (name: string): string => `-${name.toLowerCase().replaceAll('/', '-')}-`
+  const covers = ({ provider: named, model }: ReturnType<typeof parseModelRef>): boolean =>
+    words(named ?? provider) === words(provider) &&
+    (model === '' || [id, ...aliases].some((name) => words(name).includes(words(model))))
+  if (!availableModels || availableModels.filter(Boolean).map(parseModelRef).some(covers)) return
   const others = availableModels.join(', ') || 'none'
-  const detail = `availableModels in the settings does not list ${model}. Choose a model that it lists: ${others}.`
+  const detail = `availableModels in the settings does not list ${id}. Choose a model that it lists: ${others}.`
   throw new TurnError({ kind: 'settings', detail })
 }

@@ -83,7 +83,8 @@ export const entryBodySchema = z.discriminatedUnion('type', [
     files: z.array(z.string()).optional(),
     leftOut: z.array(z.string()).optional(),
   }),
-  replySchema.extend({ type: z.literal('assistant') }),
+  /** `sessionProvider` keeps the session with its provider when the default changes. */
+  replySchema.extend({ type: z.literal('assistant'), sessionProvider: z.string().optional() }),
   z.object({
     type: z.literal('approval'),
     callId: z.string(),
@@ -183,6 +184,13 @@ export const entryBodySchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('queue'), messages: z.array(z.array(partSchema)) }),
   z.object({ type: z.literal('title'), title: z.string() }),
   z.object({ type: z.literal('model'), model: z.string() }),
+  /** With a `failure`, the fallback `model` takes over from `replaced`. Without one, it is handed back. */
+  z.object({
+    type: z.literal('fallback'),
+    model: z.string(),
+    replaced: z.string(),
+    failure: failureSchema.optional(),
+  }),
   /** How hard the model is asked to reason. `null` leaves it to the server. */
   z.object({ type: z.literal('effort'), effort: effortSchema.nullable() }),
   /** The mode that the user picked. `null` goes back to that of the flags and settings. */

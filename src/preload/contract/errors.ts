@@ -95,6 +95,8 @@ export type CommandErrorCode =
   | 'set-by-policy'
   | 'bad-endpoint'
   | 'bad-key'
+  | 'bad-provider-name'
+  | 'provider-missing'
   | 'bad-link'
   | 'terminal-failed'
   | 'terminal-limit'

@@ -30,10 +30,18 @@ export const overrideSchema = z.object({
 })
 export type Override = z.infer<typeof overrideSchema>
 
-/** An endpoint's settings beyond its address, key and model. */
+/** A provider's settings beyond its address, key and model. A model of another provider is `PROVIDER::MODEL`. */
 export const modelOptionsSchema = z.object({
   protocol: z.enum(['auto', ...PROTOCOL_NAMES]).optional(),
   small: name,
+  /** Auto mode's judge. */
+  judge: name,
+  /** Writes the summaries of compaction. */
+  summary: name,
+  /** Takes over during an outage. Several, separated by commas, are tried in order. */
+  fallback: name,
+  /** Ids that the user typed, for a server that does not list them. */
+  models: z.array(z.string().trim().min(1)).optional(),
   haiku: name,
   sonnet: name,
   opus: name,
@@ -56,8 +64,20 @@ export function overrideFor({ overrides = {} }: ModelOptions, model: string): Ov
 
 /** The id that a name stands for. An alias that is not mapped, or no name, means the main model. */
 export function resolveModel(named: string | null, main: string, options: ModelOptions): string {
-  const wanted = named?.trim() || main
+  const wanted = stripWindowSuffix(named?.trim() || main)
   const alias = MODEL_ALIASES.find((one) => one === wanted.toLowerCase())
   if (!alias) return wanted
-  return options[alias] || (wanted === main || !main ? wanted : resolveModel(null, main, options))
+  const isMain = !main || wanted === stripWindowSuffix(main)
+  return stripWindowSuffix(options[alias] ?? '') || (isMain ? wanted : resolveModel(null, main, options))
+}
+
+/** Claude Code's `[1m]` asks the client for a window of a million tokens, and is no part of the id. */
+const WINDOW_SUFFIX = /\[([12])m]$/i
+
+export function stripWindowSuffix(name: string): string {
+  return name.replace(WINDOW_SUFFIX, '')
+}
+
+export function parseWindowSuffix(name: string): number | undefined {
+  return Number(WINDOW_SUFFIX.exec(name)?.[1]) * 1e6 || undefined
 }

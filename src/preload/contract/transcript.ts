@@ -7,6 +7,7 @@ import { advanceGoal, type Goal } from './goal-state'
 import type { GoalRow } from './goals'
 import { type Gap, isLoss } from './journal'
 import { type Effort, type ImagePart, listImages, type Reply, joinText, type Usage } from './messages'
+import { advanceModelChoice, type ModelChoice, NO_MODEL_CHOICE } from './model-refs'
 import type { TurnFailure } from './errors'
 import type { RestoreAction, RestoreReport } from './restores'
 import type { ResultStatus, Todo, ToolDetails } from './results'
@@ -61,6 +62,8 @@ export type Row =
   | { kind: 'unrecorded'; gaps: Gap[] }
   | { kind: 'branch'; branch: string }
   | { kind: 'model'; model: string }
+  /** `model` answers in place of `replaced`: because of `failure`, or else because its own outage is over. */
+  | { kind: 'fallback'; model: string; replaced: string; failure?: TurnFailure }
   /** Its id is its key in `reviews`. */
   | { kind: 'review' }
   /** Instruction files that were not loaded. */
@@ -80,6 +83,8 @@ export interface Transcript {
   usage: Usage
   /** The model that the user chose for this session, if any. */
   model: string | null
+  /** With the session's provider. `resolveChoice` says what it stands for. */
+  modelChoice: ModelChoice
   effort: Effort | null
   /** Rises with each journal entry and restore, so a list of changes knows when to reload. */
   changeCount: number
@@ -97,6 +102,7 @@ export const emptyTranscript: Transcript = {
   leaf: '',
   usage: { input: 0, output: 0, cached: 0 },
   model: null,
+  modelChoice: NO_MODEL_CHOICE,
   effort: null,
   changeCount: 0,
   tally: newTally(''),
@@ -115,6 +121,7 @@ export function applyEntries(transcript: Transcript, entries: readonly Entry[]):
 function apply(draft: Transcript, entry: Entry): void {
   draft.tally = tallied(draft.tally, entry)
   draft.goal = advanceGoal(draft.goal, entry)
+  draft.modelChoice = advanceModelChoice(draft.modelChoice, entry)
   draft.leaf = entry.id
   updateSummary(draft, entry)
   switch (entry.type) {
@@ -172,6 +179,10 @@ function apply(draft: Transcript, entry: Entry): void {
       draft.model = entry.model
       if (draft.order.length > 0) addRow(draft, entry.id, { kind: 'model', model: entry.model })
       return
+    case 'fallback': {
+      const { model, replaced, failure } = entry
+      return addRow(draft, entry.id, { kind: 'fallback', model, replaced, failure })
+    }
     case 'effort':
       draft.effort = entry.effort
       return

@@ -55,6 +55,8 @@ interface CompactorOptions {
   /** Adds the context again that a summary has removed. */
   addContext(): Promise<unknown>
   beforeSummary(): Promise<unknown>
+  /** `null` leaves the summary to the session's model. */
+  openSummaryModel?(): Promise<Model | null>
   showWork(isCompacting: boolean): void
 }
 
@@ -205,6 +207,17 @@ export class Compactor {
     await this.#clear(target, itemsSaving(splitIntoSteps(log.path), (after.used - limit) / after.scale))
   }
 
+  /** The model that the user chose for summaries, with its own window. */
+  async #findWriter({ window }: Budget): Promise<{ model: Model; budget: Budget } | undefined> {
+    const { log, settings } = this.options
+    const model = await this.options.openSummaryModel?.()
+    if (!model) return undefined
+    return {
+      model,
+      budget: computeBudget(findWindow(log.entries, model) ?? window, model, 0, settings.percent),
+    }
+  }
+
   #countRefill(now: Measure, { window }: Budget): void {
     this.#refills = this.#stepsSinceRefill <= 1 ? this.#refills + 1 : 0
     this.#stepsSinceRefill = 0
@@ -235,7 +248,7 @@ export class Compactor {
     const tokens = Math.min(SUMMARY.most, Math.max(SUMMARY.least, room * SUMMARY.share))
     const job = { path, end, focus: focus ?? '', model, budget, scale: now.scale, tokens, listener, signal }
 
-    const written = await writeSummary(job)
+    const written = await writeSummary({ ...job, ...(await this.#findWriter(budget)) })
     if (signal.aborted) return null
     if ('failure' in written && (focus !== null || TEMPORARY_FAILURES.has(written.failure.kind))) {
       throw new TurnError(written.failure)

@@ -8,8 +8,9 @@ import type { DomainHandlers, EngineParts } from './parts'
 export function modelCommands({
   services,
   launchEnvironment,
-}: EngineParts): DomainHandlers<'model' | 'webSearch'> {
+}: EngineParts): DomainHandlers<'model' | 'provider' | 'webSearch'> {
   const { models, blobs, secrets, storage, webSearch } = services
+  const { providers } = models
   let checking = new AbortController()
 
   /** Never a project's files: whoever wrote the project would choose where the user's code is sent. */
@@ -25,10 +26,17 @@ export function modelCommands({
     'webSearch.save': (choice) => webSearch.save(choice),
     'webSearch.test': () => webSearch.test(),
 
+    'provider.list': () => providers.list(),
+    'provider.save': (input) => providers.save({ ...input, provider: input.provider ?? null }),
+    'provider.remove': ({ provider }) => providers.remove(provider),
+    'provider.models': ({ provider, refresh }) => models.offer(provider, refresh),
+    'provider.setDefault': ({ model }) => providers.setDefault(model),
+    'provider.setFavourite': ({ model, isFavourite }) => providers.setFavourite(model, isFavourite),
+
     'model.status': () => models.status(),
     'model.save': (input) => models.save(input),
     'model.list': ({ endpoint }) => models.list(endpoint),
-    'model.options': ({ baseUrl }) => models.optionsAt(baseUrl),
+    'model.options': ({ baseUrl }) => providers.optionsAt(baseUrl),
     async 'model.describe'({ model }) {
       try {
         const { limits, isCrampedByOllama, hasVision } = await models.open(model)
@@ -50,13 +58,20 @@ export function modelCommands({
     'model.findServers': () => findServers(launchEnvironment, fetch),
     'model.findImports': async () => (await importable()).map(({ offer }) => offer),
     async 'model.import'({ id }) {
-      const found = (await importable()).find(({ offer }) => offer.id === id && offer.address !== 'unknown')
+      const found = (await importable()).find(({ offer }) => offer.id === id)
       if (!found)
         throw new CommandError('bad-request', 'Those settings no longer hold an endpoint to import.')
       const { baseUrl, model } = found.offer
-      const named = Object.fromEntries(Object.entries(found.options).filter(([, value]) => value))
-      const options = { ...(await models.optionsAt(baseUrl)), ...named }
-      return models.save({ baseUrl, model, key: found.key || undefined, options })
+      // Another address at the same origin may have another protocol and key, so it stays as it is.
+      const saved = (await providers.list()).providers.findLast((one) => one.baseUrl === baseUrl)
+      const options = { ...saved?.options, ...found.options }
+      return models.save({
+        provider: saved?.name ?? null,
+        baseUrl,
+        model,
+        key: found.key || undefined,
+        options,
+      })
     },
   }
 }

@@ -1,4 +1,4 @@
-import { latest } from '../../history/queries'
+import { chosenModel } from '../../history/queries'
 import { isToolHidden } from '../../permissions/rules/tool-rules'
 import { launchSession } from '../../projects/launch'
 import { resolveFolder } from '../../system/fs/folders'
@@ -45,7 +45,7 @@ export function projectCommands(
         if (connect) await catalogue.refresh()
         const { settings, extensions, mcp } = projects.get(at.root)
         return {
-          model: await services.models.resolve(latest(path, 'model')?.model ?? null),
+          model: await services.models.resolve(chosenModel(path)),
           tools: catalogue.names.map((name) => ({ name, isHidden: isToolHidden(name, settings.rules) })),
           extensionProblems: Object.values((await extensions.latest()).problems).flat(),
           failedServers: mcp.all.flatMap(({ definition: { name }, failure }) =>

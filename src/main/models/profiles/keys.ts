@@ -13,7 +13,7 @@ export interface Key {
   source: ModelStatus['key']
 }
 
-/** The keys of this process, each bound to one origin and given out for no other. */
+/** The keys of this process, by their account in the keychain, which names the one origin that may get them. */
 export class Keys {
   readonly #keychain: KeyStore
   readonly #secrets: Secrets
@@ -24,30 +24,39 @@ export class Keys {
     this.#secrets = secrets
   }
 
-  /** Uses this key for the origin from now on, without storing it. */
-  hold(origin: string, key: Key): void {
-    this.#secrets.add(key.value)
-    this.#held.set(origin, key)
-  }
-
-  /** `saved` is where the origin's stored profile left its key. The keychain is asked only if it is there. */
-  async find(origin: string, saved: KeySource = 'none'): Promise<Key> {
-    const held = this.#held.get(origin)
-    if (held) return held
+  /** `saved` is where the key was left. The keychain is asked only if it is there. */
+  async find(account: string, saved: KeySource = 'none'): Promise<Key> {
     if (saved === 'none') return { value: '', source: 'none' }
+    const held = this.#held.get(account)
+    if (held) return held
 
-    const value = saved === 'keychain' ? await this.#keychain.get(origin) : null
+    const value = saved === 'keychain' ? await this.#keychain.get(account) : null
     if (!value) return { value: '', source: 'lost' }
     // A key that was saved while the keychain was answering is the newer one.
-    if (!this.#held.has(origin)) this.hold(origin, { value, source: 'keychain' })
-    return this.find(origin)
+    return this.#held.get(account) ?? this.#hold(account, { value, source: 'keychain' })
   }
 
-  /** Replaces the origin's key, or removes it when `value` is empty, and says where it now is. */
-  async store(origin: string, value: string, saved: KeySource = 'none'): Promise<KeySource> {
-    if (!value && saved === 'keychain') await this.#keychain.delete(origin)
-    const source = !value ? 'none' : (await this.#keychain.set(origin, value)) ? 'keychain' : 'memory'
-    this.hold(origin, { value, source })
+  /** Where the key is, as far as is known without asking the keychain. */
+  peek(account: string, saved: KeySource): Key['source'] {
+    if (saved === 'none') return saved
+    return this.#held.get(account)?.source ?? (saved === 'keychain' ? saved : 'lost')
+  }
+
+  /** Replaces the account's key, or removes it when `value` is empty, and says where it now is. */
+  async store(account: string, value: string, saved: KeySource = 'none'): Promise<KeySource> {
+    if (!value) {
+      if (saved === 'keychain') await this.#keychain.delete(account)
+      this.#held.delete(account)
+      return 'none'
+    }
+    const source = (await this.#keychain.set(account, value)) ? 'keychain' : 'memory'
+    this.#hold(account, { value, source })
     return source
+  }
+
+  #hold(account: string, key: Key): Key {
+    this.#secrets.add(key.value)
+    this.#held.set(account, key)
+    return key
   }
 }

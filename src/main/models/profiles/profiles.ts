@@ -1,184 +1,151 @@
-import { randomUUID } from 'node:crypto'
-import { z } from 'zod'
-import {
-  MIN_CONTEXT_WINDOW,
-  type ModelOptions,
-  modelOptionsSchema,
-  type Override,
-  resolveModel,
-} from '#contract/model-options'
 import type { ModelStatus } from '#contract/app-state'
 import type { CommandInput } from '#contract/commands'
-import type { ModelList } from '#contract/model-commands'
 import { CommandError, TurnError, type TurnFailure } from '#contract/errors'
-import { Locks } from '../../system/fs/locks'
-import type { KeyStore } from '../../system/secrets/keychain'
-import { VersionedJsonFile } from '../../system/storage/versioned-json'
+import type { ModelList, ProviderModels } from '#contract/model-commands'
+import { type Override, overrideFor, parseWindowSuffix, resolveModel } from '#contract/model-options'
+import {
+  chooseModel,
+  type ChosenModel,
+  findProvider,
+  formatModelRef,
+  isAlias,
+  type ModelChoice,
+  NO_MODEL_CHOICE,
+  qualifyModel,
+  resolveChoice,
+} from '#contract/model-refs'
 import { type KnownModel, OpenedModels, type OpenedModelsOptions } from '../catalogue/known-model'
-import { ADAPTERS, chooseProtocol } from '../protocols/registry'
-import { logFailedRequest, toTurnFailure } from '../request/request-error'
-import { type Endpoint, OPENAI_ADDRESS, parseAddress, parseKey, parseOrigin } from './endpoint'
-import { type Key, Keys, keySourceSchema } from './keys'
+import { type Endpoint, parseOrigin } from './endpoint'
+import { ModelLists } from './model-lists'
+import { type Profile, Providers, type ProvidersOptions, type TypedEndpoint } from './providers'
+import { readContextWindow } from './variables'
 
-const profileSchema = z.object({
-  id: z.string(),
-  baseUrl: z.url({ protocol: /^https?$/ }),
-  model: z.string(),
-  keySource: keySourceSchema,
-  options: modelOptionsSchema.optional(),
-})
-type StoredProfile = z.infer<typeof profileSchema>
+/** A session's choice, a model's name, or `null` for the default model. */
+export type WantedModel = ModelChoice | string | null
 
-const storedProfilesSchema = z.object({
-  version: z.literal(1),
-  active: z.string().nullable(),
-  profiles: z.array(profileSchema),
-})
-type StoredProfiles = z.infer<typeof storedProfilesSchema>
+/** The requests that a provider's options can give to another model than the session's. */
+export type SideRole = 'small' | 'judge' | 'summary'
 
-/** An origin has one key, and so one profile. */
-function profileAt({ profiles }: StoredProfiles, origin: string): StoredProfile | undefined {
-  return profiles.find(({ baseUrl }) => parseOrigin(baseUrl) === origin)
+const NO_PROFILE: Profile = { baseUrl: '', model: '', options: {}, key: { value: '', source: 'none' } }
+
+function toChoice(wanted: WantedModel): ModelChoice {
+  return typeof wanted === 'string' ? chooseModel(NO_MODEL_CHOICE, wanted) : (wanted ?? NO_MODEL_CHOICE)
 }
 
-function withActive(stored: StoredProfiles, profile: Omit<StoredProfile, 'id'>): StoredProfiles {
-  const id = profileAt(stored, parseOrigin(profile.baseUrl))?.id ?? randomUUID()
-  const others = stored.profiles.filter((other) => other.id !== id)
-  return { ...stored, active: id, profiles: [...others, { id, ...profile }] }
-}
-
-interface ModelProfilesOptions extends OpenedModelsOptions {
-  file: string
-  keychain?: KeyStore
-  onSetAside: (file: string) => void
-}
-
-interface Profile {
-  baseUrl: string
-  model: string
-  key: Key
-  /** Why a variable that is set cannot be used. */
-  problem?: TurnFailure
-}
-
-/** An endpoint as the user has typed it. An absent key or options mean the saved ones. */
-type ProfileInput = CommandInput<'model.save'>
-
-const LIST_IDLE_MS = 15_000
-const NO_KEY: Key = { value: '', source: 'none' }
-
-/** Decides which endpoint, key and model are in use, from the environment and what the user has saved. */
+/** Finds and opens the models of all providers. */
 export class ModelProfiles {
-  readonly #stored: VersionedJsonFile<StoredProfiles>
-  readonly #keys: Keys
-  readonly #saves = new Locks()
+  readonly providers: Providers
+  readonly #lists: ModelLists
   readonly #opened: OpenedModels
-  /** Dropped by the first save, so that a mistake in it can be corrected without a restart. */
-  #environment: EnvironmentProfile | null
 
-  constructor(private readonly options: ModelProfilesOptions) {
-    this.#stored = new VersionedJsonFile({
-      file: options.file,
-      schema: storedProfilesSchema,
-      empty: { version: 1, active: null, profiles: [] },
-      onSetAside: options.onSetAside,
-    })
-    this.#keys = new Keys(options.secrets, options.keychain)
+  constructor(private readonly options: ProvidersOptions & OpenedModelsOptions) {
+    this.providers = new Providers(options)
+    this.#lists = new ModelLists(options)
     this.#opened = new OpenedModels(options)
-    this.#environment = readEnvironment(options.environment)
-
-    // Even a key that cannot be used must not show in a command's output.
-    options.secrets.add(options.environment.OPENAI_API_KEY?.trim() ?? '')
-    const { baseUrl, key } = this.#environment
-    if (key.value) this.#keys.hold(parseOrigin(baseUrl), key)
   }
 
+  /** Of the default provider. */
   async status(): Promise<ModelStatus> {
-    const { baseUrl, model, key } = await this.#current()
+    const { baseUrl, model, key } = await this.#profile(await this.find(null))
     return { ready: baseUrl !== '' && model !== '', baseUrl, model, key: key.source }
   }
 
-  /** An absent key keeps the one known for this origin, and an empty one removes it. */
-  async save(input: ProfileInput): Promise<ModelStatus> {
-    const baseUrl = parseAddress(input.baseUrl)
-    const key = this.#registerKey(input.key)
-    const origin = parseOrigin(baseUrl)
-
-    return this.#saves.hold([this.options.file], async () => {
-      const saved = profileAt(await this.#stored.read(), origin)
-      const options = input.options ?? saved?.options
-      let keySource = saved?.keySource ?? 'none'
-      if (key !== undefined) keySource = await this.#keys.store(origin, key, keySource)
-      else if (keySource === 'none' && (await this.#keys.find(origin)).source === 'environment') {
-        keySource = 'environment'
-      }
-      await this.#stored.update((all) =>
-        withActive(all, { baseUrl, model: input.model.trim(), keySource, options }),
-      )
-      this.#environment = null
-      return this.status()
-    })
+  /** Saves a provider as the default one. */
+  async save(input: CommandInput<'model.save'>): Promise<ModelStatus> {
+    await this.providers.save({ ...input, makeDefault: true })
+    return this.status()
   }
 
-  /** Asks the given endpoint, or else the one in use. The user is waiting, so there are no retries. */
-  async list(endpoint?: { baseUrl: string; key?: string }): Promise<ModelList> {
-    const profile = endpoint ? await this.#fromInput(endpoint) : await this.#current()
-    const problem = findProblem(profile)
-    if (problem) return { ok: false, failure: problem }
-    const { baseUrl } = profile
-    const adapter = ADAPTERS[chooseProtocol(baseUrl, (await this.optionsAt(baseUrl)).protocol)]
-    const target = toEndpoint(profile)
-    const connection = { endpoint: target, fetch: this.options.fetch ?? fetch, idleMs: LIST_IDLE_MS }
-    const startedAt = performance.now()
-    try {
-      return { ok: true, models: [...new Set(await adapter.listModels(connection))].sort() }
-    } catch (error) {
-      logFailedRequest(`the model list of ${parseOrigin(baseUrl)}`, error, startedAt)
-      return { ok: false, failure: toTurnFailure(error, target, this.options.secrets) }
-    }
+  /** Asks the given endpoint, or else the default provider. */
+  async list(endpoint?: TypedEndpoint): Promise<ModelList> {
+    const profile = await (endpoint
+      ? this.providers.fromInput(endpoint)
+      : this.#profile(await this.find(null)))
+    const failure = findProblem(profile)
+    return failure ? { ok: false, failure } : this.#lists.ask(toEndpoint(profile), profile.options.protocol)
   }
 
-  /** What is saved for the origin of this address. It holds for an endpoint from the environment too. */
-  async optionsAt(baseUrl: string): Promise<ModelOptions> {
-    if (!baseUrl) return {}
-    return profileAt(await this.#stored.read(), parseOrigin(parseAddress(baseUrl)))?.options ?? {}
+  /** The models to offer for one provider. Those that the user named are there even when the server is not. */
+  async offer(name: string, refresh = false): Promise<ProviderModels> {
+    const provider = findProvider((await this.providers.list()).providers, name)
+    if (!provider) throw new CommandError('provider-missing', name)
+    const { model, options, favourites } = provider
+    const list = await this.#listCached(await this.providers.withKey(provider), refresh)
+    const named = [resolveModel(null, model, options), ...(options.models ?? []), ...favourites]
+    const models = [...new Set([...named, ...list.models])].filter(Boolean).sort()
+    return list.ok ? { models } : { models, failure: list.failure }
   }
 
-  /** The id that a model's name or alias stands for. `null` is the profile's own model. */
-  async resolve(model: string | null): Promise<string> {
-    const profile = await this.#current()
-    return resolveModel(model, profile.model, await this.optionsAt(profile.baseUrl))
+  /** The ids that this model's server lists. */
+  async listBeside(wanted: WantedModel): Promise<string[]> {
+    return (await this.#listCached(await this.#profile(await this.find(wanted)), false)).models
   }
 
-  /** The endpoint in use, with its key. */
-  async endpoint(): Promise<Endpoint> {
-    return toEndpoint(await this.#current())
+  async find(wanted: WantedModel): Promise<ChosenModel> {
+    return resolveChoice(toChoice(wanted), await this.providers.list())
   }
 
-  /** `null` opens the profile's own model. */
-  async open(model: string | null): Promise<KnownModel> {
-    const profile = await this.#current()
-    return this.#open(profile, model, await this.optionsAt(profile.baseUrl), this.#opened)
+  /** The id that the server knows. */
+  async resolve(wanted: WantedModel): Promise<string> {
+    return (await this.find(wanted)).model
+  }
+
+  /** A name that means the same model in any session. Only the default provider is left out of it. */
+  async name(wanted: WantedModel): Promise<string> {
+    const list = await this.providers.list()
+    const { name, model } = resolveChoice(toChoice(wanted), list)
+    return !name || name === list.defaultProvider ? model : formatModelRef(name, model)
+  }
+
+  /** This model's endpoint, with its key. */
+  async endpoint(wanted: WantedModel = null): Promise<Endpoint> {
+    return toEndpoint(await this.#profile(await this.find(wanted)))
+  }
+
+  async open(wanted: WantedModel): Promise<KnownModel> {
+    const chosen = await this.find(wanted)
+    const profile = await this.#profile(chosen)
+    const asked = parseWindowSuffix(toChoice(wanted).model || profile.model)
+    const isOverridden = overrideFor(profile.options, chosen.model).contextWindow !== undefined
+    return this.#open(
+      profile,
+      chosen.model,
+      this.#opened,
+      asked && !isOverridden ? { contextWindow: asked } : {},
+    )
+  }
+
+  /** The model that the session's provider names for this role, if it names one. */
+  async findFor(role: SideRole, session: WantedModel): Promise<string | undefined> {
+    const { name, provider } = await this.find(session)
+    const named = provider?.options[role]
+    return named ? qualifyModel(name, named) : undefined
+  }
+
+  /** In order: those of `flag`, or else of the model's provider. One that names no provider is at the same. */
+  async findFallbacks(wanted: WantedModel, flag?: string): Promise<string[]> {
+    const { name, provider } = await this.find(wanted)
+    const named = (flag ?? provider?.options.fallback ?? '').split(',').filter((one) => one.trim())
+    const refs = named.map((one) => qualifyModel(name, one.trim() === 'default' ? '' : one))
+    return [...new Set(await Promise.all(refs.map((ref) => this.name(ref))))]
   }
 
   /** For side requests: the small model if one is set, and else the session's. */
-  async openSmall(sessionModel: string | null): Promise<KnownModel> {
-    const profile = await this.#current()
-    const options = await this.optionsAt(profile.baseUrl)
-    return this.#open(profile, options.small || sessionModel, options, this.#opened)
+  async openSmall(session: WantedModel): Promise<KnownModel> {
+    return this.open((await this.findFor('small', session)) ?? session)
   }
 
   /** Runs `work` with a model that need not be saved, and that remembers nothing from earlier requests. */
   async withUnsaved<Result>(
-    typed: ProfileInput,
+    typed: CommandInput<'model.save'>,
     forced: Override,
     work: (open: () => Promise<KnownModel>) => Promise<Result>,
   ): Promise<Result> {
-    const profile = { ...(await this.#fromInput(typed)), model: typed.model }
-    const options = typed.options ?? (await this.optionsAt(profile.baseUrl))
+    const profile = await this.providers.fromInput(typed)
+    const id = resolveModel(null, typed.model, profile.options)
     const opened = new OpenedModels(this.options)
     try {
-      return await work(() => this.#open(profile, null, options, opened, forced))
+      return await work(() => this.#open(profile, id, opened, forced))
     } finally {
       opened.close()
     }
@@ -192,56 +159,45 @@ export class ModelProfiles {
     this.#opened.close()
   }
 
-  async #open(
-    profile: Profile,
-    model: string | null,
-    options: ModelOptions,
-    opened: OpenedModels,
-    forced: Override = {},
-  ): Promise<KnownModel> {
+  async #open(profile: Profile, named: string, opened: OpenedModels, forced: Override): Promise<KnownModel> {
     const problem = findProblem(profile)
     if (problem) throw new TurnError(problem)
-    const id = resolveModel(model, profile.model, options)
-    if (!id) throw new TurnError({ kind: 'no-model', detail: `No model is chosen for ${profile.baseUrl}.` })
+    if (!named)
+      throw new TurnError({ kind: 'no-model', detail: `No model is chosen for ${profile.baseUrl}.` })
+    // Claude Code's settings often say only `sonnet` or `opus`.
+    const listed = isAlias(named) ? (await this.#listCached(profile, false)).models : []
+    const id = listed.includes(named) ? named : (findNewestClaude(listed, named) ?? named)
     const contextWindow = readContextWindow(this.options.environment)
     return opened.open(
       toEndpoint(profile),
       id,
-      options,
+      profile.options,
       contextWindow ? { ...forced, contextWindow } : forced,
     )
   }
 
-  async #current(): Promise<Profile> {
-    const environment = this.#environment
-    if (environment?.model && (environment.namesAddress || environment.baseUrl)) return environment
-
-    const { active, profiles } = await this.#stored.read()
-    const stored = profiles.find(({ id }) => id === active)
-    if (!stored) return environment ?? { baseUrl: '', model: '', key: NO_KEY }
-    // Many people export a key alone for other programs, and that is no reason to leave the saved endpoint.
-    if (environment?.namesAddress && (environment.problem || environment.baseUrl !== stored.baseUrl)) {
-      return environment
-    }
-    const key = await this.#keys.find(parseOrigin(stored.baseUrl), stored.keySource)
-    return { baseUrl: stored.baseUrl, model: environment?.model || stored.model, key }
+  async #profile({ provider, name }: ChosenModel): Promise<Profile> {
+    if (provider) return this.providers.withKey(provider)
+    if (!name) return NO_PROFILE
+    const others = (await this.providers.list()).providers.map((one) => one.name).join(', ') || 'none'
+    const detail = `There is no provider called "${name}". Add it in Settings, or choose a model of another one. The providers are: ${others}.`
+    return { ...NO_PROFILE, problem: { kind: 'no-model', detail } }
   }
 
-  async #fromInput(typed: { baseUrl: string; key?: string }): Promise<Profile> {
-    const baseUrl = parseAddress(typed.baseUrl)
-    const value = this.#registerKey(typed.key)
-    if (value !== undefined) return { baseUrl, model: '', key: { value, source: 'memory' } }
-    const origin = parseOrigin(baseUrl)
-    const saved = profileAt(await this.#stored.read(), origin)?.keySource
-    return { baseUrl, model: '', key: await this.#keys.find(origin, saved) }
+  async #listCached(profile: Profile, refresh: boolean): ReturnType<ModelLists['get']> {
+    const failure = findProblem(profile)
+    if (failure) return { ok: false, failure, models: [] }
+    return this.#lists.get(toEndpoint(profile), profile.options.protocol, refresh)
   }
+}
 
-  #registerKey(typedKey: string | undefined): string | undefined {
-    if (typedKey === undefined) return undefined
-    const key = parseKey(typedKey)
-    this.options.secrets.add(key)
-    return key
-  }
+/** Dates are left out, since `claude-opus-4-20250514` is older than `claude-opus-4-5`. */
+function findNewestClaude(ids: readonly string[], family: string): string | undefined {
+  const version = (id: string): string => id.replace(/^.*claude-|-\d{8}.*/g, '')
+  return ids
+    .filter((id) => id.includes(`claude-${family.toLowerCase()}-`))
+    .toSorted((one, other) => version(one).localeCompare(version(other), 'en', { numeric: true }))
+    .at(-1)
 }
 
 function toEndpoint({ baseUrl, key }: Profile): Endpoint {
@@ -254,40 +210,4 @@ function findProblem({ baseUrl, key, problem }: Profile): TurnFailure | null {
   if (key.source !== 'lost') return null
   const detail = `The key for ${parseOrigin(baseUrl)} is not in the system keychain, or the keychain is locked or missing. Enter the key again.`
   return { kind: 'auth', detail, endpoint: baseUrl }
-}
-
-/** What the environment says about the model. Each text is empty where it says nothing usable. */
-interface EnvironmentProfile extends Profile {
-  /** `OPENAI_BASE_URL` is set, as opposed to implied by a key. */
-  namesAddress: boolean
-}
-
-function readContextWindow(environment: NodeJS.ProcessEnv): number | undefined {
-  const text = environment.COPPICE_CONTEXT_WINDOW?.trim()
-  if (!text) return undefined
-  if (/^\d{1,9}$/.test(text) && Number(text) >= MIN_CONTEXT_WINDOW) return Number(text)
-  const detail = `COPPICE_CONTEXT_WINDOW cannot be used. Give a whole number of tokens, at least ${MIN_CONTEXT_WINDOW}, such as 128000.`
-  throw new TurnError({ kind: 'no-model', detail })
-}
-
-function readEnvironment(environment: NodeJS.ProcessEnv): EnvironmentProfile {
-  const address = environment.OPENAI_BASE_URL?.trim() ?? ''
-  const key = environment.OPENAI_API_KEY?.trim() ?? ''
-  const model = environment.OPENAI_MODEL?.trim() ?? ''
-  const profile: EnvironmentProfile = { baseUrl: '', key: NO_KEY, model, namesAddress: !!address }
-  if (!address && !key) return profile
-
-  try {
-    // The key is taken only after its address, so a bad address can never send it elsewhere.
-    profile.baseUrl = parseAddress(address || OPENAI_ADDRESS)
-    const value = parseKey(key)
-    if (value) profile.key = { value, source: 'environment' }
-  } catch (error) {
-    if (!(error instanceof CommandError)) throw error
-    profile.problem =
-      error.code === 'bad-key'
-        ? { kind: 'auth', detail: `OPENAI_API_KEY cannot be used. ${error.detail}` }
-        : { kind: 'no-model', detail: `OPENAI_BASE_URL cannot be used. ${error.detail}` }
-  }
-  return profile
 }

@@ -10,7 +10,7 @@ import type { Secrets } from '../../system/secrets/secrets'
 import { VersionedJsonFile } from '../../system/storage/versioned-json'
 import { parseKey } from '../profiles/endpoint'
 import { Keys, keySourceSchema } from '../profiles/keys'
-import type { ModelProfiles } from '../profiles/profiles'
+import type { ModelProfiles, WantedModel } from '../profiles/profiles'
 import { type Findings, findProviderEngine, type Query, type SearchEngine, SERVICES } from './engines'
 
 const LIMIT_MS = 90_000
@@ -80,7 +80,8 @@ export class WebSearch {
       key: chosen
         ? (await this.#keys.find(keychainAccount(chosen.address), chosen.keySource)).source
         : 'none',
-      provider: findProviderEngine((await this.options.models.endpoint()).baseUrl)?.name ?? null,
+      provider:
+        findProviderEngine((await this.options.models.find(null)).provider?.baseUrl ?? '')?.name ?? null,
     }
   }
 
@@ -111,15 +112,18 @@ export class WebSearch {
   }
 
   /** `null` where there is no search. The keychain is not asked until one is made. */
-  async open(sessionModel: string | null): Promise<Search | null> {
+  async open(sessionModel: WantedModel): Promise<Search | null> {
     const { models } = this.options
     const { chosen } = await this.#stored.read()
     if (chosen) return async (query, signal) => this.#ask(await this.#buildTarget(chosen), query, signal)
-    const { baseUrl: address, key } = await models.endpoint()
-    const own = findProviderEngine(address)
+    const { provider, model } = await models.find(sessionModel)
+    const own = findProviderEngine(provider?.baseUrl ?? '')
     if (!own) return null
-    return async (query, signal) =>
-      this.#ask({ ...own, address, key, model: await models.resolve(sessionModel) }, query, signal)
+    return async (query, signal) => {
+      const { baseUrl: address, key } = await models.endpoint(sessionModel)
+      if (address !== provider?.baseUrl) throw new Error('The session’s provider has changed. Search again.')
+      return this.#ask({ ...own, address, key, model }, query, signal)
+    }
   }
 
   async #buildTarget({ service, address, keySource }: Chosen): Promise<Target> {

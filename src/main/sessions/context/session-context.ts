@@ -5,7 +5,7 @@ import { clearing, Compactor, type Sizes, type Target } from '../../agent/compac
 import { listContents } from '../../agent/compaction/contents'
 import { withPendingState } from '../../agent/compaction/kept'
 import { splitIntoSteps } from '../../agent/compaction/plan'
-import type { Model, ToolDefinition } from '../../agent/model'
+import { type Model, repeatIfModelChanges, type ToolDefinition } from '../../agent/model'
 import { latest } from '../../history/queries'
 import type { Policy } from '../../permissions/policy'
 import { isToolHidden } from '../../permissions/rules/tool-rules'
@@ -34,7 +34,7 @@ export class SessionContext {
   constructor(private readonly options: SessionContextOptions) {}
 
   async target(policy?: Policy): Promise<Target> {
-    const model = await this.options.model.open()
+    const model = await this.options.model.openWithFallback()
     return { model, tools: await this.#tools(model, policy) }
   }
 
@@ -62,6 +62,7 @@ export class SessionContext {
         await hooks.sessionStarted('compact', signal)
       },
       addContext,
+      openSummaryModel: () => this.options.model.openFor('summary'),
       showWork: (isCompacting) => reporter.showCompaction(isCompacting),
     })
   }
@@ -85,7 +86,7 @@ export class SessionContext {
     return this.options.runner.betweenTurns(async (signal) => {
       try {
         const compactor = this.createCompactor(signal, async () => undefined, focus)
-        return await compactor.compact(await this.target(), focus)
+        return await repeatIfModelChanges(async () => compactor.compact(await this.target(), focus))
       } catch (error) {
         if (!(error instanceof TurnError)) throw error
         throw new CommandError('compaction-failed', error.failure.detail, error.failure.kind)

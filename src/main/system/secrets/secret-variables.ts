@@ -1,3 +1,6 @@
+/** The keys of the user's models, which no command gets. */
+export const MODEL_KEY_VARIABLES = ['OPENAI_API_KEY', 'ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN']
+
 const SECRET_NAME =
   /(TOKEN|SECRETS?|PASSW(OR)?D|PASSPHRASE|CREDENTIALS?|(API|ACCESS|SECRET|PRIVATE)KEY)(_|\d|$)|(^|_)(KEYS?|PASS|AUTH|AUTHORIZATION|PAT|DSN|COOKIE|WEBHOOK)(_|$)|_PWD$|^(BW|OP)_SESSION/i
 /** Variables with these names describe a secret and do not hold one. */

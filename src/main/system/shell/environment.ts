@@ -1,5 +1,6 @@
 import path from 'node:path'
 import { readLoginEnvironment } from './profile'
+import { MODEL_KEY_VARIABLES } from '../secrets/secret-variables'
 import type { Secrets } from '../secrets/secrets'
 import { type Environment, findVariableName, keepVariables, parseSearchPath } from './variables'
 import { logged } from '../log'
@@ -82,7 +83,8 @@ function withoutKeys(environment: Environment, secrets: Secrets): Environment {
   const keys = [...secrets.keys]
   return keepVariables(
     environment,
-    (name, value) => name.toUpperCase() !== 'OPENAI_API_KEY' && !keys.some((key) => value.includes(key)),
+    (name, value) =>
+      !MODEL_KEY_VARIABLES.includes(name.toUpperCase()) && !keys.some((key) => value.includes(key)),
   )
 }
 

@@ -90,6 +90,7 @@ function RowContent({ id, session, row }: RowProps): ReactNode {
           {row.branch ? t('transcript.branch', { branch: row.branch }) : t('transcript.noBranch')}
         </p>
       )
+    case 'fallback':
     case 'model':
       return (
         <p className="marker">
