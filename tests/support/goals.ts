@@ -50,7 +50,7 @@ export async function openChecked(world: World, options: RunOptions = {}, sessio
     transcript,
     start,
     /** Works on a goal until its turn ends. */
-    async reach(request?: GoalRequest) {
+    reach: async (request?: GoalRequest) => {
       await start(request)
       await session.idle()
       return transcript().goal!

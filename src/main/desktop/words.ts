@@ -49,8 +49,7 @@ const en = {
   quitEffect: 'Quitting stops this work. Your sessions and files are kept.',
   stopAndQuit: 'Stop and Quit',
   cancel: 'Cancel',
-  turns: (count: number): string =>
-    `${count} ${count === 1 ? 'session is' : 'sessions are'} in the middle of a turn.`,
+  turns: (count: number): string => `${count} ${count === 1 ? 'session is' : 'sessions are'} still working.`,
   jobs: (count: number): string => `${count} background ${count === 1 ? 'job is' : 'jobs are'} running.`,
   terminals: (count: number): string =>
     `${count} ${count === 1 ? 'terminal is' : 'terminals are'} running a program.`,
@@ -110,7 +109,7 @@ const zh: Words = {
   quitEffect: '退出会停止这些工作。会话和文件都会保留。',
   stopAndQuit: '停止并退出',
   cancel: '取消',
-  turns: (count) => `${count} 个会话尚未完成本轮工作。`,
+  turns: (count) => `${count} 个会话仍在工作。`,
   jobs: (count) => `${count} 个后台任务正在运行。`,
   terminals: (count) => `${count} 个终端正在运行程序。`,
   setups: (count) => `${count} 个工作树正在初始化。`,

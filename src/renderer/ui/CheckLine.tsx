@@ -40,7 +40,7 @@ export function CheckLine({ check, children }: { check: CheckRun; children?: Rea
         {cwd && <span className="truncate muted">{t('summary.in', { folder: cwd })} </span>}
       </span>
       <span className="check-outcome">
-        {stale && <span className="figures">{t('summary.stale')} · </span>}
+        {stale && <span className="figures check-stale">{t('summary.stale')} </span>}
         <span className="figures muted">{t(`verdict.runBy.${runBy}`)} </span>
         <span className={`figures ${tone}`} title={isFlaky ? t('verdict.flakyMeaning') : undefined}>
           {describeOutcome(check, t)}

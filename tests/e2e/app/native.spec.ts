@@ -98,7 +98,7 @@ test('the menus work, the window keeps its place, and quitting over running work
     await choose('Quit Coppice')
     await expect
       .poll(asked)
-      .toEqual([JOB, `1 session is in the middle of a turn.\n${JOB}\n1 terminal is running a program.`])
+      .toEqual([JOB, `1 session is still working.\n${JOB}\n1 terminal is running a program.`])
 
     await window.evaluate((shown) => shown.setBounds({ x: 60, width: 1100 }))
     electron.process().kill('SIGTERM')

@@ -16,6 +16,7 @@ import { openRewind } from '../../state/session/rewind'
 import type { SessionRef } from '../../state/session/sessions'
 import { Button } from '../../ui/Button'
 import { Fold } from '../../ui/Fold'
+import { withSpace } from '../../ui/format'
 import { Output } from '../../ui/Output'
 
 /** Whether the command's latest row is an answer, and not a newer run or summary. */
@@ -99,7 +100,9 @@ function Step({ id, command, step: { callId, tool, subject, files } }: StepProps
   return (
     <div className="baseline-step">
       <p>
-        <span className="muted">{t(isCommand ? 'baseline.afterCommand' : 'baseline.afterChange')}</span>{' '}
+        <span className="muted">
+          {withSpace(t(isCommand ? 'baseline.afterCommand' : 'baseline.afterChange'))}
+        </span>
         <code title={files.join('\n')}>{isCommand ? subject : files.join(', ')}</code>
       </p>
       {isCurrent && (
