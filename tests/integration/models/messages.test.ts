@@ -71,6 +71,13 @@ describe('addresses and keys', () => {
     expect((await ask()).text).toBe('Done.')
   })
 
+  test('a gateway that serves Claude only in Messages is found out, and gets the version that it knows', async () => {
+    const { server, ask } = await connect({ protocol: 'auto', demands: () => 'messages' })
+    server.script(ok)
+    expect((await ask()).text).toBe('Done.')
+    expect(server.requests[1]!.headers['anthropic-version']).toBe('2023-06-01')
+  })
+
   test.each([
     ['https://api.anthropic.com', KEY, `Bearer ${KEY}`, undefined],
     ['https://gateway.test/anthropic', KEY, `Bearer ${KEY}`, KEY],

@@ -51,13 +51,18 @@ export interface ProtocolAdapter<Own extends Quirks = Quirks> {
   /** The protocol's own quirks to try after a refusal. With `null`, the shared quirks are tried. */
   adapt(refusal: string, request: ModelRequest, quirks: Own): Partial<Own> | null
   /** The other protocol that a refusal asks for. */
-  suggestProtocol(refusal: RequestError): ProtocolName | null
+  suggestProtocol(refusal: RequestError, model: string): ProtocolName | null
 }
 
 /** The level that is sent in place of the level that was asked for. */
 export function effortFor({ effort }: ModelRequest, { efforts }: Quirks): Effort | undefined {
   const replacement = effort && efforts?.[effort]
   return replacement === undefined ? effort : (replacement ?? undefined)
+}
+
+/** Whether the server has no such route, rather than no such model or file. */
+export function lacksRoute({ kind, text }: RequestError): boolean {
+  return kind === 'not-a-model' || (kind === 'not-found' && !/model|deployment|image/i.test(text))
 }
 
 /** Turns on the first quirk that is still off and whose pattern matches the refusal. */

@@ -62,7 +62,7 @@ export class Negotiation {
         if (!stop.aborted) logFailedRequest(subject, error, startedAt)
         if (!(error instanceof RequestError)) throw error
         const isRefusal = !hasStreamed && REFUSALS.includes(error.kind)
-        const suggested = isRefusal && adapter.suggestProtocol(error)
+        const suggested = isRefusal && adapter.suggestProtocol(error, server.model)
         if (suggested) {
           if (switchedBy) throw error.kind === 'rejected' ? error : switchedBy
           if (!this.#maySwitch) throw error

@@ -2,7 +2,7 @@ import type { OpenAI } from 'openai'
 import type { ModelRequest } from '../../../agent/model'
 import { providerAt } from '../../profiles/endpoint'
 import { listOpenAiModels, streamOpenAi } from '../openai-client'
-import { effortFor, matchQuirk, type ProtocolAdapter, type RequestTarget } from '../protocol'
+import { effortFor, lacksRoute, matchQuirk, type ProtocolAdapter, type RequestTarget } from '../protocol'
 import { readStream } from '../read-stream'
 import { makeWellFormed } from '../wire-format'
 import { addCacheMarks, type ChatQuirks, wireMessages } from './messages'
@@ -38,7 +38,11 @@ export const chatAdapter: ProtocolAdapter<ChatQuirks> = {
     adaptReasoning(quirks, refusal) ??
     matchQuirk<ChatQuirks>(QUIRK_PATTERNS, quirks, refusal) ??
     adaptCapName(quirks, refusal, request),
-  suggestProtocol: ({ text }) => (ASKS_FOR_RESPONSES.test(text) ? 'responses' : null),
+  suggestProtocol(refusal, model) {
+    if (ASKS_FOR_RESPONSES.test(refusal.text)) return 'responses'
+    // Many gateways for Claude Code serve nothing else.
+    return /claude/i.test(model) && lacksRoute(refusal) ? 'messages' : null
+  },
 }
 
 /** No temperature: reasoning models reject it. */

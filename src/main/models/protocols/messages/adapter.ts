@@ -2,7 +2,7 @@ import type { Anthropic } from '@anthropic-ai/sdk'
 import type { ModelRequest } from '../../../agent/model'
 import { tokensInRequest } from '../../../agent/tokens'
 import { providerAt } from '../../profiles/endpoint'
-import { matchQuirk, type ProtocolAdapter, type RequestTarget } from '../protocol'
+import { lacksRoute, matchQuirk, type ProtocolAdapter, type RequestTarget } from '../protocol'
 import { readStream } from '../read-stream'
 import { makeWellFormed } from '../wire-format'
 import { listMessagesModels, streamMessages } from './client'
@@ -35,11 +35,7 @@ export const messagesAdapter: ProtocolAdapter<MessagesQuirks> = {
     matchQuirk<MessagesQuirks>({ noCacheMarks: /cache_control/ }, quirks, refusal) ??
     adaptMaxTokens(refusal, quirks) ??
     adaptThinking(refusal, request, quirks),
-  suggestProtocol({ kind, text }) {
-    const lacksRoute =
-      kind === 'not-a-model' || (kind === 'not-found' && !/model|deployment|image/i.test(text))
-    return lacksRoute ? 'chat' : null
-  },
+  suggestProtocol: (refusal) => (lacksRoute(refusal) ? 'chat' : null),
 }
 
 async function buildBody(request: ModelRequest, target: Target): Promise<{ body: Body; prefix: string }> {

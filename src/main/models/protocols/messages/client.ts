@@ -29,6 +29,9 @@ async function* parseEvents(response: Response): AsyncGenerator<unknown, void> {
   }
 }
 
+/** Gateways, and older models on Bedrock, do not know the SDK's version. The requests are valid in both. */
+const OLDER_VERSION = { 'anthropic-version': '2023-06-01' }
+
 /** A client that takes nothing from the environment or from files, which may hold other credentials. */
 async function createClient(endpoint: Endpoint, send: typeof fetch): Promise<Anthropic> {
   const sdk = await import('@anthropic-ai/sdk')
@@ -38,7 +41,7 @@ async function createClient(endpoint: Endpoint, send: typeof fetch): Promise<Ant
     defaultQuery: Object.fromEntries(searchParams),
     // Without a key the SDK would look for one.
     apiKey: 'none',
-    defaultHeaders: credentialsFor(endpoint),
+    defaultHeaders: { ...credentialsFor(endpoint), ...(providerAt(origin) !== 'anthropic' && OLDER_VERSION) },
     // A redirect would carry `x-api-key` to another host.
     fetchOptions: { redirect: 'manual' },
     webhookKey: null,
