@@ -19,8 +19,10 @@ export interface ModelRequest {
   /** Already repaired: each call is followed by exactly one result, and no message is empty. */
   messages: Message[]
   tools: readonly ToolDefinition[]
-  /** Absent: the server's default. */
+  /** Absent: the default of the model's family, or else the server's. */
   effort?: Effort
+  /** The same for all requests that extend one conversation, so that they reach the same cache. */
+  cacheKey?: string
   /** Set only where the server's default could take the request past the context window. */
   maxOutputTokens?: number
 }

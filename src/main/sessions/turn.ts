@@ -127,7 +127,10 @@ async function work(turn: TurnParts, opening: Opening, limits: TurnLimits): Prom
       const target = await context.target(await providers.addForStep(signal))
       const { request, scale } = await compactor.fit(target, overflow)
       model.noteWindow(target.model, scale)
-      return { model: target.model, request: { ...request, effort: model.effort } }
+      return {
+        model: target.model,
+        request: { ...request, effort: model.effort, cacheKey: recorder.log.header.id },
+      }
     },
     async record(reply) {
       // The checkpoint is taken while the model thinks, and has to be complete before any call runs.

@@ -1,6 +1,7 @@
 import { foldName, PATCH_TOOL, realToolName, type ToolName } from '#contract/tools'
 import type { ToolDefinition } from '../agent/model'
 import type { BaselineParts } from '../checks/baseline/baseline'
+import { findFamily } from '../models/families'
 import type { GuardedFetch } from '../system/network/fetch'
 import { applyPatchTool } from './apply-patch'
 import { askUserQuestionTool } from './ask-user-question'
@@ -70,9 +71,6 @@ export function createBuiltInTools(services: ToolServices): Tool[] {
   return Object.values(tools).filter((tool) => tool !== undefined)
 }
 
-/** OpenAI's models from GPT-4.1 on were trained to edit with patches. Gateways put a prefix before the name. */
-const TRAINED_ON_PATCHES = /(?:^|[^a-z])(?:gpt-?(?:4\.1|[5-9]|oss)|codex)/i
-
 export class ToolCatalogue {
   readonly #definitions: readonly ToolDefinition[]
   readonly #fixed: readonly Tool[]
@@ -93,7 +91,7 @@ export class ToolCatalogue {
   definitions(modelId: string, isHidden: (name: string) => boolean): ToolDefinition[] {
     const added = this.#added.filter((tool) => !tool.deferred).map(describeTool)
     const all = [...this.#definitions, ...added].filter(({ name }) => !isHidden(name))
-    const patch = TRAINED_ON_PATCHES.test(modelId) && !isHidden(PATCH_TOOL) && this.find(PATCH_TOOL)
+    const patch = findFamily(modelId).editTool === 'patch' && !isHidden(PATCH_TOOL) && this.find(PATCH_TOOL)
     if (!patch) return all
     return [...all.filter(({ name }) => name !== 'Edit' && name !== 'Write'), describeTool(patch)]
   }

@@ -46,7 +46,7 @@ const toolCallSchema = z.object({
 })
 export type ToolCall = z.infer<typeof toolCallSchema>
 
-export const effortSchema = z.enum(['none', 'low', 'medium', 'high'])
+export const effortSchema = z.enum(['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'])
 export type Effort = z.infer<typeof effortSchema>
 
 export const usageSchema = z.object({

@@ -52,10 +52,10 @@ export type ModelOptions = z.infer<typeof modelOptionsSchema>
 
 export const EFFORT_NAMES = ['auto', ...effortSchema.options] as const
 
-/** `null` for `auto`, and `undefined` for a word that is no effort. CSC's `max` is our highest. */
+/** `null` for `auto`, and `undefined` for a word that is no effort. */
 export function parseEffort(word: string): Effort | null | undefined {
   const name = word.trim().toLowerCase()
-  return name === 'auto' ? null : effortSchema.safeParse(name === 'max' ? 'high' : name).data
+  return name === 'auto' ? null : effortSchema.safeParse(name).data
 }
 
 export function overrideFor({ overrides = {} }: ModelOptions, model: string): Override {

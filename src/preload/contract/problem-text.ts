@@ -78,7 +78,7 @@ export const REPLY_WARNINGS: Record<ReplyWarning['kind'], string> = {
   'prompt-cut':
     'The server counted only {{detail}} tokens, far fewer than were sent, so it may have cut the prompt. Give the model a larger context: for Ollama, set OLLAMA_CONTEXT_LENGTH to 64000 or more.',
   'effort-refused':
-    'The server refused the reasoning effort “{{detail}}”, so the model reasons at another level.',
+    'The model does not take the reasoning effort “{{detail}}”, so it reasons at another level.',
   'images-unseen': 'This model cannot see images, so it got a note in their place.',
   'image-refused':
     'The server refused an image, so the model got a note in its place. Try a smaller one, or another model.',

@@ -1,6 +1,7 @@
 import type { Usage } from '#contract/messages'
 import type { Override } from '#contract/model-options'
 import { logError } from '../../system/log'
+import { findFamily } from '../families'
 
 export interface CatalogueEntry {
   contextWindow: number | undefined
@@ -10,24 +11,13 @@ export interface CatalogueEntry {
 
 type Prices = Pick<Override, 'inputPrice' | 'cachedPrice' | 'writtenPrice' | 'outputPrice'>
 
-/** The catalogue's name for the maker of each family of models that gateways pass on. */
-const MAKERS: [family: RegExp, maker: string][] = [
-  [/^(gpt-\d|o\d|codex)/, 'openai'],
-  [/^claude/, 'anthropic'],
-  [/^gemini/, 'google'],
-  [/^deepseek/, 'deepseek'],
-  [/^glm/, 'zhipuai'],
-  [/^(kimi|moonshot)/, 'moonshotai'],
-  [/^grok/, 'x-ai'],
-  [/^minimax/, 'minimax'],
-]
 /** A subscription, whose tokens are not billed at the listed price. */
 const FLAT_RATE = /\/coding(\/|$)/
 
 /** Looks a model up in the data that comes with `@pydantic/genai-prices`. It makes no request. */
 export async function lookUp(baseUrl: string, model: string): Promise<CatalogueEntry | null> {
   const bareName = model.toLowerCase().replace(/^.*\//, '')
-  const maker = MAKERS.find(([family]) => family.test(bareName))?.[1]
+  const { maker, contextWindow } = findFamily(model)
   // Every provider in it is on https, so a local server with a model of its own need not wait for it to load.
   if (!maker && !baseUrl.startsWith('https:')) return null
 
@@ -36,7 +26,7 @@ export async function lookUp(baseUrl: string, model: string): Promise<CatalogueE
   const sold = provider ? calcPrice({}, model, { provider }) : null
   const made = maker ? calcPrice({}, bareName, { providerId: maker }) : null
   return {
-    contextWindow: sold?.model.context_window ?? made?.model.context_window,
+    contextWindow: sold?.model.context_window ?? made?.model.context_window ?? contextWindow,
     computeCost(usage) {
       if (!sold || Object.keys(sold.model_price).length === 0 || FLAT_RATE.test(baseUrl)) return undefined
       const { cached, written } = splitInput(usage)

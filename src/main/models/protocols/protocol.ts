@@ -2,6 +2,7 @@ import type { Effort, Reply } from '#contract/messages'
 import type { ProtocolName } from '#contract/model-options'
 import type { ModelLimits, ModelRequest, ReplyListener } from '../../agent/model'
 import type { BlobStore } from '../../system/storage/blobs'
+import type { EffortMap } from '../families'
 import type { Connection } from '../request/exchange'
 import type { RequestError } from '../request/request-error'
 
@@ -13,8 +14,9 @@ export type Answer = Omit<Reply, 'model' | 'host'>
 /** How a server wants requests to differ from the usual, as learnt from its refusals. Every adapter obeys these. */
 export interface Quirks {
   noCap?: boolean
-  /** The replacement for each level of effort that was refused. `null` leaves the level to the server. */
-  efforts?: Partial<Record<Effort, Effort | null>>
+  /** The replacement for each level of effort that the model lacks or the server refused. */
+  efforts?: EffortMap
+  noCacheKey?: boolean
   noImages?: boolean
   /** The blobs of refused images, and the names of refused tools. They are removed before an adapter is called. */
   refusedImages?: readonly string[]
@@ -54,9 +56,9 @@ export interface ProtocolAdapter<Own extends Quirks = Quirks> {
   suggestProtocol(refusal: RequestError, model: string): ProtocolName | null
 }
 
-/** The level that is sent in place of the level that was asked for. */
-export function effortFor({ effort }: ModelRequest, { efforts }: Quirks): Effort | undefined {
-  const replacement = effort && efforts?.[effort]
+/** The level that is sent in place of the level that was asked for. A side request, without tools, gets no default. */
+export function effortFor({ effort, tools }: ModelRequest, { efforts }: Quirks): Effort | undefined {
+  const replacement = effort || tools.length > 0 ? efforts?.[effort ?? 'auto'] : undefined
   return replacement === undefined ? effort : (replacement ?? undefined)
 }
 

@@ -2,6 +2,7 @@ import type { ImagePart, ToolCall } from '#contract/messages'
 import { isRecord } from '#contract/json'
 import type { Message, ModelRequest } from '../../agent/model'
 import { sha256 } from '../../system/storage/blobs'
+import { findFamily } from '../families'
 import type { RequestTarget } from './protocol'
 
 const SAFE_ID = /^[\w-]{1,40}$/
@@ -102,8 +103,7 @@ const MAX_REFERENCES = 500
 
 /** A tool's JSON Schema without the valid forms that make some provider refuse the whole request. */
 export function simplifySchema(root: Schema, model: string): Schema {
-  const isGemini = /gemini/i.test(model)
-  const isKimi = /kimi|moonshot/i.test(model)
+  const { refusesSchema } = findFamily(model)
   let references = 0
 
   function visit(value: unknown, within: readonly string[]): unknown {
@@ -122,7 +122,7 @@ export function simplifySchema(root: Schema, model: string): Schema {
     }
 
     const schema = Object.fromEntries(Object.entries(given).filter(([key]) => !DROPPED.includes(key)))
-    if (isKimi && schema.type && Array.isArray(schema.anyOf)) {
+    if (refusesSchema === 'typed-unions' && schema.type && Array.isArray(schema.anyOf)) {
       const { type, items, properties, required } = schema
       const shared = Object.fromEntries(
         Object.entries({ type, items, properties, required }).filter(([, value]) => value !== undefined),
@@ -143,7 +143,7 @@ export function simplifySchema(root: Schema, model: string): Schema {
       delete schema.properties
       delete schema.required
     }
-    if (isGemini) delete schema.additionalProperties
+    if (refusesSchema === 'open-objects') delete schema.additionalProperties
     return schema
   }
 

@@ -190,7 +190,7 @@ class EventFilter {
 /** A local model can take many minutes to read a long prompt, and a remote one to reason in silence. */
 export function usualIdleMs(baseUrl: string, effort: Effort | undefined): number {
   if (isLocalHost(new URL(baseUrl).hostname)) return 30 * 60_000
-  return (effort === 'high' ? 15 : 5) * 60_000
+  return (effort === 'high' || effort === 'xhigh' || effort === 'max' ? 15 : 5) * 60_000
 }
 
 /** The user's own limit, where there is one. */

@@ -1,5 +1,6 @@
 import type { ProtocolChoice, ProtocolName } from '#contract/model-options'
 import type { ModelRequest } from '../../agent/model'
+import { type EffortMap, findFamily, mapEfforts } from '../families'
 import {
   type Answer,
   type Delta,
@@ -24,9 +25,9 @@ export class Negotiation {
   quirks: Quirks
   readonly #maySwitch: boolean
 
-  constructor(baseUrl: string, choice: ProtocolChoice, vision: boolean | undefined) {
+  constructor(baseUrl: string, model: string, choice: ProtocolChoice, vision: boolean | undefined) {
     this.protocol = chooseProtocol(baseUrl, choice)
-    this.quirks = { noImages: vision === false }
+    this.quirks = { noImages: vision === false, efforts: mapEfforts(findFamily(model)) }
     this.#maySwitch = choice === 'auto'
   }
 
@@ -64,6 +65,14 @@ export class Negotiation {
         const isRefusal = !hasStreamed && REFUSALS.includes(error.kind)
         const suggested = isRefusal && adapter.suggestProtocol(error, server.model)
         if (suggested) {
+          // Newer GPT models reason with tools only on Responses. Where that is out of reach, the default level goes.
+          const isStuck = !request.effort && (switchedBy || !this.#maySwitch)
+          const plain = isStuck && adaptEffort(quirks, (switchedBy ?? error).text, request)
+          if (plain) {
+            quirks = { ...quirks, ...plain }
+            protocol = this.protocol
+            continue
+          }
           if (switchedBy) throw error.kind === 'rejected' ? error : switchedBy
           if (!this.#maySwitch) throw error
           switchedBy = error
@@ -89,20 +98,22 @@ type Change = Quirks | null
 function adaptShared(quirks: Quirks, refusal: string, request: ModelRequest): Change {
   const noCap = request.maxOutputTokens ? /max_(completion_|output_)?tokens/ : undefined
   return (
-    matchQuirk({ noImages: NO_VISION, noCap }, quirks, refusal) ??
+    matchQuirk({ noImages: NO_VISION, noCap, noCacheKey: /prompt_cache_key/ }, quirks, refusal) ??
     adaptEffort(quirks, refusal, request) ??
     adaptTools(quirks, refusal, request) ??
     adaptImages(quirks, refusal, request)
   )
 }
 
+const NEXT_LEVELS: EffortMap = { max: 'xhigh', xhigh: 'high', minimal: 'low' }
+
 /** A refused level never becomes `none`, which would turn reasoning off without the user's choice. */
 function adaptEffort(quirks: Quirks, refusal: string, request: ModelRequest): Change {
   const sent = effortFor(request, quirks)
   const names = /reasoning.effort|\breasoning['"`]|^reasoning$|not support (thinking|reasoning)/im
-  if (!request.effort || !sent || !names.test(refusal)) return null
-  const replacement = sent === 'none' && /\b(none|low)\b/.test(refusal) ? 'low' : null
-  return { efforts: { ...quirks.efforts, [request.effort]: replacement } }
+  if (!sent || !names.test(refusal)) return null
+  const replacement = sent === 'none' && /\b(none|low)\b/.test(refusal) ? 'low' : (NEXT_LEVELS[sent] ?? null)
+  return { efforts: { ...quirks.efforts, [request.effort ?? 'auto']: replacement } }
 }
 
 /** The images that the server has not answered to yet are the likely cause. If there are none, all images are left out. */

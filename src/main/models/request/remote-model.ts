@@ -42,7 +42,12 @@ export class RemoteModel implements Model {
     this.id = options.model
     this.#host = new URL(options.endpoint.baseUrl).host
     this.limits = options.limits ?? { contextWindow: null, maxOutputTokens: null }
-    this.#negotiation = new Negotiation(options.endpoint.baseUrl, options.protocol ?? 'auto', options.vision)
+    this.#negotiation = new Negotiation(
+      options.endpoint.baseUrl,
+      options.model,
+      options.protocol ?? 'auto',
+      options.vision,
+    )
   }
 
   /** `undefined` while it is known from neither the settings nor the server. */

@@ -95,9 +95,12 @@ export const modelsEn = {
     label: 'Reasoning effort',
     auto: 'Auto',
     none: 'Off',
+    minimal: 'Minimal',
     low: 'Low',
     medium: 'Medium',
     high: 'High',
+    xhigh: 'Extra high',
+    max: 'Max',
   },
   cost: { detail: 'The cost of this session’s requests whose price is known, in US dollars' },
   webSearch: {

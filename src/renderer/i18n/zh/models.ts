@@ -95,9 +95,12 @@ export const modelsZh: Translated<typeof modelsEn> = {
     label: '推理强度',
     auto: '自动',
     none: '关闭',
+    minimal: '极低',
     low: '低',
     medium: '中',
     high: '高',
+    xhigh: '极高',
+    max: '最高',
   },
   cost: { detail: '本会话中已知价格的请求的费用（美元）' },
   webSearch: {

@@ -1,5 +1,6 @@
 import type { OpenAI } from 'openai'
 import type { ModelRequest } from '../../../agent/model'
+import { findFamily } from '../../families'
 import { providerAt } from '../../profiles/endpoint'
 import { listOpenAiModels, streamOpenAi } from '../openai-client'
 import { effortFor, lacksRoute, matchQuirk, type ProtocolAdapter, type RequestTarget } from '../protocol'
@@ -55,7 +56,7 @@ async function buildBody(request: ModelRequest, target: RequestTarget<ChatQuirks
   const capField = isOpenAi === Boolean(quirks.capSwapped) ? 'max_tokens' : 'max_completion_tokens'
   const messages = await wireMessages(request.messages, target)
   if (system.trim()) messages.unshift({ role: 'system', content: system })
-  const marksCache = isOpenRouter && /claude|^anthropic\//i.test(model) && !quirks.noCacheMarks
+  const marksCache = isOpenRouter && findFamily(model).cache === 'marks' && !quirks.noCacheMarks
   const functions = tools.map(({ name, description, parameters }) => ({
     type: 'function' as const,
     function: { name, description, parameters },

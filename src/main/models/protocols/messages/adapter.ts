@@ -1,6 +1,7 @@
 import type { Anthropic } from '@anthropic-ai/sdk'
 import type { ModelRequest } from '../../../agent/model'
 import { tokensInRequest } from '../../../agent/tokens'
+import { findFamily } from '../../families'
 import { providerAt } from '../../profiles/endpoint'
 import { lacksRoute, matchQuirk, type ProtocolAdapter, type RequestTarget } from '../protocol'
 import { readStream } from '../read-stream'
@@ -40,7 +41,7 @@ export const messagesAdapter: ProtocolAdapter<MessagesQuirks> = {
 
 async function buildBody(request: ModelRequest, target: Target): Promise<{ body: Body; prefix: string }> {
   const { model, quirks } = target
-  const claude = findClaudeThinking(model)
+  const claude = findFamily(model).claudeThinking
   const system = request.system.trim() ? request.system : ''
   const tools = request.tools.map(({ name, description, parameters }) => ({
     name,
@@ -63,16 +64,14 @@ async function buildBody(request: ModelRequest, target: Target): Promise<{ body:
   return { body, prefix }
 }
 
-function findClaudeThinking(model: string): MessagesQuirks['thinking'] {
-  if (!/claude/i.test(model)) return undefined
-  return /claude-3|-4([.-][015])?(?![.-]?\d\b)/.test(model) ? 'budget' : 'adaptive'
-}
-
 /** Many servers refuse a cap that is more than the room left in the window. */
-function chooseMaxTokens(request: ModelRequest, { limits, quirks }: Target): number {
+function chooseMaxTokens(request: ModelRequest, { model, limits, quirks }: Target): number {
   const window = limits.contextWindow ?? Infinity
   const room = Math.floor(Math.max(window - tokensInRequest(request) * 1.1, window / 32))
-  const wanted = Math.min(limits.maxOutputTokens ?? USUAL_MAX_TOKENS, room)
+  const wanted = Math.min(
+    limits.maxOutputTokens ?? findFamily(model).maxOutputTokens ?? USUAL_MAX_TOKENS,
+    room,
+  )
   return Math.min(request.maxOutputTokens ?? wanted, quirks.maxTokens ?? Infinity)
 }
 
