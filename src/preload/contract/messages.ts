@@ -61,6 +61,26 @@ export const usageSchema = z.object({
 })
 export type Usage = z.infer<typeof usageSchema>
 
+/** The sum's cost is that of the requests whose price is known. */
+export function addUsage(one: Usage, other: Usage): Usage {
+  const written = (one.written ?? 0) + (other.written ?? 0)
+  return {
+    input: one.input + other.input,
+    output: one.output + other.output,
+    cached: one.cached + other.cached,
+    ...(written > 0 && { written }),
+    ...((one.estimated || other.estimated) && { estimated: true }),
+    ...((one.cost ?? other.cost) !== undefined && { cost: (one.cost ?? 0) + (other.cost ?? 0) }),
+  }
+}
+
+/** The input in three parts that add up to it, whatever a server has reported. */
+export function splitInput(usage: Usage): { uncached: number; cached: number; written: number } {
+  const cached = Math.min(usage.cached, usage.input)
+  const written = Math.min(usage.written ?? 0, usage.input - cached)
+  return { uncached: usage.input - cached - written, cached, written }
+}
+
 /** Something that the server did not do as asked. `detail` is the count, level or tool that it is about. */
 const replyWarningSchema = z.object({
   kind: z.enum([

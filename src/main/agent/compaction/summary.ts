@@ -1,19 +1,23 @@
 import { parseCall, findSubject } from '#contract/calls'
 import type { Entry } from '#contract/entries'
-import { joinText, textPart, type Usage } from '#contract/messages'
+import { addUsage, joinText, type Reply, textPart, type Usage } from '#contract/messages'
 import { type TurnFailure, TurnError } from '#contract/errors'
 import instructions from '#resources/prompts/summary.md?raw'
 import { keptStart, entriesInContext } from '../../history/queries'
 import type { Model, ModelRequest, ReplyListener } from '../model'
 import { cutToTokens, sum, tokensIn, tokensInRequest } from '../tokens'
 import { type Budget, outputCap } from './budget'
-import { afterClearing, currentSummary, isState, withPendingState } from './kept'
+import { afterClearing, currentSummary, isState, keptEntries, withPendingState } from './kept'
+import { tokensInEntry } from './plan'
 
 const ATTEMPTS = 3
+const NO_SUMMARY = 'The model wrote no summary.'
 const LEAST_LINE_TOKENS = 24
 /** What the note on a cut line takes. */
 const CUT_TOKENS = 12
 const FALLBACK_STEPS = 40
+/** A summary of a few sentences does no harm, however little it replaces. */
+const HARMLESS_TOKENS = 150
 
 interface SummaryJob {
   path: readonly Entry[]
@@ -93,7 +97,7 @@ function instructionsWithin(path: readonly Entry[], tokens: number): string {
   return cutToTokens(section ?? text, tokens)
 }
 
-function buildRequest(job: SummaryJob, room: number): ModelRequest {
+function buildRequest(job: SummaryJob, room: number, tokens: number): ModelRequest {
   const tagged = (tag: string, text: string): string[] => (text ? [`<${tag}>\n${text}\n</${tag}>`] : [])
   const opening = [
     ...tagged('instructions', instructionsWithin(job.path, room * 0.2)),
@@ -101,7 +105,7 @@ function buildRequest(job: SummaryJob, room: number): ModelRequest {
   ]
   const closing = [
     ...tagged('focus', cutToTokens(job.focus, room * 0.1)),
-    `Write the summary now, in at most ${Math.floor(job.tokens / 2)} words.`,
+    `Write the summary now, in at most ${Math.floor(tokens / 2)} words.`,
   ]
   const left = room - tokensIn([instructions, ...opening, ...closing].join('\n\n'))
   const text = [...opening, ...tagged('conversation', conversationText(selectEntries(job), left)), ...closing]
@@ -112,18 +116,24 @@ function buildRequest(job: SummaryJob, room: number): ModelRequest {
   }
 }
 
-function addUsage(one: Usage | undefined, other: Usage | undefined): Usage | undefined {
-  if (!one || !other) return one ?? other
-  return {
-    ...other,
-    input: one.input + other.input,
-    output: one.output + other.output,
-    cached: one.cached + other.cached,
-    cost: other.cost === undefined ? undefined : other.cost + (one.cost ?? 0),
-  }
+/** What the context holds now of all that the summary would replace. */
+function countReplaced({ path, end }: SummaryJob): number {
+  const ids = new Set(path.slice(keptStart(path), end).map(({ id }) => id))
+  const replaced = keptEntries(path).filter((entry) => ids.has(entry.id) && !isState(entry))
+  return sum(replaced.map(tokensInEntry)) + tokensIn(currentSummary(path)?.text ?? '')
 }
 
-/** Asks in a request of its own that fits the window, and again with half as much if that brings nothing. */
+/** Why the reply cannot serve as the summary, or `null` if it can. */
+function findFlaw({ text, finish }: Reply, mostTokens: number): string | null {
+  if (finish === 'length') return 'The summary was cut off at the model’s output cap, so it was not used.'
+  if (finish === 'filtered') return 'The provider’s filter cut off the summary, so it was not used.'
+  if (finish === 'interrupted' || !text.trim()) return NO_SUMMARY
+  return tokensIn(text) > mostTokens
+    ? 'The summary was longer than what it would replace, so it was not used.'
+    : null
+}
+
+/** Asks in a request of its own that fits the window, and once more for a shorter summary if the first is of no use. */
 export async function writeSummary(job: SummaryJob): Promise<Written> {
   const { model, budget, signal } = job
   const scale = Math.max(job.scale, 1)
@@ -132,20 +142,23 @@ export async function writeSummary(job: SummaryJob): Promise<Written> {
     retrying: (retry) => job.listener.retrying(retry),
   }
   let room = ((budget.window - budget.reserve) * 0.85) / scale
-  let failure: TurnFailure = { kind: 'incomplete', detail: 'The model wrote no summary.' }
+  let failure: TurnFailure = { kind: 'incomplete', detail: NO_SUMMARY }
   let usage: Usage | undefined
+  const mostTokens = Math.max(countReplaced(job), HARMLESS_TOKENS)
+  let wanted = Math.min(job.tokens, mostTokens, model.limits.maxOutputTokens ?? Infinity)
 
   for (let attempt = 0; attempt < ATTEMPTS && !signal.aborted; attempt++) {
-    const request = buildRequest(job, room)
+    const request = buildRequest(job, room, wanted)
     const size = tokensInRequest(request)
     try {
       const maxOutputTokens = outputCap(model, budget, size * scale)
       const reply = await model.reply({ ...request, maxOutputTokens }, listener, signal)
-      usage = addUsage(usage, reply.usage)
-      const text = reply.text.trim()
-      if (text && reply.finish !== 'interrupted') return { text: cutToTokens(text, job.tokens * 1.5), usage }
-      // One more try is enough for a model that answers with nothing.
+      usage = usage && reply.usage ? addUsage(usage, reply.usage) : (usage ?? reply.usage)
+      const flaw = findFlaw(reply, mostTokens)
+      if (!flaw) return { text: cutToTokens(reply.text.trim(), job.tokens * 1.5), usage }
+      failure = { kind: 'incomplete', detail: flaw }
       if (attempt > 0) break
+      wanted /= 2
     } catch (error) {
       if (!(error instanceof TurnError)) throw error
       failure = error.failure

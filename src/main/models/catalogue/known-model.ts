@@ -69,7 +69,7 @@ class FactFinder {
     return {
       contextWindow:
         override.contextWindow ?? this.#loaded.contextWindow ?? listed.contextWindow ?? catalogued,
-      maxOutputTokens: listed.maxOutputTokens,
+      maxOutputTokens: override.maxOutputTokens ?? listed.maxOutputTokens,
       vision: override.vision ?? this.#loaded.vision ?? listed.vision,
       ...mergePrices(override, listed),
     }
@@ -139,7 +139,9 @@ export class KnownModel extends RemoteModel {
   }
 
   override async reply(request: ModelRequest, listener: ReplyListener, signal: AbortSignal): Promise<Reply> {
-    const reply = await super.reply(request, listener, signal)
+    const cap = this.#override.maxOutputTokens
+    const maxOutputTokens = cap ? Math.min(cap, request.maxOutputTokens ?? cap) : request.maxOutputTokens
+    const reply = await super.reply({ ...request, maxOutputTokens }, listener, signal)
     if (!reply.usage) return reply
     const cost = this.facts.computeCost(reply.usage, this.#override)
     return cost === undefined ? reply : { ...reply, usage: { ...reply.usage, cost } }

@@ -1,4 +1,4 @@
-import type { Usage } from '#contract/messages'
+import { splitInput, type Usage } from '#contract/messages'
 import type { Override } from '#contract/model-options'
 import { logError } from '../../system/log'
 import { findFamily } from '../families'
@@ -47,12 +47,6 @@ export async function lookUp(baseUrl: string, model: string): Promise<CatalogueE
   }
 }
 
-/** Reads and writes of the cache are parts of the input, whatever a server reports. */
-function splitInput({ input, cached, written = 0 }: Usage): { cached: number; written: number } {
-  const read = Math.min(cached, input)
-  return { cached: read, written: Math.min(written, input - read) }
-}
-
 /** The server's prices for the cache do not go with an input price of the user's. */
 export function mergePrices(override: Prices, listed: Prices): Prices {
   const cache = override.inputPrice === undefined ? listed : {}
@@ -71,7 +65,7 @@ export function applyPrices(prices: Prices, usage: Usage): number | undefined {
   const { inputPrice, outputPrice } = prices
   if (inputPrice === undefined || outputPrice === undefined) return undefined
   const { cachedPrice = inputPrice, writtenPrice = inputPrice * USUAL_WRITE_RATE } = prices
-  const { cached, written } = splitInput(usage)
-  const input = (usage.input - cached - written) * inputPrice + cached * cachedPrice + written * writtenPrice
+  const { uncached, cached, written } = splitInput(usage)
+  const input = uncached * inputPrice + cached * cachedPrice + written * writtenPrice
   return (input + usage.output * outputPrice) / 1e6
 }

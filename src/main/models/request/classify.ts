@@ -3,19 +3,32 @@ import type { TurnFailure } from '#contract/errors'
 import { RequestError } from './request-error'
 
 // The four-digit codes are GLM's.
-const QUOTA_CODES = ['insufficient_quota', 'exceeded_current_quota_error', 'Arrearage', '1113', '1308']
+const QUOTA_CODES = [
+  'insufficient_quota',
+  'exceeded_current_quota_error',
+  'billing_error',
+  'Arrearage',
+  'AllocationQuota.FreeTierOnly',
+  '1113',
+  '1308',
+]
 const RATE_LIMIT_CODES = ['rate_limit_exceeded', 'rate_limit_error', '1302']
 const OVERFLOW_CODES = ['context_length_exceeded', 'exceed_context_size_error', 'request_too_large', '1261']
-const AUTH_CODES = ['invalid_api_key', 'authentication_error']
+const AUTH_CODES = ['invalid_api_key', 'authentication_error', 'permission_error']
+const NOT_FOUND_CODES = ['model_not_found', 'not_found_error']
 
 // The word "quota" proves nothing: Gemini uses it for limits that last a minute.
-const QUOTA_WORDS = /insufficient (balance|credits)|credit balance is too low/i
+const QUOTA_WORDS =
+  /insufficient (balance|credits)|credit balance is too low|(free|hour|week|month) allocated quota exceeded/i
+/** Limits that soon pass, but come with the code for an empty account: Qwen's for a minute, and OpenRouter's for parallel requests. */
+const PASSING_LIMIT_WORDS = /allocated quota exceeded|error-code#token-limit|in-flight requests/i
+const LONGEST_PASSING_LIMIT_MS = 120_000
 const AUTH_WORDS = /api key not valid|pass a valid api key|(incorrect|invalid) api.key/i
 
 export function classifyHttpError(status: number, headers: Headers, body: string): RequestError {
   const error = readServerError(body)
   const detail = error.message ? `HTTP ${status}: ${error.message}` : `HTTP ${status}`
-  return createError(status, error, detail, readRequestedWait(headers, body))
+  return createError(status, error, detail, readRequestedWait(headers, body) ?? readNamedWait(error.message))
 }
 
 /** An error that came after HTTP 200. Gateways put the status that they would have sent in its code. */
@@ -23,7 +36,7 @@ export function classifyEmbeddedError(body: unknown): RequestError {
   const error = readServerError(body)
   const status = error.codes.find((code) => /^[45]\d\d$/.test(code))
   const assumed = error.codes.some((code) => /^(invalid|unsupported)_/.test(code)) ? 400 : 500
-  return createError(status ? Number(status) : assumed, error, error.message)
+  return createError(status ? Number(status) : assumed, error, error.message, readNamedWait(error.message))
 }
 
 /** An HTTP 200 whose body is not the `expected` thing. */
@@ -47,12 +60,16 @@ function createError(status: number, error: ServerError, detail: string, afterMs
 
 function classify(status: number, { message, codes }: ServerError): TurnFailure['kind'] {
   const has = (wanted: string[]): boolean => codes.some((code) => wanted.includes(code))
-  if (status === 402 || has(QUOTA_CODES) || QUOTA_WORDS.test(message)) return 'quota'
+  if (QUOTA_WORDS.test(message)) return 'quota'
+  if (status === 402 || has(QUOTA_CODES)) {
+    const endsSoon = (readNamedWait(message) ?? Infinity) <= LONGEST_PASSING_LIMIT_MS
+    return endsSoon || PASSING_LIMIT_WORDS.test(message) ? 'rate-limit' : 'quota'
+  }
   // Rate limits also speak of tokens, so they are ruled out before overflow.
   if (status === 429 || has(RATE_LIMIT_CODES)) return 'rate-limit'
   if (has(OVERFLOW_CODES) || OVERFLOW_WORDS.test(message)) return 'overflow'
   if (status === 401 || status === 403 || has(AUTH_CODES) || AUTH_WORDS.test(message)) return 'auth'
-  if (status === 404 || has(['model_not_found'])) return 'not-found'
+  if (status === 404 || has(NOT_FOUND_CODES)) return 'not-found'
   if (status === 405 || status === 501) return 'not-a-model'
   return status === 408 || status >= 500 ? 'server' : 'rejected'
 }
@@ -68,27 +85,60 @@ function readRequestedWait(headers: Headers, body: string): number | undefined {
   return candidates.find((wait) => wait >= 0)
 }
 
+const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, 毫秒: 1, 秒: 1000, 分钟: 60_000, 小时: 3_600_000 }
+const AMOUNT = String.raw`(\d{1,6}(?:\.\d{1,12})?) ?(ms|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|毫秒|秒|分钟|小时)(?![a-z])`
+const NAMED_WAIT = new RegExp(
+  `(?:(?:try again|retry|retrying|resets?) (?:in|after)|wait(?: for)?):? (?:about |~)?(?:${AMOUNT},? ?){1,3}|(?:${AMOUNT} ?){1,3}钟?之?后[再重]试`,
+  'i',
+)
+/** A wait of a few milliseconds would use up all attempts before a limit has passed. */
+const LEAST_NAMED_WAIT_MS = 1000
+
+/** Reads "Try again in 1m26.4s", "retry after 20 seconds" and the like. */
+function readNamedWait(message: string): number | undefined {
+  const phrase = NAMED_WAIT.exec(message)?.[0].toLowerCase()
+  if (!phrase) return undefined
+  let ms = 0
+  for (const [, count, word = ''] of phrase.matchAll(new RegExp(AMOUNT, 'g'))) {
+    const unit = word.replace('milli', 'm')
+    ms += Number(count) * (Object.entries(UNIT_MS).find(([name]) => unit.startsWith(name))?.[1] ?? 0)
+  }
+  return Math.max(Math.ceil(ms), LEAST_NAMED_WAIT_MS)
+}
+
+// "Too many tokens" is not here, since Bedrock says that of its rate limit.
 const OVERFLOW_WORDS = new RegExp(
   [
-    'exceeds the context window',
-    'maximum context length is',
+    '(exceed(s|ed)?|(longer|greater|larger) than).{0,40}(context|model) (window|length|size|limit)',
+    'context[ _]?(window|length|size)[ _]?(has been |is )?exceed',
+    'maximum (context|prompt) length is',
+    'too large for model with',
+    'reduce the length of the messages',
+    'input is too long',
+    'exceeds? the maximum allowed (input )?length',
+    'tokens exceed the configured limit',
+    '`inputs` (tokens \\+ `max_new_tokens` must be|must have less than)',
     'range of input length',
     'prompt (is )?too long',
     'exceeds max length',
     'more than max tokens',
     'exceeded model token limit',
-    'input token count.{0,80}exceeds the maximum',
-    'exceed context limit',
+    '(input|prompt) token count.{0,80}exceeds the (maximum|limit)',
     'available context size',
-    'greater than the context length',
     'context length of only',
   ].join('|'),
   'i',
 )
 /** The words just before the size of the window. The size of the request is often named too. */
 const BEFORE_SIZE = [
-  'maximum context length is',
-  'context (?:window|length) of(?: only)?',
+  'maximum (?:context|prompt) length is',
+  '(?:context|model) (?:window|length|limit) of(?: only)?',
+  "model's (?:maximum )?context length",
+  'too large for model with',
+  'maximum allowed (?:input )?length(?: of)?',
+  '`max_new_tokens` must be <=',
+  '`inputs` must have less than',
+  '(?:while limit is|exceeds the limit of)',
   'range of input length should be \\[\\d+,',
   'model token limit:?',
   'maximum number of tokens allowed',

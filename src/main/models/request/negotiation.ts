@@ -41,12 +41,18 @@ export class Negotiation {
   ): Promise<Answer> {
     let { protocol, quirks } = this
     let hasStreamed = false
+    /** Not remembered, since the credit changes with every request and every payment. */
+    let { maxOutputTokens } = request
     /** The refusal that made this attempt change protocol, which happens at most once. */
     let switchedBy: RequestError | undefined
     for (;;) {
       const adapter = ADAPTERS[protocol]
       const refused = [...refusedEarlier(request.messages, server.model), ...(quirks.refusedImages ?? [])]
-      const tools = new WireTools(applyImageLimits(request, refused), server.model, quirks.refusedTools)
+      const tools = new WireTools(
+        applyImageLimits({ ...request, maxOutputTokens }, refused),
+        server.model,
+        quirks.refusedTools,
+      )
       const show = (delta: Delta): void => {
         hasStreamed = true
         onDelta(delta.calling ? { ...delta, calling: tools.ownName(delta.calling) } : delta)
@@ -62,6 +68,11 @@ export class Negotiation {
         const subject = `${server.model} at ${server.host} (${protocol}, attempt ${attempt})`
         if (!stop.aborted) logFailedRequest(subject, error, startedAt)
         if (!(error instanceof RequestError)) throw error
+        const affordable = !hasStreamed && !quirks.noCap && findAffordableCap(error, maxOutputTokens)
+        if (affordable) {
+          maxOutputTokens = affordable
+          continue
+        }
         const isRefusal = !hasStreamed && REFUSALS.includes(error.kind)
         const suggested = isRefusal && adapter.suggestProtocol(error, server.model)
         if (suggested) {
@@ -90,6 +101,18 @@ export class Negotiation {
       }
     }
   }
+}
+
+/** With less, a reply is cut before it can make a useful call. */
+const LEAST_CAP = 1024
+const USUAL_CAP = 16_384
+
+/** OpenRouter holds back credit for the longest reply that a request allows. */
+function findAffordableCap({ kind, message }: RequestError, sent = Infinity): number | null {
+  if (kind !== 'quota' || !/fewer max_\w*tokens|can only afford/i.test(message)) return null
+  const named = Number(/can only afford ([\d,]+)/i.exec(message)?.[1]?.replaceAll(',', ''))
+  const cap = Math.floor(named < sent ? named * 0.9 : Math.min(sent, USUAL_CAP) / 2)
+  return cap >= LEAST_CAP ? cap : null
 }
 
 /** The quirks to try after a refusal, or `null` when the refusal names nothing that is left to change. */

@@ -7,6 +7,8 @@ export interface RetryDelays {
   unreachable: readonly number[]
   /** Server errors, rate limits and replies that were cut short. */
   transient: readonly number[]
+  /** A used-up quota that is renewed each minute. Together they outlast that. */
+  renewed?: readonly number[]
   /** Few, since each attempt takes the whole idle time. */
   stalled: readonly number[]
   /** An endpoint that has never answered is not tried again if it asks for a longer wait than this. */
@@ -16,6 +18,7 @@ export interface RetryDelays {
 export const RETRY_DELAYS: RetryDelays = {
   unreachable: [300, 900],
   transient: [1000, 2000, 4000, 8000],
+  renewed: [1000, 2000, 4000, 8000, 15_000, 15_000, 20_000],
   stalled: [1000],
   longestWait: 300_000,
 }
@@ -40,7 +43,7 @@ export function readOutageMs(environment: NodeJS.ProcessEnv): number {
 
 /** The retries that are left to one request. */
 export class Retries {
-  readonly #used: Record<Schedule, number> = { unreachable: 0, transient: 0, stalled: 0 }
+  readonly #used: Record<Schedule, number> = { unreachable: 0, transient: 0, renewed: 0, stalled: 0 }
   #firstFailedAt: number | undefined
 
   /** With an `outageMs` of 0, there are only the retries that `delays` lists. */
@@ -61,7 +64,7 @@ export class Retries {
     if (!schedule) return null
     this.#firstFailedAt ??= performance.now()
     const { afterMs } = error.details
-    const listed = this.delays[schedule][this.#used[schedule]++]
+    const listed = (this.delays[schedule] ?? this.delays.transient)[this.#used[schedule]++]
     const quick = listed === undefined ? null : (afterMs ?? listed)
     if (this.outageMs === 0 || OVER_ALLOWANCE.test(error.message))
       return quick !== null && quick <= this.delays.longestWait ? quick : null
@@ -77,5 +80,6 @@ export class Retries {
 function chooseSchedule({ kind, details }: RequestError): Schedule | null {
   if (details.stalled) return 'stalled'
   if (kind === 'unreachable') return 'unreachable'
+  if (kind === 'rate-limit' && details.labels?.includes('insufficient_quota')) return 'renewed'
   return isOutage(kind) ? 'transient' : null
 }

@@ -19,6 +19,7 @@ const QUIRK_PATTERNS = {
   signsCalls: /thought.signature/i,
   noStreamOptions: /stream_options/,
   noCacheMarks: /cache_control/,
+  repliesAfterTools: /user.{0,20} after (\w+ )?\W?tool|roles must\s+alternate/i,
 }
 
 /** The Chat Completions protocol. */

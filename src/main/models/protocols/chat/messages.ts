@@ -18,6 +18,8 @@ export interface ChatQuirks extends Quirks {
   signsCalls?: boolean
   noStreamOptions?: boolean
   noCacheMarks?: boolean
+  /** Mistral's servers and templates want a reply between a tool's result and the user's next message. */
+  repliesAfterTools?: boolean
 }
 
 const UNSIGNED = { google: { thought_signature: 'skip_thought_signature_validator' } }
@@ -31,6 +33,8 @@ export async function wireMessages(messages: Message[], target: Target): Promise
 
   async function flush(): Promise<void> {
     const content = await userContent(waiting, target)
+    if (content.length > 0 && target.quirks.repliesAfterTools && wire.at(-1)?.role === 'tool')
+      wire.push({ role: 'assistant', content: 'I have the results.' })
     if (content.length > 0) wire.push({ role: 'user', content })
     waiting = []
   }
