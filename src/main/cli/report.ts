@@ -34,11 +34,12 @@ interface Denial {
 }
 
 function sumUsage(usages: readonly (Usage | undefined)[]): Record<string, number> {
-  const total = (field: 'input' | 'output' | 'cached'): number =>
+  const total = (field: 'input' | 'output' | 'cached' | 'written'): number =>
     usages.reduce((sum, usage) => sum + (usage?.[field] ?? 0), 0)
-  // As in CSC's output, `input_tokens` leaves out those that came from the cache.
+  // As in CSC's output, `input_tokens` leaves out those that came from the cache or went into it.
   return {
-    input_tokens: total('input') - total('cached'),
+    input_tokens: total('input') - total('cached') - total('written'),
+    ...(total('written') > 0 && { cache_creation_input_tokens: total('written') }),
     cache_read_input_tokens: total('cached'),
     output_tokens: total('output'),
   }

@@ -12,6 +12,7 @@ import {
 } from '#contract/user-commands'
 import { absolutePath } from '../system/fs/real-path'
 import { runChecks, settleGoal } from './checks'
+import { formatCosts } from './cost'
 import {
   formatContext,
   formatExtensions,
@@ -152,6 +153,7 @@ const TEXT_HANDLERS: Record<UserCommandName, TextHandler> = {
     },
   },
   context: { run: async ({ engine, at }) => formatContext(await engine.invoke('context.view', at)) },
+  cost: { run: async ({ engine, at }) => formatCosts(await engine.invoke('cost.view', at)) },
   skills: {
     run: async ({ engine, at }) =>
       formatExtensions(await engine.invoke('skills.list', at), (one) => [

@@ -47,7 +47,7 @@ export class SessionFiles {
   ): Promise<CommandOutput<'commit.suggest'>> {
     const isHidden = hiddenFromSearch((await this.session.permissions.access()).policy)
     return this.project.review.suggest(this.openChanges(), paths, {
-      openModel: () => models.openSmall(chosenModel(this.session.path)),
+      openModel: async () => this.session.model.bill(await models.openSmall(chosenModel(this.session.path))),
       isHidden: (file) => isHidden(path.join(this.project.root, file)),
     })
   }

@@ -39,7 +39,7 @@ export function createApprovals(parts: ApprovalParts): Approvals {
         workspace: [policy.root, ...policy.folders],
         settings: settings.autoMode,
         contextWindow: (await model.openFor('judge').catch(() => null))?.limits.contextWindow ?? model.window,
-        openModel: async () => (await model.openFor('judge')) ?? model.open(),
+        openModel: async () => (await model.openFor('judge')) ?? model.bill(await model.open()),
         conceal: (text) => services.secrets.conceal(text),
         showRetry: (retry) => reporter.showRetry(id, retry),
         signal,

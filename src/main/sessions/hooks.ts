@@ -18,6 +18,7 @@ import type { Hooks, HookRequest } from '../tools/pipeline/call-hooks'
 import type { Journal } from '../tools/pipeline/journal'
 import { disk } from '../workspace/files/disk'
 import type { ActiveSkills } from './active-skills'
+import { billed } from './billing'
 import type { SessionBase, SessionProject, SessionServices } from './dependencies'
 import { applyUpdate } from './permission-updates'
 import type { SessionPermissions } from './permissions'
@@ -46,8 +47,8 @@ const CONFIG_SOURCES: Partial<Record<Scope, string>> = {
 export class TurnBlocked extends Error {}
 
 interface SessionHooksOptions extends SessionBase {
-  project: Pick<SessionProject, 'root' | 'settings' | 'extensions' | 'hooks'>
-  services: Pick<SessionServices, 'models'>
+  project: Pick<SessionProject, 'root' | 'settings' | 'extensions' | 'hooks' | 'family'>
+  services: Pick<SessionServices, 'models' | 'storage'>
   permissions: SessionPermissions
   journal: Pick<Journal, 'aroundHooks'>
   activeSkills: ActiveSkills
@@ -280,7 +281,8 @@ export class SessionHooks implements Hooks {
       signal,
       async openModel(name) {
         const served = await findServedModel(name ?? undefined, model, services.models, signal)
-        return served ? services.models.open(served) : services.models.openSmall(model)
+        const opened = await (served ? services.models.open(served) : services.models.openSmall(model))
+        return billed(opened, { role, project, services })
       },
     }
   }

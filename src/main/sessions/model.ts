@@ -9,13 +9,14 @@ import type { SideRole } from '../models/profiles/profiles'
 import { Fallback } from '../models/request/fallback'
 import { requireAvailable } from '../settings/turn-checks'
 import type { ActiveSkills } from './active-skills'
+import { billed, type BillingOptions } from './billing'
 import type { SessionServices, SettingsSource } from './dependencies'
 import type { Recorder } from './recorder'
 
-interface SessionModelOptions {
+interface SessionModelOptions extends BillingOptions {
   recorder: Recorder
-  project: SettingsSource
-  services: Pick<SessionServices, 'models'>
+  project: SettingsSource & BillingOptions['project']
+  services: Pick<SessionServices, 'models' | 'storage'>
   activeSkills: ActiveSkills
 }
 
@@ -74,16 +75,21 @@ export class SessionModel {
     const { services, project } = this.options
     const first = await services.models.name(this.#wanted)
     const others = await services.models.findFallbacks(this.#wanted, project.options.fallbackModel)
-    return this.#fallback.choose([first, ...others.filter((name) => name !== first)], (name) =>
-      this.#open(name, first),
+    return this.#fallback.choose([first, ...others.filter((name) => name !== first)], async (name) =>
+      this.bill(await this.#open(name, first)),
     )
   }
 
   /** `null` where the session's provider names no model for the role. */
-  async openFor(role: SideRole): Promise<KnownModel | null> {
+  async openFor(role: SideRole): Promise<Model | null> {
     const { models } = this.options.services
     const named = await models.findFor(role, this.#choice)
-    return named ? models.open(named) : null
+    return named ? this.bill(await models.open(named)) : null
+  }
+
+  /** Makes the model's requests count in this session's cost. */
+  bill(model: Model): Model {
+    return billed(model, this.options)
   }
 
   async #open(name: string, first: string): Promise<KnownModel> {

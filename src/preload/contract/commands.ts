@@ -8,6 +8,7 @@ import type { AppEvent, SessionSnapshot, SessionSummary } from './events'
 import { extensionCommands } from './extensions'
 import { goalCommands } from './goals'
 import { historyCommands } from './history'
+import { costCommands } from './cost'
 import { inboxCommands } from './inbox'
 import { memoryCommands } from './memory'
 import { mergeCommands } from './merging'
@@ -44,6 +45,7 @@ const commonCommands = {
   ...extensionCommands,
   ...goalCommands,
   ...historyCommands,
+  ...costCommands,
   ...inboxCommands,
   ...memoryCommands,
   ...mergeCommands,

@@ -25,6 +25,7 @@ const ROWS = {
   init: { description: 'Ask the agent to propose an AGENTS.md', argument: 'FOCUS', isMultiline: true },
   compact: { description: 'Summarise the conversation', argument: 'FOCUS', isMultiline: true },
   context: { description: 'See what fills the context' },
+  cost: { description: 'See what this session, this project and today have cost', aliases: ['coppice-cost'] },
   skills: { description: 'See the skills and custom commands' },
   agents: { description: 'See the subagents' },
   mcp: { description: 'See the MCP servers and their state' },
@@ -67,7 +68,7 @@ export function findUserCommand(word: string): UserCommandName | undefined {
 }
 
 /** Many users have a skill or custom command with one of these names, and theirs wins. */
-export const REPLACEABLE_COMMANDS = ['review', 'goal', 'checks']
+export const REPLACEABLE_COMMANDS = ['review', 'goal', 'checks', 'cost']
 
 /** Whether the text runs a skill in place of a built-in command. `listSkills` is called only if it might. */
 export async function isReplacedBySkill(

@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react'
 import { ChecksDialog } from '../features/checks/ChecksDialog'
+import { CostDialog } from '../features/cost/Cost'
 import { ExtensionsDialog } from '../features/extensions/ExtensionsDialog'
 import { Doctor } from '../features/help/Doctor'
 import { Help } from '../features/help/Help'
@@ -39,6 +40,8 @@ function Chosen(): ReactNode {
       return session && <ExtensionsDialog session={session} section={overlay.section} />
     case 'checks':
       return <ChecksDialog {...overlay} />
+    case 'cost':
+      return session && <CostDialog session={session} />
     case 'storage':
       return <Storage />
     case 'help':

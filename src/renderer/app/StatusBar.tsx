@@ -1,6 +1,7 @@
 import { GitBranch } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
+import { CostStatusItem } from '../features/cost/Cost'
 import { BaseStatus } from '../features/merging/MergeEntries'
 import { SandboxStatusItem } from '../features/permissions/SandboxText'
 import { useConversation } from '../state/session/conversation'
@@ -8,7 +9,7 @@ import { useBranches } from '../state/core/projects'
 import { useQuery } from '../state/core/query'
 import { useWorktree } from '../state/worktrees/worktrees'
 import { StatusDot } from '../ui/StatusDot'
-import { formatCost, formatTokens } from '../ui/format'
+import { formatTokens } from '../ui/format'
 
 function RunningJobs(): ReactNode {
   const { t } = useTranslation()
@@ -33,17 +34,6 @@ function Tokens(): ReactNode {
       {cached > 0 && input > 0
         ? t('status.tokensCached', { tokens, percent: Math.round((cached / input) * 100) })
         : t('status.tokens', { tokens })}
-    </span>
-  )
-}
-
-function Cost(): ReactNode {
-  const { t } = useTranslation()
-  const { cost, estimated } = useConversation(({ transcript }) => transcript.usage)
-  if (cost === undefined) return null
-  return (
-    <span className="figures" title={t('cost.detail')}>
-      {formatCost(cost, estimated)}
     </span>
   )
 }
@@ -96,7 +86,7 @@ export function StatusBar({ root }: { root: string }): ReactNode {
       <RunningJobs />
       <SmallWindow />
       <Tokens />
-      <Cost />
+      <CostStatusItem />
     </footer>
   )
 }

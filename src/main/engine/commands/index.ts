@@ -3,6 +3,7 @@ import { buildDiagnostics } from '../../system/diagnostics'
 import type { Connection } from '../connection'
 import { baselineCommands } from './baseline'
 import { checkCommands } from './checks'
+import { costCommands } from './cost'
 import { extensionCommands } from './extensions'
 import { goalCommands } from './goals'
 import { inboxCommands } from './inbox'
@@ -33,6 +34,7 @@ export function createHandlers(parts: EngineParts, client: Connection): Handlers
     ...checkCommands(parts),
     ...extensionCommands(parts, client.services),
     ...storageCommands(parts),
+    ...costCommands(parts),
     ...inboxCommands(parts),
     ...memoryCommands(parts),
     ...worktreeCommands(parts),

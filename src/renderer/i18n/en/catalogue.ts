@@ -6,6 +6,7 @@ import { historyEn } from './history'
 import { codeReviewEn } from './code-review'
 import { contextEn } from './context'
 import { extensionsEn } from './extensions'
+import { costEn } from './cost'
 import { inboxEn } from './inbox'
 import { togetherEn } from './together'
 import { mergingEn } from './merging'
@@ -23,6 +24,7 @@ export const en = {
   ...extensionsEn,
   ...helpEn,
   ...historyEn,
+  ...costEn,
   ...inboxEn,
   ...mergingEn,
   ...togetherEn,

@@ -102,7 +102,6 @@ export const modelsEn = {
     xhigh: 'Extra high',
     max: 'Max',
   },
-  cost: { detail: 'The cost of this session’s requests whose price is known, in US dollars' },
   webSearch: {
     title: 'Web search',
     service: 'Service',

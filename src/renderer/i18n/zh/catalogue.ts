@@ -6,6 +6,7 @@ import { historyZh } from './history'
 import { codeReviewZh } from './code-review'
 import { contextZh } from './context'
 import { extensionsZh } from './extensions'
+import { costZh } from './cost'
 import { inboxZh } from './inbox'
 import { togetherZh } from './together'
 import { mergingZh } from './merging'
@@ -23,6 +24,7 @@ export const zh: Translated<typeof en> = {
   ...extensionsZh,
   ...helpZh,
   ...historyZh,
+  ...costZh,
   ...inboxZh,
   ...mergingZh,
   ...togetherZh,
@@ -281,6 +283,7 @@ export const zh: Translated<typeof en> = {
     help: '列出命令',
     goal: '持续工作，直到检查通过',
     checks: '查看和修改项目检查',
+    cost: '查看本会话、本项目和今天的费用',
     doctor: '检查 Coppice 所需的一切',
     skills: '查看技能和自定义命令',
     agents: '查看子智能体',

@@ -102,7 +102,6 @@ export const modelsZh: Translated<typeof modelsEn> = {
     xhigh: '极高',
     max: '最高',
   },
-  cost: { detail: '本会话中已知价格的请求的费用（美元）' },
   webSearch: {
     title: '联网搜索',
     service: '服务',

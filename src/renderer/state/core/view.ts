@@ -7,7 +7,7 @@ export type ExtensionSection = (typeof EXTENSION_SECTIONS)[number]
 
 /** At most one of these covers the window at a time. */
 export type Overlay =
-  | { kind: 'doctor' | 'help' | 'memory' | 'palette' | 'resume' | 'settings' | 'storage' }
+  | { kind: 'cost' | 'doctor' | 'help' | 'memory' | 'palette' | 'resume' | 'settings' | 'storage' }
   | { kind: 'rename' | 'delete'; sessionId: string }
   | { kind: 'permissions'; section?: 'sandbox' }
   | { kind: 'extensions'; section: ExtensionSection }

@@ -12,10 +12,12 @@ const recordSchema = z.record(z.string(), z.unknown())
 const usageSchema = z.object({
   prompt_tokens: maybeNumber,
   completion_tokens: maybeNumber,
-  prompt_tokens_details: maybe(z.object({ cached_tokens: maybeNumber })),
+  prompt_tokens_details: maybe(z.object({ cached_tokens: maybeNumber, cache_write_tokens: maybeNumber })),
   // Kimi's and DeepSeek's names for the same count.
   cached_tokens: maybeNumber,
   prompt_cache_hit_tokens: maybeNumber,
+  /** LiteLLM's name for the cache writes. */
+  cache_creation_input_tokens: maybeNumber,
   /** What OpenRouter charged, in US dollars. */
   cost: maybe(z.number().nonnegative()),
 })
@@ -163,8 +165,10 @@ function splitContent(content: WireDelta['content']): { text: string; thinking: 
 /** Servers that do not count send zeros. */
 function readUsage(usage: WireUsage | undefined): Usage | undefined {
   if (!usage?.prompt_tokens) return undefined
+  const written = usage.prompt_tokens_details?.cache_write_tokens ?? usage.cache_creation_input_tokens
   return {
     input: usage.prompt_tokens,
+    ...(written && { written }),
     output: usage.completion_tokens ?? 0,
     ...(usage.cost !== undefined && { cost: usage.cost }),
     cached:

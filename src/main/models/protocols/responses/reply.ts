@@ -35,7 +35,7 @@ const responseSchema = z.object({
     z.object({
       input_tokens: maybeNumber,
       output_tokens: maybeNumber,
-      input_tokens_details: maybe(z.object({ cached_tokens: maybeNumber })),
+      input_tokens_details: maybe(z.object({ cached_tokens: maybeNumber, cache_write_tokens: maybeNumber })),
     }),
   ),
 })
@@ -224,6 +224,6 @@ function assembleCall({ item, streamed }: Draft, cutOff: boolean): ToolCall[] {
 /** Servers that do not count send zeros. */
 function readUsage({ usage }: Ending): Usage | undefined {
   if (!usage?.input_tokens) return undefined
-  const cached = usage.input_tokens_details?.cached_tokens ?? 0
-  return { input: usage.input_tokens, output: usage.output_tokens ?? 0, cached }
+  const { cached_tokens: cached = 0, cache_write_tokens: written } = usage.input_tokens_details ?? {}
+  return { input: usage.input_tokens, output: usage.output_tokens ?? 0, cached, ...(written && { written }) }
 }
