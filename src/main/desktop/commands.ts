@@ -107,7 +107,7 @@ async function forward(
     return tabs.removeWorktree({ host, ...parseInput(project, input) }, send)
   if (name === 'terminal.write') services.noteTerminalInput()
   const value = await send()
-  if (/^(model\.save|provider\.(save|remove|setDefault))$/.test(name)) await model.publish()
+  if (/^(model\.(save|import)|provider\.(save|remove|setDefault))$/.test(name)) await model.publish()
   return value
 }
 

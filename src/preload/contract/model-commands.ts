@@ -68,8 +68,6 @@ export interface Importable {
   baseUrl: string
   model: string
   hasKey: boolean
-  /** `mapped`: `baseUrl` replaces an Anthropic-style address. `unknown`: no replacement is known. */
-  address: 'same' | 'mapped' | 'unknown'
 }
 
 /**

@@ -67,7 +67,7 @@ export const PRESETS: readonly Preset[] = [
   { id: 'together', name: 'Together', addresses: ['https://api.together.xyz/v1'] },
   {
     id: 'bedrock',
-    name: 'Amazon Bedrock',
+    name: 'Bedrock',
     addresses: [
       'https://bedrock-mantle.us-east-1.api.aws/v1',
       'https://bedrock-runtime.us-east-1.amazonaws.com/openai/v1',

@@ -9,6 +9,7 @@ import { TrustDialog } from '../features/projects/TrustDialog'
 import { MissingWorktreeTab } from '../features/worktrees/WorktreeNotes'
 import { useApp } from '../state/core/app-state'
 import { activeProject } from '../state/core/projects'
+import { useFirstRun } from '../state/core/providers'
 import { focusComposer, useView } from '../state/core/view'
 import { Boundary } from '../ui/Boundary'
 import { Button } from '../ui/Button'
@@ -23,8 +24,11 @@ import { TopBar } from './TopBar'
 function Screen(): ReactNode {
   const project = useApp(activeProject)
   const isInboxOpen = useView((view) => view.isInboxOpen)
+  const needsModel = useApp((state) => !state.model.ready)
+  const isSkipped = useFirstRun((state) => state.isSkipped)
   const later = useLater()
   if (isInboxOpen) return later ? <later.InboxScreen /> : <Loading />
+  if (needsModel && !isSkipped && project?.trusted !== false) return later ? <later.FirstRun /> : <Loading />
   if (!project) return <Welcome />
   if (project.missing && project.origin !== project.root) return <MissingWorktreeTab root={project.root} />
   if (project.missing) return <MissingProject project={project} />

@@ -12,7 +12,7 @@ import { Permissions } from '../features/permissions/Permissions'
 import { CloseProjectDialog } from '../features/projects/ProjectTabs'
 import { RewindDialog } from '../features/rewind/RewindDialog'
 import { DeleteDialog, RenameDialog } from '../features/sessions/SessionDialogs'
-import { FirstRun } from '../features/settings/FirstRun'
+import { KeyDialogs } from '../features/settings/FirstRun'
 import { Settings } from '../features/settings/Settings'
 import { Storage } from '../features/storage/Storage'
 import { ArchiveDialog, DeleteArchiveDialog, FirstCommitDialog } from '../features/worktrees/Dialogs'
@@ -89,7 +89,7 @@ export function Overlays(): ReactNode {
   return (
     <>
       <Chosen />
-      <FirstRun />
+      <KeyDialogs />
     </>
   )
 }

@@ -1,4 +1,5 @@
 export { PendingQuestion } from '../features/permissions/PendingQuestion'
+export { FirstRun } from '../features/settings/FirstRun'
 export { Markdown } from '../features/transcript/Markdown'
 export { Transcript } from '../features/transcript/Transcript'
 export { InboxScreen } from './InboxScreen'

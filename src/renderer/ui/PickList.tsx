@@ -3,7 +3,6 @@ import { Command } from 'cmdk'
 import { Check } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { CommandOutput, CommandReply } from '#contract/commands'
 
 /** A note in a list of choices. A screen reader skips anything there that is not an option. */
 export function ListNote({ children }: { children: ReactNode }): ReactNode {
@@ -20,12 +19,11 @@ interface PickListProps {
   label: string
   current: string
   names: string[]
-  note?: string
   onPick: (name: string) => void
 }
 
 /** A searchable list that also accepts a name which is not listed. */
-export function PickList({ label, current, names, note, onPick }: PickListProps): ReactNode {
+export function PickList({ label, current, names, onPick }: PickListProps): ReactNode {
   const { t } = useTranslation()
   const [search, setSearch] = useState('')
   const typed = search.trim()
@@ -49,21 +47,7 @@ export function PickList({ label, current, names, note, onPick }: PickListProps)
             <span className="truncate">{t('model.useTyped', { model: typed })}</span>
           </Command.Item>
         )}
-        {note && <ListNote>{note}</ListNote>}
       </Command.List>
     </Command>
   )
-}
-
-interface ModelListProps {
-  reply: CommandReply<CommandOutput<'model.list'>> | null
-  current: string
-  onPick: (model: string) => void
-}
-
-export function ModelList({ reply, current, onPick }: ModelListProps): ReactNode {
-  const { t } = useTranslation()
-  const listed = reply?.ok && reply.value.ok ? reply.value.models : []
-  const note = listed.length === 0 ? t(reply ? 'model.listEmpty' : 'model.listing') : undefined
-  return <PickList label={t('model.search')} current={current} names={listed} note={note} onPick={onPick} />
 }

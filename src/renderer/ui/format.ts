@@ -1,3 +1,5 @@
+import { ENVIRONMENT_PROVIDER, parseModelRef } from '#contract/model-refs'
+
 const UNITS = ['B', 'KB', 'MB', 'GB']
 
 export function formatSize(bytes: number, locale: string): string {
@@ -44,4 +46,10 @@ export function formatAgo(at: number, now: number, locale: string): string | nul
 /** For a text that another follows. Full-width punctuation, as in Chinese, has its own space. */
 export function withSpace(text: string): string {
   return /[。，、：；！？）]$/.test(text) ? text : `${text} `
+}
+
+/** `PROVIDER::MODEL` for reading. */
+export function formatModel(ref: string): string {
+  const { provider, model } = parseModelRef(ref)
+  return [model, provider !== ENVIRONMENT_PROVIDER && provider].filter(Boolean).join(' · ')
 }

@@ -11,7 +11,8 @@ test.skip(process.platform !== 'linux', "Elsewhere these would use the developer
 
 async function connect(app: App, model: ModelServer) {
   await app.button('Trust').click()
-  const form = app.page.getByRole('dialog', { name: 'Connect a model' })
+  const form = app.page.getByRole('region', { name: 'Connect a model' })
+  await app.button('Another address').click()
   await form.getByLabel('Endpoint').fill(model.url)
   await form.getByLabel('API key').fill(KEY)
   await form.getByLabel('Model', { exact: true }).fill('test-model')

@@ -26,7 +26,7 @@ function readImports(file: string, settings: z.infer<typeof settingsSchema>): Fo
   return Object.entries({ openai: readOpenAiVariables(env), anthropic })
     .filter(([, { baseUrl }]) => baseUrl)
     .map(([style, { baseUrl, model, key, options }]) => ({
-      offer: { id: `${style} ${file}`, file, baseUrl, model, hasKey: key !== '', address: 'same' },
+      offer: { id: `${style} ${file}`, file, baseUrl, model, hasKey: key !== '' },
       key,
       options,
     }))

@@ -27,6 +27,7 @@ import { formatTokens } from '../../ui/format'
 import { Thumbnail } from '../../ui/Thumbnail'
 import { GoalOptions, GoalSwitch } from './GoalOptions'
 import { MessageBox } from './MessageBox'
+import { useSessionModel } from '../../state/session/model'
 import { ModelPicker, ModePicker } from './Pickers'
 
 function Attached({ image, onRemove }: { image: ImagePart; onRemove: () => void }): ReactNode {
@@ -41,8 +42,7 @@ function Attached({ image, onRemove }: { image: ImagePart; onRemove: () => void 
 
 function NoVision(): ReactNode {
   const { t } = useTranslation()
-  const model = useConversation(({ transcript }) => transcript.model)
-  const reply = useQuery('model.describe', { model })
+  const reply = useQuery('model.describe', { model: useSessionModel().ref })
   if (!reply?.ok || reply.value?.hasVision !== false) return null
   return (
     <p className="attachments-note small-print muted" role="status">

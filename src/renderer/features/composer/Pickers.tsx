@@ -7,17 +7,18 @@ import { EFFORT_NAMES } from '#contract/model-options'
 import { useApp } from '../../state/core/app-state'
 import { useConversation, useIsAnswered } from '../../state/session/conversation'
 import { perform } from '../../state/core/refusals'
-import { useQuery } from '../../state/core/query'
+import { setFavourite, useModelLists, useProviders } from '../../state/core/providers'
+import { useSessionModel } from '../../state/session/model'
 import type { SessionRef } from '../../state/session/sessions'
 import { setSessionModel } from '../../state/session/turns'
 import { showModelPicker, useModelPicker } from '../../state/session/user-commands'
 import { focusComposer, openOverlay } from '../../state/core/view'
 import { setMode, useMode } from '../../state/session/mode'
 import { Button } from '../../ui/Button'
-import { ModelList } from '../../ui/PickList'
+import { ModelList } from '../../ui/ModelList'
 import { Segments } from '../../ui/Segments'
 import { Menu, MenuChoice } from '../../ui/Menu'
-import { withSpace } from '../../ui/format'
+import { formatModel, withSpace } from '../../ui/format'
 
 function returnFocus(event: Event): void {
   event.preventDefault()
@@ -76,7 +77,7 @@ export function ModePicker({ session }: { session: SessionRef }): ReactNode {
 }
 
 function Models({ current, onPick }: { current: string; onPick: (model: string) => void }): ReactNode {
-  return <ModelList reply={useQuery('model.list', {})} current={current} onPick={onPick} />
+  return <ModelList {...useModelLists()} current={current} onPick={onPick} onFavourite={setFavourite} />
 }
 
 export function ModelPicker({ session }: { session: SessionRef }): ReactNode {
@@ -84,7 +85,9 @@ export function ModelPicker({ session }: { session: SessionRef }): ReactNode {
   const isOpen = useModelPicker() === session.sessionId
   useEffect(() => () => showModelPicker(null), [session.sessionId])
   const status = useApp((state) => state.model)
-  const current = useConversation(({ transcript }) => transcript.model) ?? status.model
+  const { ref: current, model, name: provider, provider: found } = useSessionModel()
+  const hasSeveral = useProviders(({ providers }) => providers.length > 1)
+  const isRemoved = provider !== '' && !found
   const effort = useConversation(({ transcript }) => transcript.effort)
   const isAnswered = useIsAnswered(session)
   // Until then the session's own model is not known.
@@ -95,7 +98,9 @@ export function ModelPicker({ session }: { session: SessionRef }): ReactNode {
       {status.ready ? (
         <Popover.Trigger asChild>
           <Button variant="quiet" className="model-name" title={t('slash.model')}>
-            <span className="truncate">{current}</span>
+            <span className={isRemoved ? 'truncate needs-you' : 'truncate'}>
+              {isRemoved ? t('model.choose') : hasSeveral ? formatModel(current) : model}
+            </span>
             {effort && <span title={t('effort.label')}>· {t(`effort.${effort}`)}</span>}
             <ChevronDown size={13} aria-hidden />
           </Button>
@@ -118,8 +123,8 @@ export function ModelPicker({ session }: { session: SessionRef }): ReactNode {
         >
           <Models
             current={current}
-            onPick={(model) => {
-              if (model !== current) setSessionModel(session, model)
+            onPick={(picked) => {
+              if (picked !== current) setSessionModel(session, picked)
               showModelPicker(null)
             }}
           />

@@ -12,13 +12,15 @@ import {
 } from '#contract/model-options'
 import { Select } from '../../ui/Form'
 
-const PRICES = ['inputPrice', 'cachedPrice', 'outputPrice'] as const
+const PRICES = ['inputPrice', 'cachedPrice', 'writtenPrice', 'outputPrice'] as const
 
 interface OptionFieldsProps {
   /** The model that the overrides are for. */
   model: string
   /** The server's models, where they have been listed. */
   listed: string[]
+  /** The other providers' models, as `PROVIDER::MODEL`. */
+  ofOthers: string[]
   options: ModelOptions
   onChange: (options: ModelOptions) => void
 }
@@ -36,7 +38,11 @@ function numberIn({ value, valueAsNumber }: HTMLInputElement): number | undefine
   return value === '' ? undefined : valueAsNumber
 }
 
-function OverrideFields({ model, options, onChange }: Omit<OptionFieldsProps, 'listed'>): ReactNode {
+function OverrideFields({
+  model,
+  options,
+  onChange,
+}: Omit<OptionFieldsProps, 'listed' | 'ofOthers'>): ReactNode {
   const { t } = useTranslation()
   const override = overrideFor(options, model)
 
@@ -58,6 +64,14 @@ function OverrideFields({ model, options, onChange }: Omit<OptionFieldsProps, 'l
           value={override.contextWindow ?? ''}
           onChange={({ target }) => change({ contextWindow: numberIn(target) })}
         />
+        <Field
+          label={t('modelOptions.maxOutputTokens')}
+          type="number"
+          min={1}
+          placeholder={t('modelOptions.auto')}
+          value={override.maxOutputTokens ?? ''}
+          onChange={({ target }) => change({ maxOutputTokens: numberIn(target) })}
+        />
         <div className="option">
           <span>{t('modelOptions.vision')}</span>
           <Select
@@ -76,7 +90,10 @@ function OverrideFields({ model, options, onChange }: Omit<OptionFieldsProps, 'l
             type="number"
             min={0}
             step="any"
-            required={price !== 'cachedPrice' && PRICES.some((other) => override[other] !== undefined)}
+            required={
+              (price === 'inputPrice' || price === 'outputPrice') &&
+              PRICES.some((other) => override[other] !== undefined)
+            }
             placeholder={t('modelOptions.auto')}
             value={override[price] ?? ''}
             onChange={({ target }) => change({ [price]: numberIn(target) })}
@@ -88,11 +105,11 @@ function OverrideFields({ model, options, onChange }: Omit<OptionFieldsProps, 'l
   )
 }
 
-export function OptionFields({ model, listed, options, onChange }: OptionFieldsProps): ReactNode {
+export function OptionFields({ model, listed, ofOthers, options, onChange }: OptionFieldsProps): ReactNode {
   const { t } = useTranslation()
   const listId = useId()
   const modelField = (
-    name: 'small' | (typeof MODEL_ALIASES)[number],
+    name: 'small' | 'judge' | 'summary' | 'fallback' | (typeof MODEL_ALIASES)[number],
     label: string,
     empty: string,
   ): ReactNode => (
@@ -110,7 +127,14 @@ export function OptionFields({ model, listed, options, onChange }: OptionFieldsP
     <div className="options">
       <div className="option-group">
         <div className="option-row">
-          {modelField('small', t('modelOptions.small'), t('modelOptions.sessionModel'))}
+          <Field
+            label={t('modelOptions.models')}
+            placeholder={t('modelOptions.modelsExample')}
+            defaultValue={options.models?.join(', ')}
+            onChange={({ target }) =>
+              onChange({ ...options, models: target.value.match(/[^\s,，]+/g) ?? undefined })
+            }
+          />
           <div className="option">
             <span>{t('modelOptions.protocol')}</span>
             <Select
@@ -124,8 +148,19 @@ export function OptionFields({ model, listed, options, onChange }: OptionFieldsP
             />
           </div>
         </div>
-        <p className="field-hint">{t('modelOptions.smallHint')}</p>
       </div>
+      <fieldset className="option-group">
+        <legend>{t('modelOptions.roles')}</legend>
+        <div className="option-row">
+          {modelField('small', t('modelOptions.small'), t('modelOptions.sessionModel'))}
+          {modelField('judge', t('modelOptions.judge'), t('modelOptions.auto'))}
+        </div>
+        <div className="option-row">
+          {modelField('summary', t('modelOptions.summary'), t('modelOptions.sessionModel'))}
+          {modelField('fallback', t('modelOptions.fallback'), t('modelOptions.noFallback'))}
+        </div>
+        <p className="field-hint">{t('modelOptions.rolesHint')}</p>
+      </fieldset>
       <fieldset className="option-group">
         <legend>{t('modelOptions.aliases')}</legend>
         <div className="option-row">
@@ -134,7 +169,7 @@ export function OptionFields({ model, listed, options, onChange }: OptionFieldsP
       </fieldset>
       {model && <OverrideFields model={model} options={options} onChange={onChange} />}
       <datalist id={listId}>
-        {listed.map((name) => (
+        {[...listed, ...ofOthers].map((name) => (
           <option key={name}>{name}</option>
         ))}
       </datalist>

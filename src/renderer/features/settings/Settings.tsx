@@ -1,6 +1,5 @@
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { ModelStatus } from '#contract/app-state'
 import type { DefaultModeView, Mode } from '#contract/permissions'
 import type { StoreLimits, StoreStatus } from '#contract/store'
 import {
@@ -21,7 +20,7 @@ import { Modal } from '../../ui/Modal'
 import { Segments } from '../../ui/Segments'
 import { Form, TextInput } from '../../ui/Form'
 import { InlineRefusal } from '../../ui/RefusalText'
-import { ModelForm } from './ModelForm'
+import { Providers } from './Providers'
 
 function TestOutcome({ reply }: { reply: Reply<'webSearch.test'> }): ReactNode {
   const { t } = useTranslation()
@@ -220,21 +219,9 @@ function StoreSettings(): ReactNode {
 export function Settings(): ReactNode {
   const { t } = useTranslation()
   const { theme, language } = useApp((state) => state.preferences)
-  const [saved, setSaved] = useState(false)
-
-  function onSaved(status: ModelStatus): void {
-    // The warning that the key will not last has to be seen.
-    if (status.key === 'memory') setSaved(true)
-    else closeOverlay()
-  }
-
   return (
     <Modal title={t('settings.title')} onClose={closeOverlay}>
-      <ModelForm onSaved={onSaved}>
-        <span className="muted" role="status">
-          {saved && t('model.savedForNow')}
-        </span>
-      </ModelForm>
+      <Providers />
       <DefaultMode />
       <div className="preferences">
         <Segments

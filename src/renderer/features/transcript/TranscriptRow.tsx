@@ -26,6 +26,7 @@ import { pinMessage } from '../../state/session/context'
 import { forkFrom, forkIntoWorktreeFrom, openRewind } from '../../state/session/rewind'
 import { useCanMakeWorktree } from '../../state/worktrees/worktrees'
 import { IconButton } from '../../ui/Button'
+import { formatModel } from '../../ui/format'
 import { BaselineAnswer } from './Baseline'
 import { Call, MemoryWrite, Reads } from './Call'
 import { Accepted, CheckRow, GoalEnd, GoalStart, SentBack } from './CheckRows'
@@ -90,12 +91,20 @@ function RowContent({ id, session, row }: RowProps): ReactNode {
           {row.branch ? t('transcript.branch', { branch: row.branch }) : t('transcript.noBranch')}
         </p>
       )
-    case 'fallback':
+    case 'fallback': {
+      const names = { model: formatModel(row.model), replaced: formatModel(row.replaced) }
+      return (
+        <p className="marker" title={row.failure?.detail}>
+          <Cpu size={13} aria-hidden />
+          {t(row.failure ? 'picker.tookOver' : 'picker.isBack', names)}
+        </p>
+      )
+    }
     case 'model':
       return (
         <p className="marker">
           <Cpu size={13} aria-hidden />
-          {t('transcript.model', { model: row.model })}
+          {t('transcript.model', { model: formatModel(row.model) })}
         </p>
       )
   }

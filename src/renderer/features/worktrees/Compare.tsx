@@ -23,7 +23,7 @@ import { Loaded } from '../../ui/Loaded'
 import { Modal } from '../../ui/Modal'
 import { getTone, StatusDot } from '../../ui/StatusDot'
 import { Duration } from '../../ui/Time'
-import { formatTokens } from '../../ui/format'
+import { formatTokens, formatModel } from '../../ui/format'
 import { WorktreeName } from '../../ui/WorktreeName'
 
 const scope = { kind: 'base' } as const
@@ -129,7 +129,7 @@ function Attempt({
     <section className="attempt" aria-label={worktree.name}>
       <header>
         <h3 className="truncate" title={model}>
-          {model || worktree.name}
+          {formatModel(model) || worktree.name}
         </h3>
         <WorktreeName name={worktree.name} />
         <p className="attempt-figures">

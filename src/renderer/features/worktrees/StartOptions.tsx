@@ -15,17 +15,18 @@ import {
   useStartPlans,
 } from '../../state/worktrees/worktree-start'
 import { loadWorktrees, useWorktree, useWorktreeList } from '../../state/worktrees/worktrees'
-import { useApp } from '../../state/core/app-state'
 import { useBranches } from '../../state/core/projects'
-import { useQuery } from '../../state/core/query'
+import { setFavourite, useModelLists } from '../../state/core/providers'
 import { useDiskQuery } from '../../state/review/disk'
-import { useConversation } from '../../state/session/conversation'
+import { useSessionModel } from '../../state/session/model'
 import { Button, IconButton } from '../../ui/Button'
 import { Menu } from '../../ui/Menu'
 import { Segments } from '../../ui/Segments'
 import { TextInput } from '../../ui/Form'
 import { Loaded } from '../../ui/Loaded'
-import { ModelList, PickList } from '../../ui/PickList'
+import { formatModel } from '../../ui/format'
+import { ModelList } from '../../ui/ModelList'
+import { PickList } from '../../ui/PickList'
 
 interface PickerProps {
   label: string
@@ -66,18 +67,18 @@ interface FieldsProps {
 
 function Models({ session: { sessionId }, plan: { models } }: FieldsProps): ReactNode {
   const { t } = useTranslation()
-  const fallback = useApp((state) => state.model.model)
-  const own = useConversation(({ transcript }) => transcript.model) ?? fallback
-  const reply = useQuery('model.list', {})
+  const own = useSessionModel().ref
+  const providers = useModelLists()
   const set = (next: StartPlan['models']): void => changePlan(sessionId, { models: next })
   return (
     <div className="start-models">
       {models.map((model, index) => (
         <span key={index}>
-          <Picker label={t('start.model', { number: index + 1 })} value={model ?? own}>
+          <Picker label={t('start.model', { number: index + 1 })} value={formatModel(model ?? own)}>
             {(close) => (
               <ModelList
-                reply={reply}
+                {...providers}
+                onFavourite={setFavourite}
                 current={model ?? own}
                 onPick={(picked) => {
                   set(models.with(index, picked))

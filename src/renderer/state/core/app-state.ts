@@ -1,7 +1,5 @@
 import { create } from 'zustand'
 import type { AppState, Preferences } from '#contract/app-state'
-import type { CommandInput } from '#contract/commands'
-import { type Reply, request } from './bridge'
 import { perform } from './refusals'
 
 /** A mirror of main's state. These first values are replaced before anything is drawn. */
@@ -30,15 +28,6 @@ export function openLink(url: string): void {
 
 export async function copyText(text: string): Promise<boolean> {
   return (await perform('app.copy', { text })).ok
-}
-
-export async function changeModel<Name extends 'model.save' | 'model.import'>(
-  name: Name,
-  input: CommandInput<Name>,
-): Promise<Reply<'model.save'>> {
-  const reply = await request<'model.save' | 'model.import'>(name, input)
-  if (reply.ok) useApp.setState({ model: reply.value })
-  return reply
 }
 
 /** How this platform writes Ctrl/Cmd with a key. */

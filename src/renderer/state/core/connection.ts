@@ -16,6 +16,7 @@ import { dropPanelView } from './panel'
 import { receiveSettingsChanged, reloadPermissions } from './permissions'
 import { isUsable, loadBranch, usableProject } from './projects'
 import { readingPositions } from './reading'
+import { loadProviders } from './providers'
 import { perform } from './refusals'
 import { dropSummary, listSessions, listTab, putSummary, useSessions } from '../session/sessions'
 import { receiveTerminalEvent } from './terminal'
@@ -129,6 +130,7 @@ async function loadState(): Promise<void> {
   const reply = await perform('app.state', {})
   stop()
   if (reply.ok && !isOvertaken) useApp.setState(reply.value)
+  void loadProviders()
   const project = usableProject(useApp.getState())
   if (project) await listSessions(project.root)
 }

@@ -1,12 +1,11 @@
 import './settings.css'
 import { type ReactNode, useId, useRef, useState } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { ModelStatus } from '#contract/app-state'
-import type { ModelOptions } from '#contract/model-options'
-import { ADDRESS_BLANK, presetAt, PRESETS } from '#contract/providers'
-import { changeModel, useApp } from '../../state/core/app-state'
+import type { Provider } from '#contract/model-commands'
+import { ENVIRONMENT_PROVIDER, formatModelRef, suggestProviderName } from '#contract/model-refs'
+import { ADDRESS_BLANK, presetAt } from '#contract/providers'
 import { type Refused, type Reply, request } from '../../state/core/bridge'
-import { useQuery } from '../../state/core/query'
+import { saveProvider, useProviders } from '../../state/core/providers'
 import { Button } from '../../ui/Button'
 import { Fold } from '../../ui/Fold'
 import { Form, TextInput } from '../../ui/Form'
@@ -15,52 +14,18 @@ import { withSpace } from '../../ui/format'
 import { CheckResults, useConnectionTest } from './ConnectionTest'
 import { OptionFields } from './OptionFields'
 
-const HINTED = ['azure', 'anthropic', 'ollama', 'lmstudio', 'llamacpp', 'vllm'] as const
+const HINTED = ['azure', 'ollama', 'lmstudio', 'llamacpp', 'vllm'] as const
 
 interface AddressProps {
   baseUrl: string
   onChange: (baseUrl: string) => void
 }
 
-/** A preset is only a way to fill in the address, so the address decides which one shows. */
-function ProviderField({ baseUrl, onChange }: AddressProps): ReactNode {
-  const { t } = useTranslation()
-  const id = useId()
-  const group = (label: string, local: boolean): ReactNode => (
-    <optgroup label={label}>
-      {PRESETS.filter(({ isLocal = false }) => isLocal === local).map((provider) => (
-        <option key={provider.id} value={provider.id}>
-          {provider.name}
-        </option>
-      ))}
-    </optgroup>
-  )
-  return (
-    <div className="field">
-      <label htmlFor={id}>{t('provider.label')}</label>
-      <select
-        id={id}
-        className="input"
-        value={presetAt(baseUrl)?.id ?? ''}
-        onChange={({ target }) =>
-          onChange(PRESETS.find((one) => one.id === target.value)?.addresses[0] ?? '')
-        }
-      >
-        <option value="">{t('provider.custom')}</option>
-        {group(t('provider.hosted'), false)}
-        {group(t('provider.local'), true)}
-      </select>
-    </div>
-  )
-}
-
 function ProviderNote({ baseUrl, onChange }: AddressProps): ReactNode {
   const { t } = useTranslation()
   const provider = presetAt(baseUrl)
   const hinted = HINTED.find((id) => id === provider?.id)
-  if (hinted) {
-    return <p className={hinted === 'anthropic' ? 'key-warning' : 'field-hint'}>{t(`provider.${hinted}`)}</p>
-  }
+  if (hinted) return <p className="field-hint">{t(`provider.${hinted}`)}</p>
   if (!provider || provider.addresses.length < 2) return null
   return (
     <>
@@ -118,18 +83,11 @@ function ModelSuggestions({ listing, typed, onPick }: ModelSuggestionsProps): Re
 
 const EXAMPLE_ENDPOINT = 'https://api.openai.com/v1'
 
-interface ModelFormProps {
-  onSaved: (status: ModelStatus) => void
-  /** Shown beside the Save button. */
-  children?: ReactNode
-}
-
-export function KeyNote({ id }: { id?: string }): ReactNode {
+export function KeyNote({ id, source }: { id?: string; source: Provider['key'] }): ReactNode {
   const { t } = useTranslation()
-  const key = useApp((state) => state.model.key)
   return (
-    <p id={id} className={key === 'memory' || key === 'lost' ? 'key-warning' : 'field-hint'}>
-      {t(`model.keyStatus.${key}`)}
+    <p id={id} className={source === 'memory' || source === 'lost' ? 'key-warning' : 'field-hint'}>
+      {t(`model.keyStatus.${source}`)}
     </p>
   )
 }
@@ -139,57 +97,65 @@ function parseHost(address: string): string | undefined {
   return URL.parse(text.includes('://') ? text : `http://${text}`)?.host
 }
 
-export function ModelForm({ onSaved, children }: ModelFormProps): ReactNode {
+interface ProviderFormProps {
+  /** The provider to change, or else the address that a new one starts with. */
+  provider?: Provider
+  address?: string
+  onSaved: (provider: Provider) => void
+  /** Shown beside the Save button. */
+  children?: ReactNode
+}
+
+export function ProviderForm({ provider, address = '', onSaved, children }: ProviderFormProps): ReactNode {
   const { t } = useTranslation()
   const id = useId()
-  const status = useApp((state) => state.model)
-  const [baseUrl, setBaseUrl] = useState(status.baseUrl)
+  const { providers, lists } = useProviders()
+  const ownName = provider?.name === ENVIRONMENT_PROVIDER ? undefined : provider?.name
+  const [name, setName] = useState(ownName ?? '')
+  const [baseUrl, setBaseUrl] = useState(provider?.baseUrl ?? address)
   const [key, setKey] = useState('')
-  const [model, setModel] = useState(status.model)
+  const [model, setModel] = useState(provider?.model ?? '')
+  const [options, setOptions] = useState(provider?.options ?? {})
   const [listing, setListing] = useState<Reply<'model.list'> | 'loading' | null>(null)
+  const [showsOptions, setShowsOptions] = useState(false)
   const [saving, setSaving] = useState(false)
   const [refused, setRefused] = useState<Refused>()
-
-  const [showsOptions, setShowsOptions] = useState(false)
-  const [edited, setEdited] = useState<{ host?: string; options: ModelOptions } | null>(null)
-  const saved = useQuery('model.options', showsOptions ? { baseUrl } : null)
   const form = useRef<HTMLFormElement>(null)
 
-  const sameHost = parseHost(baseUrl) === parseHost(status.baseUrl)
-  const hasKey = sameHost && status.key !== 'none' && status.key !== 'lost'
-  // An empty field keeps the host's stored key. If the stored key was lost, an empty field means that no key is needed.
+  // A saved key belongs to its host.
+  const keySource = provider && parseHost(baseUrl) === parseHost(provider.baseUrl) ? provider.key : 'none'
+  // An empty field keeps the saved key. If that key was lost, an empty field means that no key is needed.
   const endpoint = {
+    provider: provider?.name ?? null,
     baseUrl: baseUrl.trim(),
-    key: key.trim() || (sameHost && status.key === 'lost' ? '' : undefined),
+    key: key.trim() || (keySource === 'lost' ? '' : undefined),
+    options,
   }
-
-  // Options belong to a host. Until they are edited, none are sent and the saved ones apply.
-  const options = edited?.host === parseHost(baseUrl) ? edited?.options : undefined
-  const profile = { ...endpoint, model: model.trim(), options }
+  const profile = { ...endpoint, model: model.trim() }
   const hasAddress = endpoint.baseUrl !== '' && !baseUrl.includes(ADDRESS_BLANK)
   const isComplete = hasAddress && profile.model !== ''
   const test = useConnectionTest(profile)
+  const usualName = ownName ?? suggestProviderName(baseUrl, providers)
+  const listed = listing !== 'loading' && listing?.ok && listing.value.ok ? listing.value.models : undefined
+  const ofOthers = providers
+    .filter((other) => other.name !== provider?.name && other.name !== ENVIRONMENT_PROVIDER)
+    .flatMap((other) =>
+      (lists[other.name]?.models ?? [other.model]).map((one) => formatModelRef(other.name, one)),
+    )
 
-  function changeAddress(address: string): void {
-    setBaseUrl(address)
+  function changeAddress(changed: string): void {
+    setBaseUrl(changed)
     setListing(null)
   }
 
-  /** A key that was typed for one provider is not sent to the next. */
-  function changeProvider(address: string): void {
-    if (baseUrl) setKey('')
-    changeAddress(address)
-    setModel(parseHost(address) === parseHost(status.baseUrl) ? status.model : '')
-  }
-
   async function save(): Promise<void> {
+    const chosenName = name.trim() || usualName
     setSaving(true)
-    const reply = await changeModel('model.save', profile)
+    const reply = await saveProvider({ ...profile, name: chosenName })
     setSaving(false)
     setRefused(reply.ok ? undefined : reply)
-    if (!reply.ok) return
-    setKey('')
-    onSaved(reply.value)
+    const saved = reply.ok && reply.value.providers.find((one) => one.name === chosenName)
+    if (saved) onSaved(saved)
   }
 
   async function list(): Promise<void> {
@@ -201,11 +167,20 @@ export function ModelForm({ onSaved, children }: ModelFormProps): ReactNode {
     <Form ref={form} className="form" onSubmit={save}>
       <div className="field">
         <div className="address-row">
-          <ProviderField baseUrl={baseUrl} onChange={changeProvider} />
+          <div className="field">
+            <label htmlFor={`${id}-name`}>{t('providers.name')}</label>
+            <TextInput
+              id={`${id}-name`}
+              placeholder={hasAddress ? usualName : ''}
+              value={name}
+              onChange={setName}
+            />
+          </div>
           <div className="field">
             <label htmlFor={`${id}-endpoint`}>{t('model.endpoint')}</label>
             <TextInput
               id={`${id}-endpoint`}
+              autoFocus={!hasAddress}
               placeholder={EXAMPLE_ENDPOINT}
               value={baseUrl}
               onChange={changeAddress}
@@ -221,11 +196,12 @@ export function ModelForm({ onSaved, children }: ModelFormProps): ReactNode {
           className="input"
           type="password"
           aria-describedby={`${id}-key-note`}
-          placeholder={hasKey ? t('model.keepKey') : undefined}
+          autoFocus={hasAddress}
+          placeholder={keySource !== 'none' && keySource !== 'lost' ? t('model.keepKey') : undefined}
           value={key}
           onChange={(event) => setKey(event.target.value)}
         />
-        <KeyNote id={`${id}-key-note`} />
+        <KeyNote id={`${id}-key-note`} source={keySource} />
       </div>
       <div className="field">
         <label htmlFor={`${id}-model`}>{t('model.name')}</label>
@@ -243,21 +219,20 @@ export function ModelForm({ onSaved, children }: ModelFormProps): ReactNode {
           summary={t('modelOptions.title')}
           onToggle={(open) => setShowsOptions(open || !form.current?.reportValidity())}
         >
-          {saved && (
-            <OptionFields
-              model={profile.model}
-              listed={listing !== 'loading' && listing?.ok && listing.value.ok ? listing.value.models : []}
-              options={options ?? (saved.ok ? saved.value : {})}
-              onChange={(changed) => setEdited({ host: parseHost(baseUrl), options: changed })}
-            />
-          )}
+          <OptionFields
+            model={profile.model}
+            listed={listed ?? lists[provider?.name ?? '']?.models ?? []}
+            ofOthers={ofOthers}
+            options={options}
+            onChange={setOptions}
+          />
         </Fold>
       </div>
       <CheckResults lines={test.lines} />
       <InlineRefusal refusal={refused} />
       <div className="actions actions-end">
         <Button
-          className="test-button"
+          className="first-action"
           disabled={!isComplete}
           onClick={() => {
             if (test.isRunning) void request('model.stopCheck', {})

@@ -1,0 +1,116 @@
+import { Pencil, Plus, Trash2 } from 'lucide-react'
+import { type ReactNode, useEffect, useState } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { Provider } from '#contract/model-commands'
+import { ENVIRONMENT_PROVIDER, formatModelRef } from '#contract/model-refs'
+import { changeProviders, loadModelLists, useProviders } from '../../state/core/providers'
+import { Button, IconButton } from '../../ui/Button'
+import { Confirmation, Modal } from '../../ui/Modal'
+import { AddProvider } from './ProviderChoice'
+import { ProviderForm } from './ProviderForm'
+
+type Dialog = { kind: 'add' } | { kind: 'edit' | 'remove'; provider: Provider }
+
+function Row({ provider, onOpen }: { provider: Provider; onOpen: (dialog: Dialog) => void }): ReactNode {
+  const { t } = useTranslation()
+  const { name, baseUrl, model, key } = provider
+  const isDefault = useProviders(({ defaultProvider }) => defaultProvider === name)
+  const failure = useProviders(({ lists }) => lists[name]?.failure)
+  const isSaved = name !== ENVIRONMENT_PROVIDER
+  const shown = isSaved ? name : t('providers.environment')
+  const makeDefault = (): void =>
+    void changeProviders('provider.setDefault', { model: formatModelRef(name, model) })
+  return (
+    <li aria-label={shown}>
+      <div>
+        <strong>{shown}</strong> {isDefault && <span className="provider-tag">{t('providers.default')}</span>}
+        <p className="field-hint truncate" title={baseUrl}>
+          {[model, URL.parse(baseUrl)?.host].filter(Boolean).join(' · ')}
+        </p>
+        {key === 'memory' && <p className="field-hint">{t('model.notStored')}</p>}
+        {(key === 'lost' || failure?.kind === 'auth') && <p className="needs-you">{t('model.keyAgain')}</p>}
+      </div>
+      {!isDefault && isSaved && (
+        <Button variant="quiet" onClick={makeDefault}>
+          {t('providers.makeDefault')}
+        </Button>
+      )}
+      <IconButton
+        icon={Pencil}
+        label={t('providers.edit', { name: shown })}
+        onClick={() => onOpen({ kind: 'edit', provider })}
+      />
+      {isSaved && (
+        <IconButton
+          icon={Trash2}
+          label={t('providers.removeNamed', { name })}
+          onClick={() => onOpen({ kind: 'remove', provider })}
+        />
+      )}
+    </li>
+  )
+}
+
+function ProviderDialog({ dialog, onClose }: { dialog: Dialog; onClose: () => void }): ReactNode {
+  const { t } = useTranslation()
+  if (dialog.kind === 'add') {
+    return (
+      <Modal title={t('providers.add')} onClose={onClose}>
+        <AddProvider leave={t('common.cancel')} onLeave={onClose} onAdded={onClose} />
+      </Modal>
+    )
+  }
+  const { provider } = dialog
+  const { name } = provider
+  if (dialog.kind === 'edit') {
+    return (
+      <Modal title={t('providers.edit', { name })} onClose={onClose}>
+        <ProviderForm provider={provider} onSaved={onClose}>
+          <Button onClick={onClose}>{t('common.cancel')}</Button>
+        </ProviderForm>
+      </Modal>
+    )
+  }
+  return (
+    <Confirmation
+      title={t('providers.removeNamed', { name })}
+      action={t('providers.remove')}
+      onConfirm={() => void changeProviders('provider.remove', { provider: name })}
+      onClose={onClose}
+    >
+      <p>{t('providers.removeDetail')}</p>
+    </Confirmation>
+  )
+}
+
+/** The providers in Settings. */
+export function Providers(): ReactNode {
+  const { t } = useTranslation()
+  const providers = useProviders((state) => state.providers)
+  const [dialog, setDialog] = useState<Dialog | null>(null)
+  const isEditing = dialog !== null
+  useEffect(() => {
+    if (!isEditing) void loadModelLists()
+  }, [isEditing])
+
+  return (
+    <section className="providers" aria-label={t('providers.title')}>
+      <header>
+        <h3>{t('providers.title')}</h3>
+        <Button icon={Plus} onClick={() => setDialog({ kind: 'add' })}>
+          {t('providers.add')}
+        </Button>
+      </header>
+      {providers.length === 0 ? (
+        <p className="field-hint">{t('providers.none')}</p>
+      ) : (
+        <ul className="offers">
+          {providers.map((provider) => (
+            <Row key={provider.name} provider={provider} onOpen={setDialog} />
+          ))}
+        </ul>
+      )}
+      {dialog && <ProviderDialog dialog={dialog} onClose={() => setDialog(null)} />}
+    </section>
+  )
+}
