@@ -11,14 +11,17 @@ const CONTINUE_HINT = 'Continue with: coppice -p -c "continue"'
 const FAILURES: Record<TurnFailure['kind'], [cause: string, next: string]> = {
   'no-model': [
     'No model is set up',
-    'Set OPENAI_BASE_URL, OPENAI_API_KEY and OPENAI_MODEL, or set one up in the window.',
+    'Set OPENAI_BASE_URL, OPENAI_API_KEY and OPENAI_MODEL (or the ANTHROPIC_ ones), or set one up in the window.',
   ],
-  auth: ['The API key was not accepted', 'Correct OPENAI_API_KEY, or the key in the window’s settings.'],
+  auth: [
+    'The API key was not accepted',
+    'Correct OPENAI_API_KEY, the ANTHROPIC_ key, or the key in the window’s settings.',
+  ],
   quota: ['The account is out of credit or allowance', 'Add credit, or use another endpoint.'],
   'rate-limit': ['The endpoint is limiting requests', 'Wait a little and try again.'],
   'not-found': [
     'The model or address was not found',
-    'Check OPENAI_MODEL or --model, and OPENAI_BASE_URL (most end in /v1).',
+    'Check --model, or the model and address in the settings or the OPENAI_ or ANTHROPIC_ variables.',
   ],
   overflow: [
     'The conversation does not fit the model',
@@ -27,7 +30,7 @@ const FAILURES: Record<TurnFailure['kind'], [cause: string, next: string]> = {
   rejected: ['The endpoint rejected the request', 'Check that the model supports tool calls.'],
   unreachable: [
     'Could not connect to the endpoint',
-    'Check that the server is running, and check OPENAI_BASE_URL.',
+    'Check that the server is running, and check its address in the settings, OPENAI_BASE_URL or ANTHROPIC_BASE_URL.',
   ],
   server: ['The endpoint failed', 'Try again later.'],
   incomplete: ['The reply was incomplete', 'Check the connection and try again.'],
@@ -36,7 +39,10 @@ const FAILURES: Record<TurnFailure['kind'], [cause: string, next: string]> = {
     'The model’s reply did not end',
     `Try another --model. Or ask it again: coppice -p -c "continue"`,
   ],
-  'not-a-model': ['The address did not answer as a model does', 'Check OPENAI_BASE_URL (most end in /v1).'],
+  'not-a-model': [
+    'The address did not answer as a model does',
+    'Check it in the settings, OPENAI_BASE_URL (most end in /v1) or ANTHROPIC_BASE_URL.',
+  ],
   storage: [
     'The session could not be saved',
     'Free some disk space, or check the permissions of ~/.costrict.',

@@ -1,8 +1,11 @@
+import { CommandError, TurnError } from '#contract/errors'
 import type { Effort } from '#contract/messages'
 import { MODEL_ALIASES } from '#contract/model-options'
 import { chooseModel, type ModelChoice } from '#contract/model-refs'
 import { findWindow, maxResultTokens } from '../agent/compaction/budget'
+import { tokensInEntry } from '../agent/compaction/plan'
 import type { Model } from '../agent/model'
+import { sum } from '../agent/tokens'
 import { chosenModel, latest } from '../history/queries'
 import type { KnownModel } from '../models/catalogue/known-model'
 import type { SideRole } from '../models/profiles/profiles'
@@ -54,6 +57,12 @@ export class SessionModel {
     return fromSkill ? chooseModel(this.#choice, fromSkill) : this.#choice
   }
 
+  async choose(model: string): Promise<void> {
+    const { provider, name } = await this.options.services.models.find(model)
+    if (name && !provider) throw new CommandError('provider-missing', name)
+    await this.options.recorder.record({ type: 'model', model })
+  }
+
   /** The session's own model, as another session can be given it. Empty when none is set up. */
   name(): Promise<string> {
     return this.options.services.models.name(this.#choice)
@@ -75,9 +84,21 @@ export class SessionModel {
     const { services, project } = this.options
     const first = await services.models.name(this.#wanted)
     const others = await services.models.findFallbacks(this.#wanted, project.options.fallbackModel)
-    return this.#fallback.choose([first, ...others.filter((name) => name !== first)], async (name) =>
-      this.bill(await this.#open(name, first)),
-    )
+    return this.#fallback.choose([first, ...others.filter((name) => name !== first)], async (name) => {
+      const model = await this.#open(name, first)
+      if (name !== first) this.#requireRoom(model)
+      return this.bill(model)
+    })
+  }
+
+  /** Compaction drops a new message that cannot fit, and an outage is no reason to lose one. */
+  #requireRoom(fallback: Model): void {
+    const { path, entries } = this.options.recorder.log
+    const unanswered = path.slice(path.findLastIndex(({ type }) => type === 'assistant') + 1)
+    const tokens = sum(unanswered.filter(({ type }) => type === 'user').map(tokensInEntry))
+    if (tokens * 2 <= (findWindow(entries, fallback) ?? Infinity)) return
+    const detail = 'This fallback model is not used, because the message is too large for its context window.'
+    throw new TurnError({ kind: 'overflow', detail })
   }
 
   /** `null` where the session's provider names no model for the role. */

@@ -313,22 +313,29 @@ test("an import takes the user's endpoint and key, shows no key, and never reads
   expect((await (await open()).run()).outcome).toBe('done')
 })
 
-test('an Anthropic-style address is mapped with its aliases, or is not imported', async () => {
+test('a Claude Code set-up imports as it is, beside another address at the same origin', async () => {
   const world = await makeWorld()
-  const settings = (ANTHROPIC_BASE_URL: string) =>
-    JSON.stringify({
-      model: 'opus',
-      env: { ANTHROPIC_BASE_URL, ANTHROPIC_AUTH_TOKEN: KEY, ANTHROPIC_DEFAULT_OPUS_MODEL: 'glm-5[1m]' },
-    })
+  const baseUrl = new URL(world.model.url).origin
+  const env = {
+    ANTHROPIC_BASE_URL: `${baseUrl}/`,
+    ANTHROPIC_AUTH_TOKEN: KEY,
+    ANTHROPIC_DEFAULT_OPUS_MODEL: 'glm-5[1m]',
+    ANTHROPIC_SMALL_FAST_MODEL: 'glm-air',
+  }
   writeFiles(world.home, {
-    '.costrict/settings.json': settings('https://open.bigmodel.cn/api/anthropic/'),
-    '.claude/settings.json': settings('https://relay.example/anthropic'),
+    '.claude/settings.json': JSON.stringify({ model: 'opus', fallbackModel: ['glm-air'], env }),
   })
-  const { commands } = await startEngine({ ...world, variables: NO_MODEL })
-  const [known, unknown] = await commands['model.findImports']({})
-  const baseUrl = 'https://open.bigmodel.cn/api/coding/paas/v4'
-  expect(await commands['model.import']({ id: known!.id })).toMatchObject({ baseUrl, model: 'glm-5' })
-  expect(await commands['model.options']({ baseUrl })).toEqual({ opus: 'glm-5' })
-  expect(unknown?.address).toBe('unknown')
-  await expect(commands['model.import']({ id: unknown!.id })).rejects.toMatchObject({ code: 'bad-request' })
+  const { commands, open } = await startEngine({ ...world, variables: NO_MODEL })
+  await commands['model.save']({ baseUrl: world.model.url, model: 'before' })
+  const [offer] = await commands['model.findImports']({})
+  expect(await commands['model.import']({ id: offer!.id })).toMatchObject({ baseUrl, model: 'glm-5' })
+  const { providers } = await commands['provider.list']({})
+  const overrides = { 'glm-5': { contextWindow: 1_000_000 } }
+  expect(providers.map(({ options }) => options)).toEqual([
+    {},
+    { protocol: 'messages', opus: 'glm-5', small: 'glm-air', fallback: 'glm-air', overrides },
+  ])
+  world.model.script({ text: 'Done.' })
+  await (await open()).run()
+  expect(world.model.requests).toMatchObject([{ path: '/v1/messages', model: 'glm-5' }])
 })

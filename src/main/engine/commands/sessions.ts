@@ -23,8 +23,7 @@ export function sessionCommands({
     'session.delete': ({ root, sessionId }) => projects.getSessions(root).delete(sessionId),
     'session.rename': ({ title, ...at }) =>
       inSession(at, ({ recorder }) => recorder.record({ type: 'title', title })),
-    'session.setModel': ({ model, ...at }) =>
-      inSession(at, ({ recorder }) => recorder.record({ type: 'model', model })),
+    'session.setModel': ({ model, ...at }) => inSession(at, (session) => session.model.choose(model)),
     'session.setEffort': ({ effort, ...at }) =>
       inSession(at, ({ recorder }) => recorder.record({ type: 'effort', effort })),
 
