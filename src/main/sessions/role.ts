@@ -135,7 +135,7 @@ function listRuns(entry: Entry): CheckRun[] {
   return (entry.type === 'result' && entry.details?.kind === 'command' && entry.details.checks) || []
 }
 
-/** Counts a subagent's tokens and checks in the parent's turn. */
+/** Counts a subagent's tokens and checks in the parent's turn, and tells of its fallback there. */
 function createRelay(parent: Recorder, callId: string, sharesFiles: boolean): (entry: Entry) => void {
   let tally = newTally('')
   let repliedAt = 0
@@ -143,6 +143,8 @@ function createRelay(parent: Recorder, callId: string, sharesFiles: boolean): (e
     void parent.record(body).catch(logged("log a subagent's tokens or checks"))
   return (entry) => {
     if ('usage' in entry && entry.usage) relay({ type: 'usage', callId, usage: entry.usage })
+    if (entry.type === 'fallback')
+      relay({ type: 'fallback', model: entry.model, replaced: entry.replaced, failure: entry.failure })
     if (entry.type === 'assistant') repliedAt = entry.at
     tally = tallied(tally, entry)
     // A check that passes in another worktree says nothing about the parent's files.

@@ -157,7 +157,7 @@ test('Azure offers its deployments, and never its catalogue', async () => {
 test("a model that is newer than the catalogue gets its family's window, and [1m] asks for a million", async () => {
   const models = installation().start({}, async () => new Response('', { status: 404 }))
   await models.save({ baseUrl: 'https://gateway.example/v1', model: 'm' })
-  const names = ['glm-9', 'Qwen/Qwen7-Max', 'glm-9[1m]', 'our-own']
+  const names = ['glm-9', 'moonshot/Kimi-K9', 'glm-9[1m]', 'our-own']
   const opened = await Promise.all(names.map((name) => models.open(name)))
   expect(opened.map(({ limits }) => limits.contextWindow)).toEqual([200_000, 262_144, 1_000_000, null])
   expect(opened[2]?.id).toBe('glm-9')
