@@ -325,6 +325,13 @@ describe('replies', () => {
     expect(usage!.input + body().max_tokens).toBeLessThan(20_000)
   })
 
+  test('an overflow that only the cap causes needs no compaction', async () => {
+    const { server, ask, body } = await connect()
+    server.script(refusal('input length and `max_tokens` exceed context limit: 90000 + 128000 > 200000'), ok)
+    expect((await ask()).text).toBe('Done.')
+    expect(body().max_tokens).toBe(8192)
+  })
+
   test('a call that the cap cut is never whole, and one without arguments is', async () => {
     const { server, ask } = await connect()
     const cut = (input: string): Step => ({
