@@ -26,6 +26,8 @@ import { createTreeCheck, type TreeCheckOptions } from './merging-checks'
 
 /** Events that come this close together lead to one reading. */
 const GATHER_MS = 1500
+/** A round that was stopped for this reason does not start again until the files change. */
+const BY_USER = new Error('The user stopped the checks.')
 
 interface Task {
   stopping: AbortController
@@ -120,6 +122,12 @@ export class Together {
     await this.read(root)
     await watch.round?.done
     return this.#describe(watch)
+  }
+
+  async stopChecking(root: string): Promise<void> {
+    const { round } = this.#getWatch(root)
+    round?.stopping.abort(BY_USER)
+    await round?.done
   }
 
   async mergeAll(request: CommandInput<'merge.all'>): Promise<MergeAllReport> {
@@ -239,7 +247,8 @@ export class Together {
       .catch((error: unknown) => {
         const isStopped = stopping.signal.aborted || this.#listOpen(watch.origin).length === 0
         // After an error, the same files would only fail again.
-        watch.checkedFiles = isStopped ? '' : describeFiles(watch.reading)
+        watch.checkedFiles =
+          isStopped && stopping.signal.reason !== BY_USER ? '' : describeFiles(watch.reading)
         if (!isStopped) logError('check the worktrees together', error)
       })
       .finally(() => {

@@ -107,6 +107,7 @@ export const togetherCommands = {
   'merge.together': command(project).returns<TogetherState>(),
   /** Checks now, without waiting for the machine to be idle. Only passes are taken from earlier runs. */
   'merge.checkTogether': command(project).returns<TogetherState>(),
+  'merge.stopTogether': command(project).returns<void>(),
   /** Merges the worktrees one by one. Each result must pass the project's checks before its base moves. */
   'merge.all': command(
     project.extend({

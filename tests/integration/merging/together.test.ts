@@ -128,3 +128,13 @@ test('ends a run whose command is no longer a check, and outlives the checkout t
   await engine.projects.close(form)
   expect((await second).map(brief)).toEqual(['passed: form'])
 })
+
+test('checks that the user stops do not start again on the same files', async () => {
+  const { root, work, checkNow, commands, runs } = await startTogether({}, ['sleep 600'])
+  await work('form', { 'form.txt': 'form' })
+  const checking = checkNow()
+  await until(() => runs.mock.calls.length === 1)
+  await commands['merge.stopTogether']({ root })
+  expect(await checking).toEqual([])
+  expect(await commands['merge.together']({ root })).toMatchObject({ activity: 'idle', findings: [] })
+})

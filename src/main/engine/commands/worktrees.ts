@@ -51,6 +51,7 @@ export function worktreeCommands({
     'merge.conflictStatus': ({ root }) => together.read(root),
     'merge.together': ({ root }) => together.readState(root),
     'merge.checkTogether': ({ root }) => together.checkNow(root),
+    'merge.stopTogether': ({ root }) => together.stopChecking(root),
     'merge.all': (request) => together.mergeAll(request),
     'merge.stopAll': ({ root }) => together.stopAll(root),
     'merge.handOver': (request) => merging.handOver(request),

@@ -4,7 +4,7 @@ import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { breaksOnMerging, type Finding, type TogetherState } from '#contract/together'
 import { openMerge } from '../../state/worktrees/merging'
-import { checkTogether, handOver } from '../../state/worktrees/together'
+import { checkTogether, handOver, stopCheckingTogether } from '../../state/worktrees/together'
 import { Button } from '../../ui/Button'
 import { describeFinding } from '../../ui/finding-text'
 import { Fold } from '../../ui/Fold'
@@ -110,9 +110,15 @@ export function ProjectFindings({ state }: { state: TogetherState }): ReactNode 
           {activity !== 'idle' && t(`together.activity.${activity}`)}
           {activity === 'idle' && findings.length === 0 && t('together.notYet')}
         </p>
-        <Button variant="quiet" disabled={activity === 'running'} onClick={() => checkTogether(origin)}>
-          {t(findings.length > 0 ? 'together.checkAgain' : 'together.checkNow')}
-        </Button>
+        {activity === 'running' ? (
+          <Button key="stop" variant="quiet" onClick={() => stopCheckingTogether(origin)}>
+            {t('together.stop')}
+          </Button>
+        ) : (
+          <Button key="check" variant="quiet" onClick={() => checkTogether(origin)}>
+            {t(findings.length > 0 ? 'together.checkAgain' : 'together.checkNow')}
+          </Button>
+        )}
       </div>
     </section>
   )

@@ -25,6 +25,7 @@ export const togetherEn = {
     },
     notYet: 'The merge has not been checked yet.',
     checkNow: 'Check now',
+    stop: 'Stop checking',
     checkAgain: 'Check again',
     task: {
       together: 'This worktree passes the checks alone, but not when it is merged with {{names}}.',

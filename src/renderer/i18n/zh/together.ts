@@ -27,6 +27,7 @@ export const togetherZh: Translated<typeof togetherEn> = {
     },
     notYet: '尚未检查合并结果。',
     checkNow: '立即检查',
+    stop: '停止检查',
     checkAgain: '重新检查',
     task: {
       together: '此工作树单独通过检查，但与 {{names}} 合并后失败。',

@@ -34,6 +34,10 @@ export function checkTogether(root: string): void {
   void perform('merge.checkTogether', { root })
 }
 
+export function stopCheckingTogether(root: string): void {
+  void perform('merge.stopTogether', { root })
+}
+
 /** `root` is any checkout of the project. */
 export function openMergeAll(root: string): void {
   const origin = findList(useWorktrees.getState(), root)?.origin ?? root
