@@ -130,7 +130,7 @@ export async function startModelServer(options: ModelServerOptions = {}): Promis
       requests.push(request)
     }
 
-    const key = headers.authorization?.replace(/^Bearer /, '') ?? headers['x-api-key'] ?? ''
+    const key = headers.authorization?.replace(/^Bearer /, '') ?? String(headers['x-api-key'] ?? '')
     if (options.key !== undefined && key !== options.key) {
       return refuse(response, 401, `Incorrect API key provided: ${key}.`, 'invalid_api_key')
     }
