@@ -33,6 +33,7 @@ export function faultsIn(body: ChatBody): string[] {
   if (!Array.isArray(body?.messages) || body.messages.length === 0) return ['messages is empty']
   const faults = [
     ...toolFaults(body),
+    ...familyFaults(body),
     ...body.messages.flatMap((message, index) =>
       messageFaults(message, index).map((fault) => `messages[${index}] ${fault}`),
     ),
@@ -53,6 +54,28 @@ function toolFaults({ tools }: ChatBody): string[] {
     if (names.indexOf(name) !== index) return [`tools[${index}] repeats the name "${name}"`]
     return tools[index]?.function.parameters?.type === 'object' ? [] : [`${name} takes no object schema`]
   })
+}
+
+/** The paths of the objects without named fields, below the top of a schema. */
+export function openObjectsIn(schema: any, path = ''): string[] {
+  const fields = Object.entries(schema?.properties ?? {})
+  if (path && schema?.type === 'object' && fields.length === 0) return [path]
+  const others = [schema?.items ?? [], schema?.anyOf ?? [], schema?.oneOf ?? []].flat()
+  return [
+    ...fields.flatMap(([name, field]) => openObjectsIn(field, `${path}.${name}`)),
+    ...others.flatMap((other) => openObjectsIn(other, path)),
+  ]
+}
+
+/** What only one maker's server refuses. */
+function familyFaults({ model, tools = [], messages }: ChatBody): string[] {
+  if (/gemini/.test(model)) {
+    return tools
+      .flatMap(({ function: tool }) => openObjectsIn(tool.parameters).map((path) => tool.name + path))
+      .map((path) => `${path}.properties: should be non-empty for OBJECT type`)
+  }
+  const ids = /mistral/.test(model) ? messages.flatMap(({ tool_calls = [] }) => tool_calls) : []
+  return ids.flatMap(({ id }) => (/^[a-zA-Z0-9]{9}$/.test(id) ? [] : `call id ${id} must have a length of 9`))
 }
 
 function messageFaults({ role, content, tool_calls: calls }: WireMessage, index: number): string[] {

@@ -33,6 +33,13 @@ export interface ModelLimits {
   maxOutputTokens: number | null
 }
 
+const SMALL_WINDOW = 20_000
+
+/** A small window gets a short system prompt and few tools. */
+export function isSmallWindow(window: number | null): boolean {
+  return window !== null && window <= SMALL_WINDOW
+}
+
 export interface ReplyListener {
   delta(delta: Omit<LiveDelta, 'output'>): void
   /** The attempt failed, its deltas are void, and another will start at `retry.at`. */

@@ -37,7 +37,7 @@ export interface TurnParts extends SessionBase {
   listener: ReplyListener
   model: SessionModel
   providers: ContextProviders
-  context: Pick<SessionContext, 'target' | 'createCompactor'>
+  context: Pick<SessionContext, 'target' | 'learnSmallWindow' | 'createCompactor'>
   tools: Tools
   permissions: Pick<SessionPermissions, 'access'>
   hooks: Pick<SessionHooks, 'beginTurn' | 'runStopHooks' | 'notify'>
@@ -124,8 +124,9 @@ async function work(turn: TurnParts, opening: Opening, limits: TurnLimits): Prom
       limits.check()
     },
     async nextStep(overflow) {
+      const isAnswered = overflow !== null && (await context.learnSmallWindow(overflow))
       const target = await context.target(await providers.addForStep(signal))
-      const { request, scale } = await compactor.fit(target, overflow)
+      const { request, scale } = await compactor.fit(target, isAnswered ? null : overflow)
       model.noteWindow(target.model, scale)
       return {
         model: target.model,

@@ -1,7 +1,8 @@
-import { foldName, PATCH_TOOL, realToolName, type ToolName } from '#contract/tools'
-import type { ToolDefinition } from '../agent/model'
+import { CALL_TOOL, foldName, PATCH_TOOL, realToolName, type ToolName } from '#contract/tools'
+import { isSmallWindow, type ToolDefinition } from '../agent/model'
 import type { BaselineParts } from '../checks/baseline/baseline'
 import { findFamily } from '../models/families'
+import { hasOpenObject } from '../models/protocols/wire-format'
 import type { GuardedFetch } from '../system/network/fetch'
 import { applyPatchTool } from './apply-patch'
 import { askUserQuestionTool } from './ask-user-question'
@@ -17,7 +18,8 @@ import { enterPlanModeTool, exitPlanModeTool } from './plan-mode'
 import { readTool } from './read'
 import { taskOutputTool, taskStopTool } from './tasks'
 import { todoWriteTool } from './todo-write'
-import { callTool, toolSearchTool } from './tool-search'
+import { shortenTool } from './small-set'
+import { callTool, describeToolSearch, toolSearchTool } from './tool-search'
 import { undoTool } from './undo'
 import { writeTool } from './write'
 import { agentTool, type Delegating } from './agent'
@@ -75,6 +77,8 @@ export class ToolCatalogue {
   readonly #definitions: readonly ToolDefinition[]
   readonly #fixed: readonly Tool[]
   #added: readonly Tool[] = []
+  /** The tools that the last request left out or shortened, because of its model. */
+  #reduced: readonly Tool[] = []
 
   /** `findAdded` gives the tools that come and go. The model learns of them in a message. */
   constructor(
@@ -83,17 +87,31 @@ export class ToolCatalogue {
   ) {
     const deferred = tools.filter((tool) => tool.deferred)
     const unlisted = tools.filter((tool) => tool.unlisted)
-    this.#fixed = [...tools, toolSearchTool(deferred, () => [...this.#added, ...unlisted]), callTool]
+    const findable = (): Tool[] => [...new Set([...deferred, ...this.#added, ...unlisted, ...this.#reduced])]
+    this.#fixed = [...tools, toolSearchTool(deferred, findable), callTool]
     this.#definitions = this.#fixed.filter((tool) => !tool.deferred && !tool.unlisted).map(describeTool)
   }
 
-  /** What each request to a model declares. Deferred tools are only named. */
-  definitions(modelId: string, isHidden: (name: string) => boolean): ToolDefinition[] {
+  /** What each request to a model declares. Deferred tools are only named, as are those that do not suit the model. */
+  definitions(modelId: string, window: number | null, isHidden: (name: string) => boolean): ToolDefinition[] {
+    const { editTool, refusesSchema } = findFamily(modelId)
+    const isSmall = isSmallWindow(window)
     const added = this.#added.filter((tool) => !tool.deferred).map(describeTool)
     const all = [...this.#definitions, ...added].filter(({ name }) => !isHidden(name))
-    const patch = findFamily(modelId).editTool === 'patch' && !isHidden(PATCH_TOOL) && this.find(PATCH_TOOL)
-    if (!patch) return all
-    return [...all.filter(({ name }) => name !== 'Edit' && name !== 'Write'), describeTool(patch)]
+    const declared = all.flatMap((tool) => {
+      if (tool.name === 'ToolSearch' || tool.name === CALL_TOOL) return tool
+      if (window && isSmall) return shortenTool(tool, window) ?? []
+      return refusesSchema === 'open-objects' && hasOpenObject(tool.parameters) ? [] : tool
+    })
+    this.#reduced = all.flatMap((tool) => (declared.includes(tool) ? [] : (this.find(tool.name) ?? [])))
+
+    const leftOut = this.#reduced.filter((tool) => declared.every(({ name }) => name !== tool.name))
+    const description = describeToolSearch([...this.#fixed.filter((tool) => tool.deferred), ...leftOut])
+    const tools = declared.map((tool) => (tool.name === 'ToolSearch' ? { ...tool, description } : tool))
+    // The patch format takes more words to explain than a small window can spare.
+    const patch = editTool === 'patch' && !isSmall && !isHidden(PATCH_TOOL) && this.find(PATCH_TOOL)
+    if (!patch) return tools
+    return [...tools.filter(({ name }) => name !== 'Edit' && name !== 'Write'), describeTool(patch)]
   }
 
   get names(): string[] {

@@ -1,8 +1,10 @@
 import { z } from 'zod'
 import { CALL_TOOL } from '#contract/tools'
+import { tokensIn } from '../agent/tokens'
 import { describeTool, type Tool } from './pipeline/tool'
 
 const DEFAULT_RESULTS = 5
+const MAX_NAMED = 30
 const SELECT = 'select:'
 
 const input = z.object({ query: z.string().min(1), max_results: z.number().int().min(1).optional() })
@@ -26,19 +28,34 @@ function joinNames(tools: readonly Tool[]): string {
   return tools.map((tool) => tool.name).join(', ')
 }
 
+/** Whole definitions only, and at least one: a schema that is cut is of no use. */
+function describeWithin(tools: readonly Tool[], tokens: number): string[] {
+  let room = tokens
+  const lines = tools.map((tool) => JSON.stringify(describeTool(tool)))
+  const kept = lines.filter((line, index) => (room -= tokensIn(line)) > 0 || index === 0)
+  const rest = tools.slice(kept.length)
+  return rest.length > 0 ? [...kept, `No room for: ${joinNames(rest)}. Select them one by one.`] : kept
+}
+
+export function describeToolSearch(deferred: readonly Tool[]): string {
+  const more = deferred.length > MAX_NAMED ? ', and more' : ''
+  return `Fetches the description and input schema of deferred tools, which you then run with CallTool. The query is keywords, or "select:NameA,NameB". Deferred tools: ${joinNames(deferred.slice(0, MAX_NAMED))}${more}.`
+}
+
+/** The description names the tools in `named`. `findable` gives all that a search can find. */
 export function toolSearchTool(
-  fixed: readonly Tool[],
-  added: () => readonly Tool[],
+  named: readonly Tool[],
+  findable: () => readonly Tool[],
 ): Tool<z.infer<typeof input>> {
   return {
     name: 'ToolSearch',
-    description: `Fetches the description and input schema of deferred tools, which you then run with CallTool. The query is keywords, or "select:NameA,NameB". Deferred tools: ${joinNames(fixed)}.`,
+    description: describeToolSearch(named),
     input,
     readOnly: true,
-    prepare: ({ query, max_results = DEFAULT_RESULTS }) => ({
+    prepare: ({ query, max_results = DEFAULT_RESULTS }, { resultTokens = Infinity }) => ({
       effects: [],
       async run() {
-        const deferred = [...fixed, ...added()]
+        const deferred = findable()
         const wanted = query.trim().toLowerCase()
         const found = wanted.startsWith(SELECT)
           ? select(deferred, wanted.slice(SELECT.length))
@@ -47,7 +64,7 @@ export function toolSearchTool(
           found.length > 0
             ? [
                 'Run these with CallTool:',
-                ...found.map((tool) => JSON.stringify(describeTool(tool))),
+                ...describeWithin(found, resultTokens * 0.9),
                 ...new Set(found.flatMap(({ guide }) => guide || [])),
               ].join('\n')
             : `No deferred tool matches. There are: ${joinNames(deferred)}.`
@@ -57,17 +74,29 @@ export function toolSearchTool(
   }
 }
 
-const callInput = z.object({ name: z.string(), input: z.record(z.string(), z.unknown()) })
+/**
+ * The inner input is declared as text, since Gemini and servers with strict schemas refuse an object without named
+ * fields, or leave it empty. An object is taken too.
+ */
+const callInput = z.object({ name: z.string(), input: z.string().optional() })
 
 /**
  * Many servers allow only declared names, so deferred tools are reached through this one. The pipeline
- * looks through it to the inner call, and gets here only when that call is `CallTool` again.
+ * looks through it to the inner call, and gets here only when that call cannot be read or is `CallTool` again.
  */
 export const callTool: Tool<z.infer<typeof callInput>> = {
   name: CALL_TOOL,
-  description: `Runs a deferred tool by name, with the input that its schema from ToolSearch describes.`,
+  description:
+    'Runs a deferred tool by name. input is the JSON text of an object that fits its schema from ToolSearch.',
   input: callInput,
-  prepare() {
-    throw new Error('CallTool cannot run itself. Give the name of the deferred tool.')
+  parameters: {
+    type: 'object',
+    properties: { name: { type: 'string' }, input: { type: 'string' } },
+    required: ['name', 'input'],
+  },
+  prepare({ name }) {
+    throw new Error(
+      `${name} did not run. CallTool needs the name of another tool, and as input one whole JSON object, such as {"key":"value"}, or {} for no arguments.`,
+    )
   },
 }

@@ -16,7 +16,12 @@ function objectFrom(value: unknown): Record<string, unknown> {
 function unwrap(call: ToolCall): Invocation {
   const input = objectFrom(call.arguments)
   if (call.name !== CALL_TOOL || typeof input.name !== 'string') return { name: call.name, input }
-  return { name: input.name, input: objectFrom(input.input) }
+  const { name, input: given, ...beside } = input
+  // Some models put the inner arguments beside the name.
+  const inner = given === '' || given === undefined || given === null ? beside : given
+  const parsed = typeof inner === 'string' ? parseJson(inner) : inner
+  // Input that cannot be read must not run as no input. `CallTool` itself then explains.
+  return isRecord(parsed) ? { name, input: parsed } : { name: CALL_TOOL, input: { name } }
 }
 
 /** The tool and input that a call stands for, with notes for the model on what differs from what it wrote. */

@@ -45,7 +45,8 @@ export type TurnOutcome = z.infer<typeof turnOutcomeSchema>
 
 export const entryBodySchema = z.discriminatedUnion('type', [
   /** The system prompt, frozen for the session so that providers can cache it. */
-  z.object({ type: z.literal('system'), text: z.string() }),
+  /** `variant` tells the prompts for small windows and for families of models from the usual one. */
+  z.object({ type: z.literal('system'), text: z.string(), variant: z.string().optional() }),
   /** `head` is the commit that HEAD was at, so that an undo can warn when it has moved. */
   z.object({ type: z.literal('user'), parts: z.array(partSchema), head: z.string().optional() }),
   /** Facts for the model that the user did not type. `value` is the state that they report. */

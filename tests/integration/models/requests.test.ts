@@ -28,7 +28,7 @@ test('a request holds nothing that a reasoning model rejects', async () => {
 
 test('long, odd and duplicate ids are remapped alike in call and result, and stay so', async () => {
   const { server, ask, sent } = await connectedModel()
-  const calls = ['call_0', 'x'.repeat(41), 'functions.Read:0', ''].map((id) => call('Read', {}, id))
+  const calls = ['call_0', 'x'.repeat(41), 'call/with:marks', ''].map((id) => call('Read', {}, id))
   server.script({ calls }, { calls }, ok)
   const history = [user('Go')]
   history.push(...answered(await ask(history)))
@@ -143,13 +143,6 @@ test('the first call of another model is marked for a server that demands signat
     { google: { thought_signature: 'skip_thought_signature_validator' } },
     undefined,
   ])
-})
-
-test('reasoning that came under another name is not replayed', async () => {
-  const { server, ask, sent } = await connectedModel()
-  server.script({ chunks: [chunk({ reasoning: 'Hm', content: 'Hi' }, 'stop')] }, ok)
-  await ask([user('Go'), ...answered(await ask()), user('More')])
-  expect(sent()[1]).toEqual({ role: 'assistant', content: 'Hi' })
 })
 
 test('stream_options is dropped once when refused, and a wrong guess is forgotten', async () => {

@@ -48,7 +48,13 @@ function buildRequest(path: readonly Entry[], tools: readonly ToolDefinition[]):
 export function measure(path: readonly Entry[], tools: readonly ToolDefinition[]): Measure {
   const request = buildRequest(path, tools)
   const estimate = tokensInRequest(request)
-  const counted = latest(path, 'assistant', ({ usage }) => !!usage && !usage.estimated && usage.input > 0)
+  // A new system prompt may come with other tools, so an earlier count says nothing of the scale.
+  const sincePrompt = path.slice(path.findLastIndex(({ type }) => type === 'system') + 1)
+  const counted = latest(
+    sincePrompt,
+    'assistant',
+    ({ usage }) => !!usage && !usage.estimated && usage.input > 0,
+  )
   const countedAt = counted ? path.lastIndexOf(counted) : path.length
   const estimateThen = counted ? tokensInRequest(buildRequest(path.slice(0, countedAt), tools)) : estimate
   const ratio = Math.max(SCALES.least, (counted?.usage?.input ?? estimate) / estimateThen)

@@ -51,7 +51,7 @@ export interface ProtocolAdapter<Own extends Quirks = Quirks> {
   /** The ids of the endpoint's models. */
   listModels(connection: Connection): Promise<string[]>
   /** The protocol's own quirks to try after a refusal. With `null`, the shared quirks are tried. */
-  adapt(refusal: string, request: ModelRequest, quirks: Own): Partial<Own> | null
+  adapt(refusal: string, request: ModelRequest, quirks: Own, model: string): Partial<Own> | null
   /** The other protocol that a refusal asks for. */
   suggestProtocol(refusal: RequestError, model: string): ProtocolName | null
 }

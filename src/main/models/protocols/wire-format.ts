@@ -2,25 +2,48 @@ import type { ImagePart, ToolCall } from '#contract/messages'
 import { isRecord } from '#contract/json'
 import type { Message, ModelRequest } from '../../agent/model'
 import { sha256 } from '../../system/storage/blobs'
-import { findFamily } from '../families'
+import { type Family, findFamily } from '../families'
 import type { RequestTarget } from './protocol'
 
 const SAFE_ID = /^[\w-]{1,40}$/
+const ID_FORMS = { numbered: /^functions\.[\w-]{1,64}:\d{1,9}$/, short: /^[a-zA-Z\d]{9}$/ }
 const IMAGE_MISSING = '[An image was here, but its file is no longer available.]'
 const IMAGE_UNSEEN = '[An image was here, but this model cannot take images. Tell the user if it matters.]'
 
 export const NO_OUTPUT = '(no output)'
 
-/** The provider's id where every server would take it, and otherwise ours. */
+/** The provider's id where the model's server would take it, and otherwise one of ours in the form that it takes. */
 export class WireIds {
   readonly #byCall = new Map<string, string>()
   readonly #used = new Set<string>()
+  readonly #form: Family['callIds']
 
-  assign({ id, wireId = '' }: ToolCall): string {
-    const chosen = SAFE_ID.test(wireId) && !this.#used.has(wireId) ? wireId : id
+  /** Without a model, the ids are those that every protocol takes. */
+  constructor(model = '') {
+    this.#form = findFamily(model).callIds
+  }
+
+  /** `isOwn`: this model made the call at this server, where it may have a name of no known family. */
+  assign(call: ToolCall, isOwn = false): string {
+    const { id, wireId = '' } = call
+    const fits =
+      (this.#form ? ID_FORMS[this.#form] : SAFE_ID).test(wireId) ||
+      (isOwn && (SAFE_ID.test(wireId) || ID_FORMS.numbered.test(wireId)))
+    const chosen = fits && !this.#used.has(wireId) ? wireId : this.#invent(call)
     this.#byCall.set(id, chosen)
     this.#used.add(chosen)
     return chosen
+  }
+
+  /** Kimi copies the form of earlier ids, and its server finds the tool's name in them. */
+  #invent({ id, wireId = '', name }: ToolCall): string {
+    if (this.#form === 'short') return sha256(id).slice(0, 9)
+    const isRepeatedNumber = this.#used.has(wireId) && ID_FORMS.numbered.test(wireId)
+    if (this.#form !== 'numbered' && !isRepeatedNumber) return id
+    for (let number = this.#used.size; ; number++) {
+      const numbered = `functions.${safeName(name)}:${number}`
+      if (!this.#used.has(numbered)) return numbered
+    }
   }
 
   find(callId: string): string {
@@ -149,6 +172,19 @@ export function simplifySchema(root: Schema, model: string): Schema {
 
   const schema = simplify(root, ['#'])
   return { ...schema, type: 'object', properties: schema.properties ?? {} }
+}
+
+/** Whether an argument is an object with no named fields, which some servers refuse or always leave empty. */
+export function hasOpenObject(parameters: Schema): boolean {
+  const isOpen = (value: unknown): boolean => {
+    if (Array.isArray(value)) return value.some(isOpen)
+    if (!isRecord(value)) return false
+    const fields = isRecord(value.properties) ? Object.values(value.properties) : []
+    if ([value.type].flat().includes('object') && fields.length === 0) return true
+    return isOpen([fields, NESTED.map((key) => value[key])])
+  }
+  const { properties } = simplifySchema(parameters, '')
+  return isRecord(properties) && isOpen(Object.values(properties))
 }
 
 /** An empty schema for a reference that leads nowhere, or out of the document. */

@@ -92,7 +92,8 @@ export class Negotiation {
         }
         const change =
           isRefusal &&
-          (adapter.adapt(error.text, tools.request, quirks) ?? adaptShared(quirks, error.text, tools.request))
+          (adapter.adapt(error.text, tools.request, quirks, server.model) ??
+            adaptShared(quirks, error.text, tools.request))
         if (!change) {
           if (switchedBy && error.kind !== 'not-found') this.protocol = protocol
           throw error

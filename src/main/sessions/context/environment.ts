@@ -4,7 +4,6 @@ import type { Entry, EntryBody, EntryOf } from '#contract/entries'
 import { errorMessage } from '#contract/errors'
 import type { Setup } from '#contract/worktrees'
 import planModeNote from '#resources/prompts/plan-mode.md?raw'
-import systemTemplate from '#resources/prompts/system.md?raw'
 import unattendedNote from '#resources/prompts/unattended.md?raw'
 import { contextEntry, type Topic } from '../../agent/prompt'
 import { listCommits } from '../../git/log'
@@ -37,7 +36,7 @@ export function ifChanged(path: Path, topic: Topic, value: string, text: string)
   return (findInContext(path, topic)?.value ?? '') === value ? [] : [contextEntry(topic, text, value)]
 }
 
-/** A system prompt never changes, so it names only what holds for the whole session. */
+/** A system prompt is cached, so it names only what holds for the whole session. */
 export async function fillSystemPrompt(
   template: string,
   root: string,
@@ -46,11 +45,6 @@ export async function fillSystemPrompt(
   const platform = `${PLATFORM_NAMES[process.platform] ?? process.platform} (${os.arch()})`
   const values = new Map(Object.entries({ root, platform, shell: (await shell()).label }))
   return template.replace(/\{\{(\w+)\}\}/g, (_, name: string) => values.get(name) ?? '').trim()
-}
-
-export async function addSystemPrompt(path: Path, root: string, services: ShellSource): Promise<EntryBody[]> {
-  if (latest(path, 'system')) return []
-  return [{ type: 'system', text: await fillSystemPrompt(systemTemplate, root, services) }]
 }
 
 async function describeRepository({ git }: WorkFolder, signal: AbortSignal): Promise<string[]> {

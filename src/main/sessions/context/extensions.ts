@@ -21,7 +21,7 @@ import { touchedFiles } from './instructions'
 const SKILL_FOLDERS = ['.costrict/skills', '.claude/skills', '.agents/skills']
 const DEFINITION = /[\\/](skills|commands|agents)[\\/]/
 const MAX_DESCRIPTION_CHARACTERS = 250
-const LISTING = { share: 0.01, least: 500, usual: 2000 }
+const LISTING = { share: 0.01, largestShare: 0.04, least: 500, usual: 2000 }
 const TOOL_NAMES = { share: 0.05, most: 1800 }
 const USED_SKILLS = { each: 5000, all: 25_000, share: 0.1 }
 
@@ -64,7 +64,9 @@ interface Described {
 
 /** Descriptions are shortened until the list fits. Names always stay. */
 function formatList(heading: string, items: readonly Described[], window: number | null): string[] {
-  const room = window ? Math.max(LISTING.least, window * LISTING.share) : LISTING.usual
+  const room = window
+    ? Math.max(Math.min(LISTING.least, window * LISTING.largestShare), window * LISTING.share)
+    : LISTING.usual
   const lines = (characters: number): string =>
     items
       .map(

@@ -1,5 +1,6 @@
 import type { EntryBody } from '#contract/entries'
 import type { Setup } from '#contract/worktrees'
+import { latest } from '../../history/queries'
 import type { Policy } from '../../permissions/policy'
 import { requireReadable } from '../../settings/turn-checks'
 import type { ShellState } from '../../workspace/jobs/shell-state'
@@ -14,6 +15,7 @@ import * as environment from './environment'
 import * as extensions from './extensions'
 import * as instructions from './instructions'
 import * as mentions from './mentions'
+import { addSystemPrompt } from './system-prompt'
 
 /** Returns the entries that the model should read next. Most providers compare with the log and return none. */
 type Provider<Input extends unknown[]> = (...input: Input) => EntryBody[] | Promise<EntryBody[]>
@@ -31,7 +33,7 @@ interface ContextSources extends SessionBase {
   project: SessionProject
   services: Pick<SessionServices, 'storage' | 'environment' | 'secrets' | 'models' | 'shell'>
   permissions: Pick<SessionPermissions, 'access'>
-  model: Pick<SessionModel, 'window'>
+  model: Pick<SessionModel, 'window' | 'tryOpen'>
   tools: mentions.MentionReader
   shell: ShellState
   jobs: Pick<BackgroundJobs, 'takeEndings' | 'takeAwaitedOutput'>
@@ -45,7 +47,7 @@ function listProviders(sources: ContextSources): ProviderList {
   const { log } = sources.recorder
   return {
     turn: [
-      () => environment.addSystemPrompt(log.path, project.root, services),
+      async () => (latest(log.path, 'system') ? [] : addSystemPrompt(log, await model.tryOpen(), sources)),
       (_, signal) => environment.describeProject(log.path, project, signal),
       () => instructions.addInstructions(log.path, project, services),
       () => instructions.addMemory(log.path, project, services),

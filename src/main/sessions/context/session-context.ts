@@ -1,11 +1,11 @@
 import type { ContextView } from '#contract/context'
-import { TurnError, CommandError } from '#contract/errors'
-import { computeBudget, findWindow, measure } from '../../agent/compaction/budget'
+import { TurnError, CommandError, type TurnFailure } from '#contract/errors'
+import { computeBudget, findWindow, learnedWindow, measure } from '../../agent/compaction/budget'
 import { clearing, Compactor, type Sizes, type Target } from '../../agent/compaction/compactor'
 import { listContents } from '../../agent/compaction/contents'
 import { withPendingState } from '../../agent/compaction/kept'
 import { splitIntoSteps } from '../../agent/compaction/plan'
-import { type Model, repeatIfModelChanges, type ToolDefinition } from '../../agent/model'
+import { isSmallWindow, type Model, repeatIfModelChanges, type ToolDefinition } from '../../agent/model'
 import { latest } from '../../history/queries'
 import type { Policy } from '../../permissions/policy'
 import { isToolHidden } from '../../permissions/rules/tool-rules'
@@ -17,9 +17,10 @@ import type { SessionPermissions } from '../permissions'
 import type { Recorder } from '../recorder'
 import type { Reporter } from '../reporter'
 import type { Runner } from '../runner'
+import { addSystemPrompt, type PromptSources } from './system-prompt'
 
-interface SessionContextOptions {
-  services: Pick<SessionServices, 'compaction'>
+interface SessionContextOptions extends PromptSources {
+  services: Pick<SessionServices, 'compaction' | 'shell'>
   recorder: Recorder
   reporter: Pick<Reporter, 'retrying' | 'showCompaction'>
   runner: Pick<Runner, 'betweenTurns'>
@@ -33,9 +34,25 @@ interface SessionContextOptions {
 export class SessionContext {
   constructor(private readonly options: SessionContextOptions) {}
 
+  /** The model and tools of the next request. Logs a new system prompt if that model needs one. */
   async target(policy?: Policy): Promise<Target> {
-    const model = await this.options.model.openWithFallback()
+    const { recorder } = this.options
+    const model = await this.options.model.open()
+    await recorder.recordAll(await addSystemPrompt(recorder.log, model, this.options))
     return { model, tools: await this.#tools(model, policy) }
+  }
+
+  /** Whether an overflow has just shown that the window is small. The smaller prompt may then be all that is needed. */
+  async learnSmallWindow(overflow: TurnFailure): Promise<boolean> {
+    const { recorder } = this.options
+    const { log } = recorder
+    const model = await this.options.model.open()
+    if (isSmallWindow(findWindow(log.entries, model))) return false
+    const learned = learnedWindow(log, model, overflow, measure(log.path, await this.#tools(model)).used)
+    if (learned?.type !== 'window' || !isSmallWindow(learned.tokens)) return false
+    await recorder.record(learned)
+    this.options.model.noteWindow(model, 1)
+    return true
   }
 
   /** `focus` is given when the user asks for the summary. */
@@ -120,6 +137,9 @@ export class SessionContext {
 
   async #tools(model: Model | null, known?: Policy): Promise<ToolDefinition[]> {
     const policy = known ?? (await this.options.permissions.access()).policy
-    return this.options.catalogue.definitions(model?.id ?? '', (name) => isToolHidden(name, policy.rules))
+    const window = model && findWindow(this.options.recorder.log.entries, model)
+    return this.options.catalogue.definitions(model?.id ?? '', window, (name) =>
+      isToolHidden(name, policy.rules),
+    )
   }
 }

@@ -3,18 +3,18 @@ import type { ModelRequest } from '../../../agent/model'
 import { findFamily } from '../../families'
 import { providerAt } from '../../profiles/endpoint'
 import { listOpenAiModels, streamOpenAi } from '../openai-client'
-import { effortFor, lacksRoute, matchQuirk, type ProtocolAdapter, type RequestTarget } from '../protocol'
+import { lacksRoute, matchQuirk, type ProtocolAdapter, type RequestTarget } from '../protocol'
 import { readStream } from '../read-stream'
 import { makeWellFormed } from '../wire-format'
 import { addCacheMarks, type ChatQuirks, wireMessages } from './messages'
 import { ReplyAssembler } from './reply'
+import { adaptThinking, thinkingFields, UNWANTED } from './thinking'
 
 type Body = OpenAI.ChatCompletionCreateParamsStreaming
 type Change = Partial<ChatQuirks> | null
 
 /** The code is Azure's, for a model that lacks the operation. */
 const ASKS_FOR_RESPONSES = /v1\/responses|\bresponses (api|endpoint)|OperationNotSupported/i
-const UNWANTED = /unsupported|not (supported|permitted|allowed)|unknown|unrecognized|unexpected/i
 const QUIRK_PATTERNS = {
   signsCalls: /thought.signature/i,
   noStreamOptions: /stream_options/,
@@ -36,8 +36,8 @@ export const chatAdapter: ProtocolAdapter<ChatQuirks> = {
     return readStream(open, new ReplyAssembler(onDelta), stop)
   },
   listModels: listOpenAiModels,
-  adapt: (refusal, request, quirks) =>
-    adaptReasoning(quirks, refusal) ??
+  adapt: (refusal, request, quirks, model) =>
+    adaptThinking(refusal, request, quirks, model) ??
     matchQuirk<ChatQuirks>(QUIRK_PATTERNS, quirks, refusal) ??
     adaptCapName(quirks, refusal, request),
   suggestProtocol(refusal, model) {
@@ -52,34 +52,30 @@ async function buildBody(request: ModelRequest, target: RequestTarget<ChatQuirks
   const { system, tools, maxOutputTokens } = request
   const { model, quirks, connection } = target
   const provider = providerAt(connection.endpoint.baseUrl)
-  const isOpenRouter = provider === 'openrouter'
   const isOpenAi = provider === 'openai' || provider === 'azure'
   const capField = isOpenAi === Boolean(quirks.capSwapped) ? 'max_tokens' : 'max_completion_tokens'
   const messages = await wireMessages(request.messages, target)
   if (system.trim()) messages.unshift({ role: 'system', content: system })
-  const marksCache = isOpenRouter && findFamily(model).cache === 'marks' && !quirks.noCacheMarks
+  const { cache } = findFamily(model)
+  // Writing to the cache costs extra, and no later request extends a single question without tools.
+  const isExtended = tools.length > 0 || request.messages.length > 1
+  // Gateways pass the marks on. Anthropic's own compatible address has no cache.
+  const marksCache = cache === 'marks' && provider !== 'anthropic' && isExtended && !quirks.noCacheMarks
+  const takesKey = (isOpenAi || cache === 'key') && !quirks.noCacheKey
   const functions = tools.map(({ name, description, parameters }) => ({
     type: 'function' as const,
     function: { name, description, parameters },
   }))
-  const effort = effortFor(request, quirks)
   return makeWellFormed<Body>({
     model,
     messages: marksCache ? addCacheMarks(messages) : messages,
     ...(functions.length > 0 && { tools: functions }),
-    ...(effort && (isOpenRouter ? { reasoning: { effort } } : { reasoning_effort: effort })),
+    ...thinkingFields(request, target),
+    ...(takesKey && { prompt_cache_key: request.cacheKey }),
     ...(maxOutputTokens && !quirks.noCap ? { [capField]: maxOutputTokens } : {}),
     stream: true,
     ...(!quirks.noStreamOptions && { stream_options: { include_usage: true } }),
   })
-}
-
-function adaptReasoning({ noReasoning, reasoningFiller }: ChatQuirks, refusal: string): Change {
-  if (noReasoning || !refusal.includes('reasoning_content')) return null
-  if (UNWANTED.test(refusal)) return { noReasoning: true }
-  // Some servers take an empty string and some do not.
-  if (reasoningFiller === undefined) return { reasoningFiller: '' }
-  return reasoningFiller === '' ? { reasoningFiller: '(none)' } : null
 }
 
 function adaptCapName(quirks: ChatQuirks, refusal: string, request: ModelRequest): Change {

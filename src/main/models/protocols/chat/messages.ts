@@ -1,6 +1,8 @@
 import type { OpenAI } from 'openai'
 import { listImages, type Part, type Reply, joinText, textPart } from '#contract/messages'
+import { presetAt } from '#contract/providers'
 import type { Message } from '../../../agent/model'
+import { findFamily } from '../../families'
 import type { Quirks, RequestTarget } from '../protocol'
 import { loadImage, NO_OUTPUT, safeName, WireIds } from '../wire-format'
 
@@ -14,6 +16,9 @@ export interface ChatQuirks extends Quirks {
   /** What to send as `reasoning_content` for a reply that has none. DeepSeek and Kimi demand the field. */
   reasoningFiller?: string
   noReasoning?: boolean
+  /** The server refuses the family's switch for reasoning, or the level `none` beside it. */
+  noSwitch?: boolean
+  noLevel?: boolean
   /** Gemini demands a signature even on calls that another model made. */
   signsCalls?: boolean
   noStreamOptions?: boolean
@@ -27,7 +32,7 @@ const UNSIGNED = { google: { thought_signature: 'skip_thought_signature_validato
 /** Each message depends only on those before it, so a longer history extends the cached prefix. */
 export async function wireMessages(messages: Message[], target: Target): Promise<WireMessage[]> {
   const wire: WireMessage[] = []
-  const ids = new WireIds()
+  const ids = new WireIds(target.model)
   /** User content waits here, so that it merges and never comes between the results of one batch. */
   let waiting: Part[] = []
 
@@ -59,11 +64,18 @@ export async function wireMessages(messages: Message[], target: Target): Promise
   return wire
 }
 
-function assistantMessage(reply: Reply, ids: WireIds, { host, quirks }: Target): WireMessage {
+/** The server of a maker of open models, which wants its own fields. Other hosts of those models differ. */
+export function isMakersServer(baseUrl: string): boolean {
+  return ['deepseek', 'qwen', 'glm', 'kimi'].includes(presetAt(baseUrl)?.id ?? '')
+}
+
+function assistantMessage(reply: Reply, ids: WireIds, target: Target): WireMessage {
+  const { host, model, quirks, connection } = target
   const own = reply.host === host
+  const isSameModel = own && reply.model === model
   const opaque = own ? reply.opaque : undefined
   const calls = reply.calls.map((call, position) => ({
-    id: ids.assign(call),
+    id: ids.assign(call, isSameModel),
     type: 'function' as const,
     function: { name: safeName(call.name), arguments: call.arguments },
     extra_content:
@@ -71,17 +83,23 @@ function assistantMessage(reply: Reply, ids: WireIds, { host, quirks }: Target):
       (quirks.signsCalls && position === 0 ? UNSIGNED : undefined),
   }))
 
-  // Servers that send reasoning under another name reject this field.
-  const replays = opaque?.reasoningField === 'reasoning_content' && reply.reasoning !== ''
-  const reasoning = replays ? reply.reasoning : quirks.reasoningFiller
+  // Reasoning goes back as it came, since a server rejects or ignores the other forms.
+  const cameAs = reply.reasoning !== '' && !quirks.noReasoning ? opaque?.reasoningField : undefined
+  const isDemanded = findFamily(model).demandsReasoning && isMakersServer(connection.endpoint.baseUrl)
+  const filler = quirks.noReasoning ? undefined : (quirks.reasoningFiller ?? (isDemanded ? '' : undefined))
+  const details = isSameModel ? opaque?.reasoning_details : undefined
   const providerFields = {
-    reasoning_content: quirks.noReasoning ? undefined : reasoning,
-    reasoning_details: opaque?.reasoning_details,
+    reasoning_content: cameAs === 'reasoning_content' ? reply.reasoning : filler,
+    // The details hold the same words, with their signatures.
+    reasoning: cameAs === 'reasoning' && isSameModel && !details ? reply.reasoning : undefined,
+    reasoning_details: details,
     extra_content: opaque?.extra_content,
   }
+  const thought = cameAs === 'content' && isSameModel ? `<think>${reply.reasoning}</think>\n\n` : ''
+  const content = thought + reply.text
   return {
     role: 'assistant',
-    content: reply.text.trim() ? reply.text : null,
+    content: content.trim() ? content : null,
     ...providerFields,
     ...(calls.length > 0 && { tool_calls: calls }),
   }

@@ -76,7 +76,7 @@ export class ReplyAssembler {
   #calling = ''
   #finishReason = ''
   #usage: Usage | undefined
-  #sentReasoningContent = false
+  #reasoningField: 'reasoning_content' | 'reasoning' | 'parts' | undefined
   #extraContent: Record<string, unknown> | undefined
 
   constructor(private readonly onDelta: (delta: Delta) => void) {
@@ -107,13 +107,15 @@ export class ReplyAssembler {
     if (FAILED_FINISHES.includes(reason)) throw new RequestError('server', `The reply ended: ${reason}`)
 
     const finish = FINISHES.get(reason) ?? 'complete'
+    const written = this.#text.finish()
     const opaque = {
-      ...(this.#sentReasoningContent && { reasoningField: 'reasoning_content' }),
+      // Reasoning that came in no field of its own was between tags in the content.
+      ...(written.reasoning && { reasoningField: this.#reasoningField ?? 'content' }),
       ...(this.#details.length > 0 && { reasoning_details: this.#details }),
       ...(this.#extraContent && { extra_content: this.#extraContent }),
     }
     return {
-      ...this.#text.finish(),
+      ...written,
       calls: this.#calls.finish(finish !== 'complete'),
       finish,
       usage: this.#usage,
@@ -126,7 +128,12 @@ export class ReplyAssembler {
     // Some servers put the same words in more than one field.
     const reasoning = delta.reasoning_content || delta.reasoning || content.thinking
     const text = content.text || (delta.refusal ?? '')
-    if (delta.reasoning_content) this.#sentReasoningContent = true
+    if (reasoning)
+      this.#reasoningField ??= delta.reasoning_content
+        ? 'reasoning_content'
+        : delta.reasoning
+          ? 'reasoning'
+          : 'parts'
     if (delta.extra_content) this.#extraContent = { ...this.#extraContent, ...delta.extra_content }
     for (const detail of delta.reasoning_details ?? []) this.#addDetail(detail)
 

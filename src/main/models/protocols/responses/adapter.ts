@@ -75,6 +75,7 @@ async function buildBody(request: ModelRequest, target: RequestTarget<ResponsesQ
     ...(effort && { reasoning: { effort, ...(summarises && { summary: 'auto' }) } }),
     ...(cap && !quirks.noCap ? { max_output_tokens: Math.max(cap, LEAST_OUTPUT_TOKENS) } : {}),
     ...(!quirks.noInclude && { include: ['reasoning.encrypted_content'] }),
+    ...(!quirks.noCacheKey && { prompt_cache_key: request.cacheKey }),
     store: false,
     stream: true,
   })

@@ -21,7 +21,7 @@ export interface ResponsesQuirks extends Quirks {
 /** Each item depends only on those before it, so a longer history extends the cached prefix. */
 export async function inputItems(messages: Message[], target: Target): Promise<InputItem[]> {
   const items: InputItem[] = []
-  const ids = new WireIds()
+  const ids = new WireIds(target.model)
   for (const message of messages) {
     if (message.role === 'assistant') {
       items.push(...replyItems(message.reply, ids, target))
@@ -40,9 +40,10 @@ export async function inputItems(messages: Message[], target: Target): Promise<I
 function replyItems(reply: Reply, ids: WireIds, { host, model, quirks }: Target): InputItem[] {
   const own = reply.host === host && reply.model === model
   const reasoning = own ? readReasoningItems(reply) : []
-  const reasoningBefore = (place: PlacedReasoning['before']): InputItem[] =>
+  const reasoningBefore = (place: PlacedReasoning['before'], nth = 0): InputItem[] =>
     reasoning
-      .filter(({ item, before }) => before === place && !quirks.unreadable?.has(item.encrypted_content))
+      .filter(({ before, text = 0 }) => before === place && text === nth)
+      .filter(({ item }) => !quirks.unreadable?.has(item.encrypted_content))
       .map(({ item }) => {
         // The status is for output only, and the SDK's type knows of no item without an id.
         const sent = { summary: [], ...item, status: undefined, id: quirks.noItemIds ? undefined : item.id }
@@ -50,19 +51,21 @@ function replyItems(reply: Reply, ids: WireIds, { host, model, quirks }: Target)
       })
 
   const items: InputItem[] = []
-  if (reply.text.trim()) {
-    const phase = own ? reply.opaque?.phase : undefined
-    items.push(...reasoningBefore('text'), {
+  const whole = { text: reply.text, phase: own ? reply.opaque?.phase : undefined }
+  const texts = (own && textsSchema.safeParse(reply.opaque?.texts).data) || [whole]
+  for (const [nth, { text, phase }] of texts.entries()) {
+    if (!text.trim()) continue
+    items.push(...reasoningBefore('text', nth), {
       type: 'message',
       role: 'assistant',
-      content: reply.text,
+      content: text,
       ...((phase === 'commentary' || phase === 'final_answer') && { phase }),
     })
   }
   for (const [position, call] of reply.calls.entries()) {
     items.push(...reasoningBefore(position), {
       type: 'function_call',
-      call_id: ids.assign(call),
+      call_id: ids.assign(call, own),
       name: safeName(call.name),
       arguments: call.arguments,
     })
@@ -87,8 +90,15 @@ export const reasoningItemSchema = z.looseObject({
   encrypted_content: z.string().min(1),
 })
 
-/** `before` is the reply's text, or the position of one of its calls. */
-const placedSchema = z.object({ item: reasoningItemSchema, before: z.union([z.literal('text'), z.number()]) })
+/** The messages of a reply that had several, each with its phase. */
+const textsSchema = z.array(z.object({ text: z.string(), phase: z.string().optional() }))
+
+/** `before` is the reply's text, or the position of one of its calls. `text` counts the messages before it. */
+const placedSchema = z.object({
+  item: reasoningItemSchema,
+  before: z.union([z.literal('text'), z.number()]),
+  text: z.number().optional(),
+})
 export type PlacedReasoning = z.infer<typeof placedSchema>
 
 const storedSchema = z.array(placedSchema).catch([])

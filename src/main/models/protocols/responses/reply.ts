@@ -132,19 +132,26 @@ export class ResponseAssembler {
 
     const calls: ToolCall[] = []
     const placed: PlacedReasoning[] = []
+    const messages = this.#drafts.filter(({ item, streamed }) => item.type === 'message' && streamed.trim())
+    const keepsApart = messages.length > 1 && messages.some(({ item }) => item.phase)
     let waiting: PlacedReasoning['item'][] = []
     for (const draft of this.#drafts) {
       const reasoning = reasoningItemSchema.safeParse(draft.raw)
       if (reasoning.success) waiting.push(reasoning.data)
-      if (draft.item.type !== 'message' && draft.item.type !== 'function_call') continue
+      if (!messages.includes(draft) && draft.item.type !== 'function_call') continue
       const before = draft.item.type === 'message' ? 'text' : calls.length
-      placed.push(...waiting.map((item): PlacedReasoning => ({ item, before })))
+      const nth = keepsApart && before === 'text' && { text: messages.indexOf(draft) }
+      placed.push(...waiting.map((item): PlacedReasoning => ({ item, before, ...nth })))
       waiting = []
       if (before !== 'text')
         calls.push(...assembleCall(draft, finish !== 'complete' && draft === this.#drafts.at(-1)))
     }
-    const phase = this.#drafts.findLast(({ item }) => item.phase)?.item.phase
-    const opaque = { ...(placed.length > 0 && { reasoning_items: placed }), ...(phase && { phase }) }
+    const texts = messages.map(({ item, streamed }) => ({ text: streamed, phase: item.phase }))
+    const phase = texts[0]?.phase
+    const opaque = {
+      ...(placed.length > 0 && { reasoning_items: placed }),
+      ...(keepsApart ? { texts } : phase && { phase }),
+    }
     return {
       ...this.#text.finish(),
       calls,
