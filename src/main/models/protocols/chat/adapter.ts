@@ -43,7 +43,7 @@ export const chatAdapter: ProtocolAdapter<ChatQuirks> = {
   suggestProtocol(refusal, model) {
     if (ASKS_FOR_RESPONSES.test(refusal.text)) return 'responses'
     // Many gateways for Claude Code serve nothing else.
-    return /claude/i.test(model) && lacksRoute(refusal) ? 'messages' : null
+    return findFamily(model).maker === 'anthropic' && lacksRoute(refusal) ? 'messages' : null
   },
 }
 
