@@ -5,6 +5,13 @@ import { text as readText } from 'node:stream/consumers'
 import { type ChatBody, faultsIn, type WireMessage } from './chat-rules'
 import { messageEvents } from './messages-events'
 import { messagesAsChatBody, type MessagesBody, messagesFaults, signatureFor } from './messages-rules'
+import {
+  ollamaAsChatBody,
+  type OllamaBody,
+  ollamaLines,
+  type OllamaOptions,
+  OllamaRoutes,
+} from './ollama-routes'
 import { type Bill, PromptCache } from './prompt-cache'
 import { eventsOf } from './responses-events'
 import { asChatBody, type ResponsesBody, responsesFaults, sealFor } from './responses-rules'
@@ -17,6 +24,8 @@ export type ChatRequest = ChatBody & {
   responses?: ResponsesBody
   /** Set for a Messages request, likewise. */
   anthropic?: MessagesBody
+  /** Set for a request to Ollama's own route, likewise. */
+  ollama?: OllamaBody
 }
 
 export interface ScriptedCall {
@@ -63,6 +72,8 @@ export interface ModelServerOptions {
   demands?: (model: string) => 'chat' | 'responses' | 'messages' | undefined
   /** Keeps a prompt cache, and counts tokens by block. See `PromptCache`. */
   cache?: boolean
+  /** The server is Ollama, and has its routes too. */
+  ollama?: OllamaOptions
 }
 
 export interface ModelServer {
@@ -75,6 +86,8 @@ export interface ModelServer {
   violations: string[]
   /** The input tokens of each request that was answered with a stream. */
   bills: Bill[]
+  /** The context size each time that Ollama loaded the model. */
+  loads: number[]
   /** Adds steps. Each accepted request consumes one. */
   script(...steps: ScriptStep[]): void
   close(): Promise<void>
@@ -104,6 +117,7 @@ export async function startModelServer(options: ModelServerOptions = {}): Promis
   const steps: ScriptStep[] = []
   const bills: Bill[] = []
   const cache = options.cache ? new PromptCache() : undefined
+  const ollama = options.ollama && new OllamaRoutes(options.ollama, options.models ?? ['test-model'])
 
   async function serve(incoming: IncomingMessage, response: ServerResponse) {
     const raw = await readText(incoming).catch(() => null)
@@ -128,12 +142,19 @@ export async function startModelServer(options: ModelServerOptions = {}): Promis
       const hidden = { headers: { value: headers }, path: { value: path }, anthropic: { value: body } }
       request = Object.defineProperties(messagesAsChatBody(body), hidden) as ChatRequest
       requests.push(request)
+    } else if (ollama && route === 'POST /api/chat') {
+      const body = JSON.parse(raw)
+      const hidden = { headers: { value: headers }, path: { value: path }, ollama: { value: body } }
+      request = Object.defineProperties(ollamaAsChatBody(body), hidden) as ChatRequest
+      requests.push(request)
     }
 
     const key = headers.authorization?.replace(/^Bearer /, '') ?? String(headers['x-api-key'] ?? '')
     if (options.key !== undefined && key !== options.key) {
       return refuse(response, 401, `Incorrect API key provided: ${key}.`, 'invalid_api_key')
     }
+    const described = ollama?.answer(route, raw)
+    if (described) return answer(response, described)
     if (route === 'GET /v1/models') {
       const data = (options.models ?? ['test-model']).map((id) => ({ id, object: 'model' }))
       return answer(response, { body: { object: 'list', data } })
@@ -151,11 +172,14 @@ export async function startModelServer(options: ModelServerOptions = {}): Promis
     const seal = sealFor(port, model)
     const faults = [...faultsIn(request), ...(responses ? responsesFaults(responses, seal) : [])]
     if (anthropic) faults.push(...messagesFaults(anthropic, seal, headers['anthropic-version']))
+    if (request.ollama) faults.push(...ollama!.faultsIn(request.ollama))
     if (faults.length > 0) {
       violations.push(...faults)
       return refuse(response, 400, faults.join('; '))
     }
     const tokens = Math.ceil(Buffer.byteLength(raw) / 4)
+    const refusal = request.ollama && ollama!.refuse(request.ollama, tokens)
+    if (refusal) return answer(response, refusal)
     if (tokens > (options.contextWindow ?? Infinity)) {
       const message = anthropic
         ? `prompt is too long: ${tokens} tokens > ${options.contextWindow} maximum`
@@ -182,6 +206,7 @@ export async function startModelServer(options: ModelServerOptions = {}): Promis
       written: 0,
     }
     bills.push(bill)
+    if (request.ollama) return stream(response, step, step.chunks ?? ollamaLines(step, number, bill.input))
     const scripted = anthropic
       ? messageEvents(step, number, bill, signatureFor(anthropic, seal))
       : responses
@@ -209,6 +234,7 @@ export async function startModelServer(options: ModelServerOptions = {}): Promis
     requests,
     violations,
     bills,
+    loads: ollama?.loads ?? [],
     script: (...added) => void steps.push(...added),
     close: () =>
       new Promise((resolve) => {

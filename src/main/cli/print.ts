@@ -16,8 +16,6 @@ import { Report, type SessionAddress } from './report'
 import { prepareCommand, type PreparedCommand } from './user-commands'
 import { listExtensionWarnings, listRunWarnings } from './warnings'
 
-const OLLAMA_WARNING =
-  'Ollama gave the model a small context window, and drops what does not fit. Start it with OLLAMA_CONTEXT_LENGTH=64000 or more.'
 /** What is reported while a user command runs: the tokens that it uses, and its checks. */
 const COMMAND_ENTRIES = ['summary', 'fallback', 'usage', 'check-start', 'checks']
 
@@ -89,10 +87,6 @@ async function run(engine: EngineClient, request: PrintRequest, report: Report):
   }
   const ended = await runTurn(engine, at, report, () => startTurn(engine, at, input, until))
   report.setStatus(await engine.invoke('checks.status', at))
-  if (ended.outcome !== 'stopped' && ended.outcome !== 'blocked') {
-    const described = await engine.invoke('model.describe', { model: transcript.model })
-    if (described?.isCrampedByOllama) printNote(OLLAMA_WARNING)
-  }
   return report.endTurn(ended)
 }
 

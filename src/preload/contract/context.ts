@@ -37,6 +37,8 @@ export const contextEntrySchemas = [
     model: z.string(),
     tokens: z.number().positive(),
     stated: z.number().nullable(),
+    /** The server's count of the request that it refused. */
+    refused: z.number().optional(),
   }),
 ] as const
 

@@ -25,6 +25,8 @@ export const failureSchema = z.object({
   endpoint: z.string().optional(),
   /** With `overflow`: the size that the server named. */
   contextWindow: z.number().optional(),
+  /** With `overflow`: the server's count of the request. */
+  promptTokens: z.number().optional(),
 })
 export type TurnFailure = z.infer<typeof failureSchema>
 

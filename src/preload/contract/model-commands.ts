@@ -41,8 +41,6 @@ export type Check = (typeof CHECKS)[number]
 
 export interface ModelDescription {
   contextWindow: number | null
-  /** Ollama gave the model a small window. */
-  isCrampedByOllama: boolean
   /** Absent while it is not known. */
   hasVision?: boolean
 }

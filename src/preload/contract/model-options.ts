@@ -9,6 +9,7 @@ export const PROTOCOLS = {
   chat: { label: 'Chat Completions', path: '/chat/completions' },
   responses: { label: 'Responses', path: '/responses' },
   messages: { label: 'Anthropic Messages', path: '/messages' },
+  ollama: { label: 'Ollama', path: '/api/chat' },
 }
 export type ProtocolName = keyof typeof PROTOCOLS
 export type ProtocolChoice = 'auto' | ProtocolName

@@ -76,7 +76,7 @@ export function describeImageError(error: unknown): string | null {
 /** The English catalogue takes these lines too. */
 export const REPLY_WARNINGS: Record<ReplyWarning['kind'], string> = {
   'prompt-cut':
-    'The server counted only {{detail}} tokens, far fewer than were sent, so it may have cut the prompt. Give the model a larger context: for Ollama, set OLLAMA_CONTEXT_LENGTH to 64000 or more.',
+    'The server counted only {{detail}} tokens, fewer than were sent, so it may have cut the prompt. Give the model a larger context. For Ollama, leave the protocol on automatic.',
   'effort-refused':
     'The model does not take the reasoning effort “{{detail}}”, so it reasons at another level.',
   'images-unseen': 'This model cannot see images, so it got a note in their place.',

@@ -6,7 +6,6 @@ import { BaseStatus } from '../features/merging/MergeEntries'
 import { SandboxStatusItem } from '../features/permissions/SandboxText'
 import { useConversation } from '../state/session/conversation'
 import { useBranches } from '../state/core/projects'
-import { useQuery } from '../state/core/query'
 import { useWorktree } from '../state/worktrees/worktrees'
 import { StatusDot } from '../ui/StatusDot'
 import { formatTokens } from '../ui/format'
@@ -34,20 +33,6 @@ function Tokens(): ReactNode {
       {cached > 0 && input > 0
         ? t('status.tokensCached', { tokens, percent: Math.round((cached / input) * 100) })
         : t('status.tokens', { tokens })}
-    </span>
-  )
-}
-
-function SmallWindow(): ReactNode {
-  const { t } = useTranslation()
-  const model = useConversation(({ transcript }) => transcript.model)
-  const sent = useConversation(({ transcript }) => transcript.usage.input)
-  // Ollama knows the window only once a request has loaded the model.
-  const described = useQuery('model.describe', sent > 0 ? { model } : null, sent)
-  if (!described?.ok || !described.value?.isCrampedByOllama) return null
-  return (
-    <span className="needs-you" title={t('connection.crampedDetail')}>
-      {t('connection.cramped')}
     </span>
   )
 }
@@ -84,7 +69,6 @@ export function StatusBar({ root }: { root: string }): ReactNode {
       <Port root={root} />
       <SandboxStatusItem />
       <RunningJobs />
-      <SmallWindow />
       <Tokens />
       <CostStatusItem />
     </footer>

@@ -113,25 +113,6 @@ test.each([
   expect([...new Set(asked)]).toEqual(Object.keys(routes))
 })
 
-test("Ollama's window is the loaded one and a small one is noticed", async () => {
-  const running: object[] = []
-  const { url } = await serverWith({
-    ...listing({ owned_by: 'library' }),
-    '/api/ps': { models: running },
-  })
-  const profiles = await savedAt(url)
-  expect((await profiles.open(null)).limits.contextWindow).toBeNull()
-  running[0] = { name: 'm:latest', context_length: 4096 }
-  await expectWindow(profiles, 4096)
-  expect(await profiles.open(null)).toMatchObject({
-    limits: { contextWindow: 4096 },
-    isCrampedByOllama: true,
-  })
-  running[0] = { name: 'm:latest', context_length: 65_536 }
-  await expectWindow(profiles, 65_536)
-  expect((await profiles.open(null)).isCrampedByOllama).toBe(false)
-})
-
 test('the variable beats the override, which beats the server', async () => {
   const { url } = await serverWith(listing({ context_length: 50_000 }))
   const options = { overrides: { m: { contextWindow: 20_000 } } }

@@ -14,7 +14,7 @@ const RESULT_SHARE = 0.15
 const LEAST_ROOM = 2000
 /** An overflow error that names no size cannot shrink the window to where nothing works. */
 const LEAST_GUESSED_WINDOW = 8000
-/** A server that cuts the prompt, or counts only part of it, must not make the context look empty. */
+/** A server that counts only part of the prompt must not make the context look empty. */
 const SCALES = { least: 0.6, most: 2.5 }
 
 export interface CompactionSettings {
@@ -44,20 +44,30 @@ function buildRequest(path: readonly Entry[], tools: readonly ToolDefinition[]):
   return { system: latest(path, 'system')?.text ?? '', messages: buildConversation(path), tools }
 }
 
+function readCount(entry: Entry | undefined): number | undefined {
+  if (entry?.type === 'window') return entry.refused
+  return entry?.type === 'assistant' && !entry.usage?.estimated ? entry.usage?.input : undefined
+}
+
 /** What the server last counted, corrected by an estimate of what has changed since. */
 export function measure(path: readonly Entry[], tools: readonly ToolDefinition[]): Measure {
   const request = buildRequest(path, tools)
   const estimate = tokensInRequest(request)
   // A new system prompt may come with other tools, so an earlier count says nothing of the scale.
   const sincePrompt = path.slice(path.findLastIndex(({ type }) => type === 'system') + 1)
-  const counted = latest(
-    sincePrompt,
-    'assistant',
-    ({ usage }) => !!usage && !usage.estimated && usage.input > 0,
-  )
+  const counted = sincePrompt.findLast(readCount)
   const countedAt = counted ? path.lastIndexOf(counted) : path.length
   const estimateThen = counted ? tokensInRequest(buildRequest(path.slice(0, countedAt), tools)) : estimate
-  const ratio = Math.max(SCALES.least, (counted?.usage?.input ?? estimate) / estimateThen)
+  // A server that has cut a prompt may have cut this one too, and then counted only what it kept.
+  const hasCut = latest(
+    path,
+    'assistant',
+    ({ host, warnings }) =>
+      counted?.type === 'assistant' &&
+      host === counted.host &&
+      !!warnings?.some(({ kind }) => kind === 'prompt-cut'),
+  )
+  const ratio = Math.max(hasCut ? 1 : SCALES.least, (readCount(counted) ?? estimate) / estimateThen)
   const scale = Math.min(ratio, SCALES.most)
 
   const isCompacted = path.slice(countedAt).some(({ type }) => type === 'summary' || type === 'cleared')
@@ -89,9 +99,16 @@ export function learnedWindow(
   const guess = Math.max(LEAST_GUESSED_WINDOW, used * 0.75, accepted < used ? accepted : 0)
   const named = failure.contextWindow ?? 0
   const tokens = Math.floor(Math.min(known ?? Infinity, named >= 1 ? named : guess))
-  return tokens === known
+  const refused = failure.promptTokens
+  return tokens === known && !refused
     ? null
-    : { type: 'window', model: model.id, tokens, stated: model.limits.contextWindow }
+    : {
+        type: 'window',
+        model: model.id,
+        tokens,
+        stated: model.limits.contextWindow,
+        ...(refused ? { refused } : {}),
+      }
 }
 
 export interface Budget {

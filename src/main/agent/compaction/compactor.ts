@@ -86,7 +86,10 @@ export class Compactor {
     this.#overflows = overflow ? this.#overflows + 1 : 0
     this.#stepsSinceRefill++
     const learned = overflow && learnedWindow(log, target.model, overflow, now.used)
-    if (learned) await this.options.record(learned)
+    if (learned) {
+      await this.options.record(learned)
+      now = this.#measure(target)
+    }
     const window = findWindow(log.entries, target.model)
     if (window === null) return now
     const budgetNow = (): Budget => computeBudget(window, target.model, now.fixed, settings.percent)

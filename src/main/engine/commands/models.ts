@@ -39,8 +39,8 @@ export function modelCommands({
     'model.options': ({ baseUrl }) => providers.optionsAt(baseUrl),
     async 'model.describe'({ model }) {
       try {
-        const { limits, isCrampedByOllama, hasVision } = await models.open(model)
-        return { contextWindow: limits.contextWindow, isCrampedByOllama, hasVision }
+        const { limits, hasVision } = await models.open(model)
+        return { contextWindow: limits.contextWindow, hasVision }
       } catch (error) {
         if (error instanceof TurnError) return null
         throw error

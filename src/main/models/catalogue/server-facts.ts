@@ -2,7 +2,7 @@ import { z } from 'zod'
 import { parseJson } from '#contract/json'
 import { MIN_CONTEXT_WINDOW, type Override } from '#contract/model-options'
 import { presetAt } from '#contract/providers'
-import type { Endpoint } from '../profiles/endpoint'
+import { type Endpoint, providerAt } from '../profiles/endpoint'
 import { maybe, maybeText, modelListSchema } from '../protocols/lenient'
 
 export interface ModelFacts extends Override {
@@ -11,7 +11,7 @@ export interface ModelFacts extends Override {
 
 export type ServerKind = 'ollama' | 'lmstudio' | 'llamacpp' | 'vllm'
 
-interface Probe {
+export interface Probe {
   endpoint: Endpoint
   fetch: typeof fetch
   signal: AbortSignal
@@ -32,6 +32,9 @@ const listedSchema = z.object({
   context_length: size,
   context_window: size,
   max_model_len: size,
+  max_input_tokens: size,
+  max_output_tokens: size,
+  max_tokens: size,
   loaded_context_length: size,
   top_provider: maybe(z.object({ max_completion_tokens: size })),
   architecture: maybe(z.object({ input_modalities: z.array(z.string()) })),
@@ -42,7 +45,6 @@ const listedSchema = z.object({
 export type Listed = z.infer<typeof listedSchema>
 const listSchema = modelListSchema(listedSchema)
 
-const ollamaSchema = z.object({ models: z.array(z.object({ name: maybeText, context_length: size })) })
 const llamaSchema = z.object({
   default_generation_settings: maybe(z.object({ n_ctx: size })),
   modalities: maybe(z.object({ vision: z.boolean() })),
@@ -56,16 +58,20 @@ const KIND_BY_OWNER = new Map<string | undefined, ServerKind>([
 ])
 
 /** `undefined` for any failure: many servers lack these routes or are not running, and the facts are optional. */
-async function fetchOptional<Value>(
+export async function fetchOptional<Value>(
   { endpoint, fetch: send, signal }: Probe,
   route: (basePath: string) => string,
   schema: z.ZodType<Value>,
+  posted?: object,
 ): Promise<Value | undefined> {
   const url = new URL(endpoint.baseUrl)
   url.pathname = route(url.pathname.replace(/\/$/, ''))
   const headers: Record<string, string> = endpoint.key ? { authorization: `Bearer ${endpoint.key}` } : {}
+  if (providerAt(url.href) === 'anthropic') headers['anthropic-version'] = '2023-06-01'
+  if (posted) headers['content-type'] = 'application/json'
+  const post = posted && { method: 'POST', body: JSON.stringify(posted) }
   try {
-    const response = await send(url.href, { headers, signal, redirect: 'error' })
+    const response = await send(url.href, { ...post, headers, signal, redirect: 'error' })
     const body = await response.text()
     return response.ok ? schema.safeParse(parseJson(body)).data : undefined
   } catch {
@@ -88,13 +94,27 @@ export function detectServerKind(baseUrl: string, list: readonly Listed[]): Serv
   return byOwner ?? (byPort === 'ollama' || byPort === 'lmstudio' ? byPort : undefined)
 }
 
+/** Ollama names the uploader as the owner of a model from elsewhere, but gives every id a tag. It has no list at its root. */
+export function mayBeOllama(baseUrl: string, list: readonly Listed[] | undefined): boolean {
+  if (list) return list.length > 0 && list.every(({ id, owned_by }) => owned_by && id?.includes(':'))
+  return /^\/(api)?$/.test(new URL(baseUrl).pathname) && !presetAt(baseUrl)
+}
+
 export function readListedFacts(list: readonly Listed[], model: string): ModelFacts {
   const entry = list.find(({ id }) => id === model)
   if (!entry) return {}
   return {
     contextWindow:
-      entry.loaded_context_length ?? entry.max_model_len ?? entry.context_length ?? entry.context_window,
-    maxOutputTokens: entry.top_provider?.max_completion_tokens,
+      entry.loaded_context_length ??
+      entry.max_model_len ??
+      entry.context_length ??
+      entry.context_window ??
+      entry.max_input_tokens,
+    // Alone, `max_tokens` may mean the window.
+    maxOutputTokens:
+      entry.top_provider?.max_completion_tokens ??
+      entry.max_output_tokens ??
+      (entry.max_input_tokens && entry.max_tokens),
     vision: entry.architecture?.input_modalities.includes('image'),
     inputPrice: entry.pricing?.prompt,
     cachedPrice: entry.pricing?.input_cache_read,
@@ -106,11 +126,6 @@ export function readListedFacts(list: readonly Listed[], model: string): ModelFa
 /** The window that a local server has loaded the model with, which is often far below the model's maximum. */
 export async function fetchLoadedFacts(probe: Probe, kind: ServerKind, model: string): Promise<ModelFacts> {
   switch (kind) {
-    case 'ollama': {
-      const running = await fetchOptional(probe, besideV1('/api/ps'), ollamaSchema)
-      const loaded = running?.models.find(({ name }) => name === model || name === `${model}:latest`)
-      return { contextWindow: loaded?.context_length }
-    }
     case 'lmstudio': {
       const list = await fetchOptional(probe, besideV1('/api/v0/models'), listSchema)
       return { contextWindow: list?.find(({ id }) => id === model)?.loaded_context_length }
@@ -119,6 +134,7 @@ export async function fetchLoadedFacts(probe: Probe, kind: ServerKind, model: st
       const props = await fetchOptional(probe, besideV1('/props'), llamaSchema)
       return { contextWindow: props?.default_generation_settings?.n_ctx, vision: props?.modalities?.vision }
     }
+    case 'ollama':
     case 'vllm':
       return {}
   }

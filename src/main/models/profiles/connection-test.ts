@@ -75,8 +75,8 @@ export async function runCheck(test: ConnectionCheck): Promise<CheckResult> {
     const flaw = findFlaw(test.check, reply)
     if (flaw) return { outcome: flaw, said: quoted(reply.text) }
     // Opened again, because a local server knows the window only once it has loaded the model.
-    const { limits, isCrampedByOllama } = await test.open()
-    return { outcome: 'passed', contextWindow: limits.contextWindow, isCrampedByOllama }
+    const { limits } = await test.open()
+    return { outcome: 'passed', contextWindow: limits.contextWindow }
   } catch (error) {
     if (error instanceof TurnError) return { outcome: 'failed', failure: error.failure }
     throw error

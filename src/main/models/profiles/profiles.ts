@@ -151,10 +151,6 @@ export class ModelProfiles {
     }
   }
 
-  get isCrampedByOllama(): boolean {
-    return this.#opened.all.some((model) => model.isCrampedByOllama)
-  }
-
   close(): void {
     this.#opened.close()
   }

@@ -1,6 +1,7 @@
 import { PROTOCOL_NAMES, type ProtocolChoice, type ProtocolName } from '#contract/model-options'
 import { chatAdapter } from './chat/adapter'
 import { messagesAdapter } from './messages/adapter'
+import { ollamaAdapter } from './ollama/adapter'
 import type { ProtocolAdapter } from './protocol'
 import { responsesAdapter } from './responses/adapter'
 
@@ -8,6 +9,7 @@ export const ADAPTERS: Record<ProtocolName, ProtocolAdapter> = {
   chat: chatAdapter,
   responses: responsesAdapter,
   messages: messagesAdapter,
+  ollama: ollamaAdapter,
 }
 
 /** Where several protocols are the default at an address, the last in `PROTOCOLS` wins. */

@@ -55,7 +55,13 @@ function createError(status: number, error: ServerError, detail: string, afterMs
   const kind = classify(status, error)
   const contextWindow = kind === 'overflow' ? readContextWindow(error) : undefined
   const labels = [...error.codes, ...error.params]
-  return new RequestError(kind, detail, { status, afterMs, contextWindow, labels })
+  return new RequestError(kind, detail, {
+    status,
+    afterMs,
+    contextWindow,
+    promptTokens: error.promptTokens,
+    labels,
+  })
 }
 
 function classify(status: number, { message, codes }: ServerError): TurnFailure['kind'] {
@@ -71,6 +77,8 @@ function classify(status: number, { message, codes }: ServerError): TurnFailure[
   if (status === 401 || status === 403 || has(AUTH_CODES) || AUTH_WORDS.test(message)) return 'auth'
   if (status === 404 || has(NOT_FOUND_CODES)) return 'not-found'
   if (status === 405 || status === 501) return 'not-a-model'
+  // llama.cpp sends these as server errors, but only starting it with another flag helps.
+  if (/requires --jinja|provide the mmproj/.test(message)) return 'rejected'
   return status === 408 || status >= 500 ? 'server' : 'rejected'
 }
 
@@ -161,8 +169,9 @@ interface ServerError {
   codes: string[]
   /** The parameters that the error is about, which the message need not name. */
   params: string[]
-  /** llama.cpp gives the size of its window apart from the message. */
+  /** llama.cpp gives the sizes of its window and of the prompt apart from the message. */
   contextWindow?: number
+  promptTokens?: number
 }
 
 /** Finds the real error inside whatever a server or a gateway wrapped it in. */
@@ -171,6 +180,7 @@ function readServerError(body: unknown): ServerError {
   const codes: string[] = []
   const params: string[] = []
   let contextWindow: number | undefined
+  let promptTokens: number | undefined
 
   function visit(value: unknown, depth: number): void {
     if (depth > 8) return
@@ -186,6 +196,7 @@ function readServerError(body: unknown): ServerError {
       }
       if (typeof value.param === 'string') params.push(value.param)
       if (typeof value.n_ctx === 'number') contextWindow = value.n_ctx
+      if (typeof value.n_prompt_tokens === 'number') promptTokens = value.n_prompt_tokens
       // A validation error names the offending field apart from its message.
       if (Array.isArray(value.loc)) messages.add(value.loc.join('.'))
       const upstream = isRecord(value.metadata) ? value.metadata.raw : undefined
@@ -197,7 +208,7 @@ function readServerError(body: unknown): ServerError {
 
   visit(body, 0)
   const whole = typeof body === 'string' ? body.trim() : (JSON.stringify(body) ?? '')
-  return { message: [...messages].join(': ') || whole, codes, params, contextWindow }
+  return { message: [...messages].join(': ') || whole, codes, params, contextWindow, promptTokens }
 }
 
 /** A web page is named by its title. Other text is kept. */

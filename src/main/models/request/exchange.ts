@@ -36,17 +36,18 @@ export class Exchange {
     }
   }
 
-  /** The unchecked events that `open` parses from a stream of server-sent events. Ends quietly when `stop` aborts. */
+  /** The unchecked events that `open` parses from server-sent events, or from a `raw` body. Ends quietly when `stop` aborts. */
   async *stream(
     open: (send: typeof fetch, signal: AbortSignal) => Promise<AsyncIterable<unknown>>,
     stop: AbortSignal,
+    format: 'events' | 'raw' = 'events',
   ): AsyncGenerator<unknown, void> {
     const close = (): void => this.#close()
     stop.addEventListener('abort', close)
     try {
       if (stop.aborted) return
       yield* await open(
-        async (url, init) => this.#filterEvents(await this.#send(url, init)),
+        async (url, init) => this.#watchBody(await this.#send(url, init), format),
         this.#closing.signal,
       )
       if (this.#error) throw this.#error
@@ -80,7 +81,7 @@ export class Exchange {
     )
   }
 
-  #filterEvents(response: Response): Response {
+  #watchBody(response: Response, format: 'events' | 'raw'): Response {
     const reader = (response.body ?? new Blob().stream()).getReader()
     const filter = new EventFilter()
     const encoder = new TextEncoder()
@@ -99,7 +100,8 @@ export class Exchange {
           bytes += value?.length ?? 0
           checkReplyLimit(bytes / 1e6, 'megabytes')
           checkReplyLimit((performance.now() - startedAt) / 3600_000, 'hours')
-          output.enqueue(encoder.encode(done ? filter.end() : filter.push(value)))
+          if (format === 'raw') output.enqueue(value ?? new Uint8Array())
+          else output.enqueue(encoder.encode(done ? filter.end() : filter.push(value)))
           if (!done) return
           if (filter.nonEventBody)
             this.#record(classifyUnexpectedBody(filter.nonEventBody, 'a streamed reply'))

@@ -7,7 +7,7 @@ import { tokensInReply, tokensInRequest } from '../../agent/tokens'
 import type { Secrets } from '../../system/secrets/secrets'
 import type { BlobStore } from '../../system/storage/blobs'
 import type { Endpoint } from '../profiles/endpoint'
-import type { Answer, Delta } from '../protocols/protocol'
+import type { Answer, Delta, Quirks } from '../protocols/protocol'
 import { usualIdleMs } from './exchange'
 import { Negotiation } from './negotiation'
 import { askForProperCall, findWarnings, holdsToolMarkup, isWindowFull } from './reply-checks'
@@ -22,6 +22,8 @@ export interface RemoteModelOptions {
   protocol?: ProtocolChoice
   /** `false`: a note goes in place of each image. Absent: images are sent until the server refuses them. */
   vision?: boolean
+  /** What is known before any refusal. */
+  quirks?: Quirks
   blobs: BlobStore
   secrets: Secrets
   fetch?: typeof fetch
@@ -48,6 +50,7 @@ export class RemoteModel implements Model {
       options.protocol ?? 'auto',
       options.vision,
     )
+    Object.assign(this.#negotiation.quirks, options.quirks)
   }
 
   /** `undefined` while it is known from neither the settings nor the server. */
@@ -65,7 +68,7 @@ export class RemoteModel implements Model {
       reply = await this.#sendWithRetries(askForProperCall(request, reply), listener, signal)
     }
     if (reply.finish === 'interrupted') return reply
-    const warnings = findWarnings(reply, request, this.#negotiation.quirks)
+    const warnings = findWarnings(reply, request, this.#negotiation.quirks, this.limits.contextWindow)
     return warnings.length > 0 ? { ...reply, warnings } : reply
   }
 

@@ -11,10 +11,16 @@ const CUT_SHARE = 0.6
 const CUT_TOKENS = 1500
 
 /** What the user should know about a reply. Each warning is given once for a conversation and model. */
-export function findWarnings(reply: Reply, request: ModelRequest, quirks: Quirks): ReplyWarning[] {
+export function findWarnings(
+  reply: Reply,
+  request: ModelRequest,
+  quirks: Quirks,
+  window: number | null,
+): ReplyWarning[] {
   const found: ReplyWarning[] = []
   const { effort, messages, tools } = request
-  if (wasPromptCut(reply, request)) found.push({ kind: 'prompt-cut', detail: String(reply.usage?.input) })
+  if (wasPromptCut(reply, request, window))
+    found.push({ kind: 'prompt-cut', detail: String(reply.usage?.input) })
   if (effort && effortFor(request, quirks) !== effort) found.push({ kind: 'effort-refused', detail: effort })
   const blobs = new Set(imagesIn(messages).map(({ blob }) => blob))
   if (quirks.noImages && blobs.size > 0) found.push({ kind: 'images-unseen', detail: '' })
@@ -33,9 +39,10 @@ export function findWarnings(reply: Reply, request: ModelRequest, quirks: Quirks
   return holdsToolMarkup(reply, request) ? [...fresh, { kind: 'tool-markup', detail: '' }] : fresh
 }
 
-/** Ollama drops what does not fit and says nothing. Reasoning and images are not counted: they may not be sent. */
-function wasPromptCut({ usage }: Reply, request: ModelRequest): boolean {
+/** Some servers drop what does not fit and say nothing. Reasoning and images are not counted: they may not be sent. */
+function wasPromptCut({ usage }: Reply, request: ModelRequest, window: number | null): boolean {
   if (!usage || usage.estimated) return false
+  if (usage.input === window) return true
   const messages = request.messages.map((message): Message =>
     message.role === 'assistant'
       ? { ...message, reply: { ...message.reply, reasoning: '' } }

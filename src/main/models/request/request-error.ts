@@ -16,6 +16,8 @@ interface ErrorDetails {
   labels?: string[]
   /** With `overflow`: the size that the server named. */
   contextWindow?: number
+  /** With `overflow`: the server's count of the request. */
+  promptTokens?: number
 }
 
 /** Why one attempt failed. The message may repeat the key, so the error leaves this layer only through `toTurnFailure`. */
@@ -57,12 +59,15 @@ export function toTurnFailure(error: unknown, endpoint: Endpoint, secrets: Secre
   if (pathname === '/' && (kind === 'not-found' || kind === 'not-a-model')) {
     detail += ' (The address of most servers ends in /v1.)'
   }
-  const contextWindow = error instanceof RequestError ? error.details.contextWindow : undefined
+  if (detail.includes('requires --jinja'))
+    detail += ' (Start llama-server with --jinja, so that the model can call tools.)'
+  const { contextWindow, promptTokens } = error instanceof RequestError ? error.details : {}
   return {
     kind,
     detail: detail.toWellFormed(),
     endpoint: origin + pathname.replace(/\/$/, ''),
     ...(contextWindow ? { contextWindow } : {}),
+    ...(promptTokens ? { promptTokens } : {}),
   }
 }
 

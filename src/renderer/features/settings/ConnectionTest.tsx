@@ -74,8 +74,7 @@ function getTone({ check, reply }: CheckLine): keyof typeof MARKS {
   if (!reply.ok) return 'failed'
   const result = reply.value
   if (result.outcome === 'stopped') return 'stopped'
-  if (result.outcome === 'passed')
-    return check === 'stream' && result.isCrampedByOllama ? 'warning' : 'passed'
+  if (result.outcome === 'passed') return 'passed'
   // The agent works without images.
   return check === 'image' ? 'warning' : 'failed'
 }
@@ -114,12 +113,7 @@ function ResultText({ check, result }: { check: Check; result: CheckResult }): R
     )
   }
   const size = check === 'stream' ? result.contextWindow : null
-  return (
-    <>
-      <p className="muted">{size ? t('connection.window', { size }) : t('connection.passed')}</p>
-      {size && result.isCrampedByOllama && <p>{t('connection.crampedDetail')}</p>}
-    </>
-  )
+  return <p className="muted">{size ? t('connection.window', { size }) : t('connection.passed')}</p>
 }
 
 function Line({ line }: { line: CheckLine }): ReactNode {

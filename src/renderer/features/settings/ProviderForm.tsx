@@ -14,7 +14,7 @@ import { withSpace } from '../../ui/format'
 import { CheckResults, useConnectionTest } from './ConnectionTest'
 import { OptionFields } from './OptionFields'
 
-const HINTED = ['azure', 'ollama', 'lmstudio', 'llamacpp', 'vllm'] as const
+const HINTED = ['azure', 'lmstudio', 'llamacpp', 'vllm'] as const
 
 interface AddressProps {
   baseUrl: string

@@ -33,7 +33,6 @@ export const modelsEn = {
     otherAddresses:
       'Each region and plan has its own address and key. Those that end in /anthropic use Anthropic’s protocol:',
     azure: 'Put your resource’s name in the address, and give a deployment’s name as the model.',
-    ollama: 'Ollama’s default context is too small for an agent. Start it with OLLAMA_CONTEXT_LENGTH=64000.',
     lmstudio: 'Start the server in LM Studio, and load the model with a large context length.',
     llamacpp: 'Start llama-server with --jinja, which tool calls need.',
     vllm: 'Start vLLM with --enable-auto-tool-choice and the model’s --tool-call-parser.',
@@ -105,9 +104,6 @@ export const modelsEn = {
       server: 'Test again later, or look in the server’s log.',
       incomplete: 'Check that the server, and any proxy in front of it, supports streaming.',
     },
-    cramped: 'Small context',
-    crampedDetail:
-      'Ollama gave this model a small context, and drops what does not fit. Start it with OLLAMA_CONTEXT_LENGTH=64000 or more.',
   },
   found: {
     title: 'Found on this computer',

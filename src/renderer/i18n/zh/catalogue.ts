@@ -163,7 +163,7 @@ export const zh: Translated<typeof en> = {
     model: '已改用 {{model}}',
     warning: {
       'prompt-cut':
-        '服务器只统计到 {{detail}} 个 token，远少于实际发送的数量，提示词可能已被截断。请加大模型的上下文：如果用的是 Ollama，请把 OLLAMA_CONTEXT_LENGTH 设为 64000 或更大。',
+        '服务器只统计到 {{detail}} 个 token，少于实际发送的数量，提示词可能已被截断。请加大模型的上下文。如果用的是 Ollama，请让协议保持自动选择。',
       'effort-refused': '模型不支持推理强度“{{detail}}”，已改用其他强度。',
       'images-unseen': '此模型无法查看图片，已用一段说明代替。',
       'image-refused': '服务器拒绝了一张图片，已用一段说明代替。请换一张更小的图片，或换一个模型。',

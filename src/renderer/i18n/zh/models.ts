@@ -34,7 +34,6 @@ export const modelsZh: Translated<typeof modelsEn> = {
     local: '本机',
     otherAddresses: '不同地区和套餐的地址与密钥各不相同。以 /anthropic 结尾的使用 Anthropic 协议：',
     azure: '请把地址中的资源名换成你自己的，模型一栏填写部署名称。',
-    ollama: 'Ollama 的默认上下文对智能体来说太小。请在启动时设置 OLLAMA_CONTEXT_LENGTH=64000。',
     lmstudio: '请在 LM Studio 中启动服务器，并以较大的上下文长度加载模型。',
     llamacpp: '启动 llama-server 时请加上 --jinja，工具调用需要它。',
     vllm: '启动 vLLM 时请加上 --enable-auto-tool-choice 和该模型的 --tool-call-parser。',
@@ -103,9 +102,6 @@ export const modelsZh: Translated<typeof modelsEn> = {
       server: '请稍后再测试，或查看服务器日志。',
       incomplete: '请确认服务器及其前面的代理支持流式输出。',
     },
-    cramped: '上下文过小',
-    crampedDetail:
-      'Ollama 给该模型的上下文很小，放不下的内容会被截掉。请在启动时把 OLLAMA_CONTEXT_LENGTH 设为 64000 或更大。',
   },
   found: {
     title: '在本机发现',
