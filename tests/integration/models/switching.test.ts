@@ -66,6 +66,7 @@ const MODELS: [provider: string, protocol: ProtocolName, model: string][] = [
   ['openai', 'responses', 'gpt-5.4'],
   ['gateway', 'chat', 'kimi-k2'],
   ['gateway-messages', 'messages', 'kimi-k2'],
+  ['local', 'ollama', 'qwen3:8b'],
 ]
 const STEPS = 40
 
@@ -87,6 +88,7 @@ test.each([1, 2])(
     const serverOf = (provider: string) => servers.get(provider.split('-')[0]!)!
     for (const name of ['anthropic', 'openai', 'gateway'])
       servers.set(name, await strictServer({ key: `key-of-${name}` }))
+    servers.set('local', await strictServer({ models: ['qwen3:8b'], ollama: {} }))
     const root = scratchFolder({ 'a.txt': 'Text', 'empty.txt': '', 'picture.png': png(8, 8) })
     const { open, commands } = await startEngine({ home: scratchFolder(), root, model: await strictServer() })
     for (const [name, protocol, model] of new Map(MODELS.map((row) => [row[0], row])).values()) {
