@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { promisify } from 'node:util'
 
 const START_MS = 60_000
-const CALL = JSON.stringify({ name: 'Read', arguments: { file_path: 'hello.txt' } })
+const CALL = '{"name": "Read", "arguments": {"file_path": "hello.txt"}}'
 
 export class Servers {
   #started = []
