@@ -3,7 +3,7 @@ import type { Entry, TurnOutcome } from '#contract/entries'
 import { readGoal } from '#contract/goal-state'
 import type { Work } from '#contract/inbox'
 import { type FileChange, isFolderOnly, isSameState } from '#contract/journal'
-import type { Usage } from '#contract/messages'
+import { addUsage, type Usage } from '#contract/messages'
 import { readVerdict } from '#contract/turn-summary'
 import { buildJournal } from './journal'
 import { endsOnQuestion } from './prose-question'
@@ -48,17 +48,9 @@ export function listChanges(entries: readonly Entry[], since: number): NetChange
 }
 
 export function sumUsage(path: readonly Entry[]): Usage {
-  const sum: Usage = { input: 0, output: 0, cached: 0 }
-  for (const entry of path) {
-    const usage = 'usage' in entry ? entry.usage : undefined
-    if (!usage) continue
-    sum.input += usage.input
-    sum.output += usage.output
-    sum.cached += usage.cached
-    if (usage.estimated) sum.estimated = true
-    if (usage.cost !== undefined) sum.cost = (sum.cost ?? 0) + usage.cost
-  }
-  return sum
+  return path
+    .flatMap((entry) => ('usage' in entry && entry.usage) || [])
+    .reduce(addUsage, { input: 0, output: 0, cached: 0 })
 }
 
 function readEnding(path: readonly Entry[]): Work['ending'] {

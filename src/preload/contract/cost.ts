@@ -41,7 +41,7 @@ export const COST_TEXT = {
   otherModels: 'Earlier side requests',
   noPrice: 'Price unknown',
   unpricedNote:
-    'Requests without a price are not in the dollar figures. Enter the price in the model’s settings.',
+    'Requests without a price are left out of the sums (+). For later ones, enter the price in Settings.',
   estimatedNote: '~ marks an estimate: a reply was stopped, or the server did not count its tokens.',
 }
 

@@ -36,6 +36,7 @@ const EXPECTED: Record<
   init: 'asks the model',
   compact: 'asks the model',
   context: ['', 0, 'System prompt'],
+  cost: ['', 0, 'Price unknown'],
   skills: ['', 0, '/coppice-help'],
   agents: ['', 0, 'general-purpose'],
   mcp: ['', 0, 'There are none.'],

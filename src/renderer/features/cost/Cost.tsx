@@ -78,7 +78,7 @@ function Table({ table }: { table: CostTable }): ReactNode {
 function Scope({ scope, table }: { scope: keyof CostView; table: CostTable }): ReactNode {
   const { t } = useTranslation()
   const { usage } = table.total
-  const percent = Math.floor((100 * splitInput(usage).cached) / usage.input)
+  const percent = Math.round((100 * splitInput(usage).cached) / usage.input)
   return (
     <section className="cost-scope" aria-label={t(`cost.scope.${scope}`)}>
       <header>

@@ -16,7 +16,7 @@ export const costZh: typeof costEn = {
     none: '还没有请求。',
     otherModels: '早先的辅助请求',
     noPrice: '价格未知',
-    unpricedNote: '没有价格的请求未计入金额。请在模型设置中填写价格。',
+    unpricedNote: '没有价格的请求未计入合计（+）。在设置中填写价格后，之后的请求会计入。',
     estimatedNote: '~ 表示估算值：回复被中止，或服务器没有统计 token 数。',
     title: '费用',
     detail: '本会话的费用（美元）。点击查看详情',
