@@ -37,7 +37,7 @@ export class SessionContext {
   /** The model and tools of the next request. Logs a new system prompt if that model needs one. */
   async target(policy?: Policy): Promise<Target> {
     const { recorder } = this.options
-    const model = await this.options.model.open()
+    const model = await this.options.model.openWithFallback()
     await recorder.recordAll(await addSystemPrompt(recorder.log, model, this.options))
     return { model, tools: await this.#tools(model, policy) }
   }
