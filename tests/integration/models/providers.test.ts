@@ -294,7 +294,7 @@ test("an import takes the user's endpoint and key, shows no key, and never reads
   expect((await (await open()).run()).outcome).toBe('done')
 })
 
-test('a Claude Code set-up imports as it is, beside another address at the same origin', async () => {
+test('a Claude Code set-up imports as it is, once, and leaves the default as it is', async () => {
   const world = await makeWorld()
   const baseUrl = new URL(world.model.url).origin
   const env = {
@@ -309,13 +309,15 @@ test('a Claude Code set-up imports as it is, beside another address at the same 
   const { commands, open } = await startEngine({ ...world, variables: NO_MODEL })
   await commands['model.save']({ baseUrl: world.model.url, model: 'before' })
   const [offer] = await commands['model.findImports']({})
-  expect(await commands['model.import']({ id: offer!.id })).toMatchObject({ baseUrl, model: 'glm-5' })
+  await commands['model.import']({ id: offer!.id })
+  expect(await commands['model.import']({ id: offer!.id })).toMatchObject({ model: 'before' })
   const { providers } = await commands['provider.list']({})
   const overrides = { 'glm-5': { contextWindow: 1_000_000 } }
   expect(providers.map(({ options }) => options)).toEqual([
     {},
     { protocol: 'messages', opus: 'glm-5', small: 'glm-air', fallback: 'glm-air', overrides },
   ])
+  await commands['provider.setDefault']({ model: 'local-2::' })
   world.model.script({ text: 'Done.' })
   await (await open()).run()
   expect(world.model.requests).toMatchObject([{ path: '/v1/messages', model: 'glm-5' }])

@@ -61,17 +61,7 @@ export function modelCommands({
       const found = (await importable()).find(({ offer }) => offer.id === id)
       if (!found)
         throw new CommandError('bad-request', 'Those settings no longer hold an endpoint to import.')
-      const { baseUrl, model } = found.offer
-      // Another address at the same origin may have another protocol and key, so it stays as it is.
-      const saved = (await providers.list()).providers.findLast((one) => one.baseUrl === baseUrl)
-      const options = { ...saved?.options, ...found.options }
-      return models.save({
-        provider: saved?.name ?? null,
-        baseUrl,
-        model,
-        key: found.key || undefined,
-        options,
-      })
+      return models.import({ ...found.offer, key: found.key, options: found.options })
     },
   }
 }

@@ -6,6 +6,7 @@ import { type Override, overrideFor, parseWindowSuffix, resolveModel } from '#co
 import {
   chooseModel,
   type ChosenModel,
+  ENVIRONMENT_PROVIDER,
   findProvider,
   formatModelRef,
   isAlias,
@@ -18,7 +19,7 @@ import { type KnownModel, OpenedModels, type OpenedModelsOptions } from '../cata
 import { type Endpoint, parseOrigin } from './endpoint'
 import { ModelLists } from './model-lists'
 import { type Profile, Providers, type ProvidersOptions, type TypedEndpoint } from './providers'
-import { readContextWindow } from './variables'
+import { type NamedProfile, readContextWindow } from './variables'
 
 /** A session's choice, a model's name, or `null` for the default model. */
 export type WantedModel = ModelChoice | string | null
@@ -53,6 +54,23 @@ export class ModelProfiles {
   /** Saves a provider as the default one. */
   async save(input: CommandInput<'model.save'>): Promise<ModelStatus> {
     await this.providers.save({ ...input, makeDefault: true })
+    return this.status()
+  }
+
+  /** Adds a provider, or updates the one with this address and key. A default that works stays the default. */
+  async import({ baseUrl, model, key, options }: NamedProfile): Promise<ModelStatus> {
+    const { providers } = await this.providers.list()
+    const near = providers.filter((one) => one.baseUrl === baseUrl && one.name !== ENVIRONMENT_PROVIDER)
+    const keys = await Promise.all(near.map(async (one) => (await this.providers.withKey(one)).key.value))
+    const saved = near.find((_, at) => !key || !keys[at] || keys[at] === key)
+    await this.providers.save({
+      provider: saved?.name ?? null,
+      baseUrl,
+      model: model || saved?.model || '',
+      key: key || undefined,
+      options: { ...saved?.options, ...options },
+      makeDefault: !(await this.status()).ready,
+    })
     return this.status()
   }
 
