@@ -75,9 +75,9 @@ function assertDone({ result, said }) {
   assert.doesNotMatch(said, /cut the prompt|retry|trying again/i)
 }
 
-/** Text of about this many tokens, which Coppice takes for half as many. */
+/** Digits are a token each, so Coppice takes this text for far smaller than the server does. */
 function makeText(tokens) {
-  return 'the the 1234 '.repeat(tokens / 7)
+  return '1234567 '.repeat(tokens / 8)
 }
 
 const CHECKS = {
@@ -88,15 +88,16 @@ const CHECKS = {
     if (row.server.unload) assert.ok(run.log.includes(ROUTES[row.protocol]), 'Another route was used.')
   },
 
-  /** The user is told of a message that does not fit, and the session goes on. */
+  /** The server refuses or cuts a message. Coppice makes room or says why it cannot, and the session goes on. */
   async overflow(row) {
     const coppice = await setUp(row)
     assertDone(await coppice('Read hello.txt.'))
-    const { said } = await coppice(makeText(row.window * 1.2), '-c')
-    assert.match(said, row.cuts ? /cut the prompt|It was left out/ : /It was left out|^Done\./)
+    const { said, log } = await coppice(makeText(row.window * 1.1), '-c')
+    console.log('DEBUG', said.slice(0, 500), log.match(/.*(exceeds the|POST.*(chat|v1)).*/g))
+    assert.match(log, row.overflowLog, `The server saw no overflow.\n${said}`)
+    assert.match(said, row.cuts ? /cut the prompt/ : /It was left out|^Done\./)
     if (!row.cuts) assert.doesNotMatch(said, /cut the prompt/)
     assertDone(await coppice('Go on.', '-c'))
-    console.log('   ', said.slice(0, 400))
   },
 
   async image(row) {
@@ -151,6 +152,7 @@ try {
     protocol,
     isAutomatic: protocol === 'chat',
     window: 32_768,
+    overflowLog: /exceeds the available context size/,
   }))
   const ollamaRows = Object.keys(ROUTES).map((protocol) => ({
     name: `Ollama ${ollama.version}, ${protocol}`,
@@ -160,7 +162,9 @@ try {
     protocol,
     isAutomatic: protocol === 'ollama',
     // Its compatible protocols take no context size, and cannot refuse.
-    ...(protocol === 'ollama' ? { window: 32_768 } : { window: 4096, cuts: true }),
+    ...(protocol === 'ollama'
+      ? { window: 32_768, overflowLog: /\| 400 \|/ }
+      : { window: 4096, overflowLog: /truncating input/, cuts: true }),
   }))
   for (const row of [...llamaRows, ...ollamaRows])
     for (const [name, check] of Object.entries(CHECKS)) await report(`${row.name}: ${name}`, () => check(row))

@@ -57,7 +57,7 @@ export interface Model {
   reply(request: ModelRequest, listener: ReplyListener, signal: AbortSignal): Promise<Reply>
 }
 
-/** Another model takes over, so the request has to be built again for its window and tools. */
+/** Another model takes over, or a window has become known, so the request has to be built again. */
 export class ModelChanged extends Error {}
 
 export async function repeatIfModelChanges<Value>(work: () => Promise<Value>): Promise<Value> {

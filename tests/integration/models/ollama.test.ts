@@ -96,6 +96,18 @@ test('a refused prompt is compacted, and the context keeps its size', async () =
   expect(new Set(sizes())).toEqual(new Set([32_768]))
 })
 
+test('on a compatible protocol, the first request already fits the context that Ollama gives', async () => {
+  const { model, commands, open } = await startOllama()
+  const provider = { provider: null, name: 'local', baseUrl: model.url, model: 'test-model' }
+  await commands['provider.save']({ ...provider, options: { protocol: 'chat' } })
+  const session = await open()
+  await commands['session.setModel']({ ...session.at, model: 'local::test-model' })
+  model.script(DONE)
+  expect(await session.run()).toMatchObject({ outcome: 'done' })
+  expect(model.requests.map(({ path }) => path)).toEqual(['/v1/chat/completions'])
+  expect(model.bills[0]!.input).toBeLessThan(2000)
+})
+
 test('an error or an early end in the stream is tried again, and calls without ids stay apart', async () => {
   const { model, session } = await startOllama({ maximum: 32_768 })
   const lines = (...all: object[]) => ({ chunks: all.map((one) => Buffer.from(`${JSON.stringify(one)}\n`)) })

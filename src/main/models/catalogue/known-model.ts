@@ -3,8 +3,7 @@ import { TurnError } from '#contract/errors'
 import { effortSchema, type Reply, type Usage } from '#contract/messages'
 import { type ModelOptions, type Override, overrideFor, type ProtocolChoice } from '#contract/model-options'
 import { presetAt } from '#contract/providers'
-import type { ModelLimits, ModelRequest, ReplyListener } from '../../agent/model'
-import { tokensInRequest } from '../../agent/tokens'
+import { ModelChanged, type ModelLimits, type ModelRequest, type ReplyListener } from '../../agent/model'
 import { logged } from '../../system/log'
 import type { Secrets } from '../../system/secrets/secrets'
 import type { BlobStore } from '../../system/storage/blobs'
@@ -182,13 +181,11 @@ export class KnownModel extends RemoteModel {
     }
     const probe = this.facts.probe(signal)
     if (this.facts.protocol !== 'ollama') {
-      // On the other protocols Ollama cuts what does not fit, so the first request is refused here.
-      if (ollama.loadedWindow) return send()
+      // On the other protocols Ollama cuts what does not fit, so a step is built again once the size is known.
+      if (ollama.loadedWindow || !request.cacheKey) return send()
       await ollama.load(probe)
-      const contextWindow = ollama.loadedWindow ?? Infinity
-      if (tokensInRequest(request) <= contextWindow) return send()
-      const detail = `Ollama's context of ${contextWindow} tokens is too small for the request.`
-      throw new TurnError({ kind: 'overflow', detail, contextWindow })
+      if (ollama.loadedWindow) throw new ModelChanged()
+      return send()
     }
 
     const isUsersSize = this.#override.contextWindow !== undefined
