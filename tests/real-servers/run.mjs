@@ -88,16 +88,25 @@ const CHECKS = {
     if (row.server.unload) assert.ok(run.log.includes(ROUTES[row.protocol]), 'Another route was used.')
   },
 
-  /** The server refuses or cuts a message. Coppice makes room or says why it cannot, and the session goes on. */
+  /** The server refuses or cuts a message. Coppice says so, and the session goes on. */
   async overflow(row) {
     const coppice = await setUp(row)
     assertDone(await coppice('Read hello.txt.'))
     const { said, log } = await coppice(makeText(row.window * 1.1), '-c')
-    console.log('DEBUG', said.slice(0, 500), log.match(/.*(exceeds the|POST.*(chat|v1)).*/g))
     assert.match(log, row.overflowLog, `The server saw no overflow.\n${said}`)
-    assert.match(said, row.cuts ? /cut the prompt/ : /It was left out|^Done\./)
+    assert.match(said, row.cuts ? /cut the prompt/ : /It was left out/)
     if (!row.cuts) assert.doesNotMatch(said, /cut the prompt/)
     assertDone(await coppice('Go on.', '-c'))
+  },
+
+  /** Each message fits, but not both. */
+  async 'overflow, then compaction'(row) {
+    const coppice = await setUp(row)
+    assertDone(await coppice('the '.repeat(row.window * 0.35)))
+    const { result, said, log } = await coppice(makeText(row.window * (row.cuts ? 0.3 : 0.52)), '-c')
+    assert.equal(result, 'Done.', said)
+    assert.match(said, /Summarised|Cleared/)
+    if (!row.cuts) assert.match(log, row.overflowLog, `The server saw no overflow.\n${said}`)
   },
 
   async image(row) {

@@ -10,6 +10,7 @@ import { png } from '../../support/pictures'
 import { strictServer } from '../../support/remote-model'
 
 const DONE: Step = { text: 'Done.' }
+const REFUSAL: Step = { status: 400, body: { error: 'the input length exceeds the context length' } }
 const read = (file: string): Step => ({ reasoning: 'Hm.', calls: [call('Read', { file_path: file })] })
 
 /** A session on an Ollama server that only `OPENAI_BASE_URL` names, on a port that tells nothing. */
@@ -88,12 +89,19 @@ test('a model that neither sees nor thinks is sent no image and no level, and th
 
 test('a refused prompt is compacted, and the context keeps its size', async () => {
   const { model, session, sizes } = await startOllama({ maximum: 32_768 })
-  const refusal = { status: 400, body: { error: 'the input length exceeds the context length' } }
-  model.script(read('a.txt'), DONE, refusal, DONE, DONE)
+  model.script(read('a.txt'), DONE, REFUSAL, DONE, DONE)
   await session.run()
   expect(await session.run()).toMatchObject({ outcome: 'done' })
   expect([...session.entries('summary'), ...session.entries('cleared')]).not.toEqual([])
   expect(new Set(sizes())).toEqual(new Set([32_768]))
+})
+
+test('a message that is refused for its own size is left out, and the session goes on', async () => {
+  const { model, session } = await startOllama({ maximum: 32_768 })
+  model.script(DONE, REFUSAL, DONE)
+  await session.run()
+  expect((await session.run('1234567 '.repeat(4500))).failure?.detail).toContain('It was left out')
+  expect(await session.run()).toMatchObject({ outcome: 'done' })
 })
 
 test('on a compatible protocol, the first request already fits the context that Ollama gives', async () => {

@@ -15,7 +15,7 @@ const LEAST_ROOM = 2000
 /** An overflow error that names no size cannot shrink the window to where nothing works. */
 const LEAST_GUESSED_WINDOW = 8000
 /** A server that counts only part of the prompt must not make the context look empty. */
-const SCALES = { least: 0.6, most: 2.5 }
+const SCALES = { least: 0.6, most: 2.5, densest: 4 }
 
 export interface CompactionSettings {
   isAutomatic: boolean
@@ -79,6 +79,19 @@ export function measure(path: readonly Entry[], tools: readonly ToolDefinition[]
   )
   const fixed = (tokensInRequest({ ...request, messages: [] }) + sum(facts)) * scale
   return { request, used: Math.ceil(used), fixed: Math.ceil(fixed), scale }
+}
+
+/** Digits or base64 take far more tokens than the rest. What a refused request had beyond its earlier part shows that. */
+export function scaleOfNewest(
+  path: readonly Entry[],
+  tools: readonly ToolDefinition[],
+  now: Measure,
+  newest: readonly { opener: Entry; tokens: number }[],
+): number {
+  const start = path.findLastIndex(({ id }) => id === newest[0]?.opener.id)
+  if (!path.slice(start).some(readCount)) return now.scale
+  const added = now.used - measure(path.slice(0, start), tools).used
+  return Math.max(now.scale, Math.min(SCALES.densest, added / sum(newest.map(({ tokens }) => tokens))))
 }
 
 /** `entries` is the whole log: a rewind does not make the model larger. */

@@ -9,6 +9,7 @@ import {
   type Measure,
   measure,
   outputCap,
+  scaleOfNewest,
   conversationLimit,
   findWindow,
 } from './budget'
@@ -172,9 +173,11 @@ export class Compactor {
       .flatMap(({ opener }) => (opener.type === 'user' ? { opener, tokens: tokensInEntry(opener) } : []))
     const [largest] = largestFirst(messages)
     const room = ceiling - now.fixed
-    if (!largest || room < window / 10 || totalTokens(messages) * now.scale <= room) return
+    if (!largest || room < window / 10) return
+    const scale = scaleOfNewest(this.options.log.path, target.tools, now, messages)
+    if (totalTokens(messages) * scale <= room) return
     await this.#clear(target, [{ id: largest.opener.id }])
-    throw messageTooLarge(largest.opener, largest.tokens * now.scale, window, room)
+    throw messageTooLarge(largest.opener, largest.tokens * scale, window, room)
   }
 
   async #shrink(target: Target, now: Measure, budget: Budget): Promise<void> {

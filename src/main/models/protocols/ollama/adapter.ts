@@ -59,7 +59,11 @@ export const ollamaAdapter: ProtocolAdapter<OllamaQuirks> = {
       const { kind, message, details } = error
       // Ollama sends this as a server error, but waiting does not help.
       if (OUT_OF_MEMORY.test(message)) throw new RequestError('rejected', message, details)
-      if (kind === 'overflow') details.contextWindow ??= limits.contextWindow ?? undefined
+      if (kind === 'overflow' && limits.contextWindow) {
+        // The refusal may name no size. Then the prompt had at least as many tokens as the context.
+        details.contextWindow ??= limits.contextWindow
+        details.promptTokens ??= details.contextWindow
+      }
       throw error
     }
   },
