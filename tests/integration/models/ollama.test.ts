@@ -36,6 +36,14 @@ test.each(['test-model', 'hf.co/someone/model:Q4_K_M'])(
   },
 )
 
+test('an address without /v1 works too', async () => {
+  const model = await strictServer({ ollama: {} })
+  const variables = { OPENAI_BASE_URL: model.url.replace('/v1', '') }
+  const { open } = await startEngine({ home: scratchFolder(), root: scratchFolder(), model, variables })
+  model.script(DONE)
+  expect(await (await open()).run()).toMatchObject({ outcome: 'done' })
+})
+
 test.each<[string, OllamaOptions, string, number[]]>([
   ['the most that the model takes', { maximum: 40_960 }, '', [40_960]],
   ['the larger one of its Modelfile', { modelfile: 100_000 }, '', [100_000]],

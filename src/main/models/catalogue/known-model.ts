@@ -115,22 +115,24 @@ class FactFinder {
 
   /** Only the first of the requests that meet a slow answer waits for it. */
   async #askServer(): Promise<void> {
+    const isFirst = this.#listAskedAt === -Infinity
     const answered = this.#readServer().finally(() => (this.#asking = undefined))
     await Promise.race([answered, sleep(WAIT_MS, undefined, { ref: false })])
     // Without its facts, a request to Ollama would get the smallest context.
-    if (this.serverKind === 'ollama') await answered
+    if (isFirst && this.serverKind === 'ollama') await answered
   }
 
   async #readServer(): Promise<void> {
     const endpoint = this.endpoint
     if (PROVIDERS_WITHOUT_FACTS.has(presetAt(endpoint.baseUrl)?.id ?? '')) return
     const probe = this.probe(AbortSignal.timeout(GIVE_UP_MS))
-    if (!this.#list && Date.now() - this.#listAskedAt > ASK_AGAIN_MS) {
+    const asksForList = !this.#list && Date.now() - this.#listAskedAt > ASK_AGAIN_MS
+    if (asksForList) {
       this.#listAskedAt = Date.now()
       this.#list = await fetchModelList(probe)
     }
     const kind = this.serverKind
-    if (kind ? kind === 'ollama' : mayBeOllama(endpoint.baseUrl, this.#list)) {
+    if (kind ? kind === 'ollama' : asksForList && mayBeOllama(endpoint.baseUrl, this.#list)) {
       this.ollama ??= await OllamaModel.find(probe, this.model)
       await this.ollama?.refresh(probe)
     }

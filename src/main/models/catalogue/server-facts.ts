@@ -2,7 +2,7 @@ import { z } from 'zod'
 import { parseJson } from '#contract/json'
 import { MIN_CONTEXT_WINDOW, type Override } from '#contract/model-options'
 import { presetAt } from '#contract/providers'
-import { type Endpoint, providerAt } from '../profiles/endpoint'
+import { type Endpoint, isLocalHost, providerAt } from '../profiles/endpoint'
 import { maybe, maybeText, modelListSchema } from '../protocols/lenient'
 
 export interface ModelFacts extends Override {
@@ -97,7 +97,8 @@ export function detectServerKind(baseUrl: string, list: readonly Listed[]): Serv
 /** Ollama names the uploader as the owner of a model from elsewhere, but gives every id a tag. It has no list at its root. */
 export function mayBeOllama(baseUrl: string, list: readonly Listed[] | undefined): boolean {
   if (list) return list.length > 0 && list.every(({ id, owned_by }) => owned_by && id?.includes(':'))
-  return /^\/(api)?$/.test(new URL(baseUrl).pathname) && !presetAt(baseUrl)
+  const { hostname, pathname } = new URL(baseUrl)
+  return isLocalHost(hostname) && /^\/(api)?$/.test(pathname)
 }
 
 export function readListedFacts(list: readonly Listed[], model: string): ModelFacts {
