@@ -18,8 +18,8 @@ export const COMMAND_ERROR_TEXT = {
   'bad-endpoint':
     'That is not a usable endpoint. Enter a full http or https address, such as https://api.openai.com/v1.',
   'bad-provider-name':
-    'A provider cannot be called “{{detail}}”. Choose a name that no other provider has or had, of up to 40 letters, digits, dots and hyphens.',
-  'provider-missing': 'No saved provider is called “{{detail}}”. Add it in Settings, or choose another.',
+    'That name cannot be used. Choose one that no other provider has or had, of up to 40 letters, digits, dots and hyphens.',
+  'provider-missing': 'No saved provider has that name. Add it in Settings, or choose another.',
   'bad-key': 'That key has characters that a key cannot have. Copy it again, without spaces or line breaks.',
   'nothing-to-restore': 'There is nothing to restore. It may have been undone already.',
   'file-changed': 'This file changed in the meantime. Look at it again, then try once more.',

@@ -29,7 +29,11 @@ function installation(saved: Record<string, string> = {}) {
     delete: async (account: string) => void keys.delete(account),
   }
   function start(environment: NodeJS.ProcessEnv = {}, send?: typeof fetch) {
-    const parts = { secrets: new Secrets(), blobs: new BlobStore(folder), onSetAside: expect.fail }
+    const parts = {
+      secrets: new Secrets(),
+      blobs: new BlobStore(folder),
+      onSetAside: (aside: string) => expect.fail(aside),
+    }
     const models = new ModelProfiles({ ...parts, file, keychain, environment, fetch: send })
     onTestFinished(() => models.close())
     return models
@@ -120,7 +124,7 @@ test('providers at one origin keep their own keys through changes, and a key nev
 
 test('a silent or failing provider holds up no other list, and lists are cached', async () => {
   let isUp = true
-  let endSilence = (_: Response) => {}
+  let endSilence!: (response: Response) => void
   const silence = new Promise<Response>((resolve) => (endSilence = resolve))
   const send = vi.fn<typeof fetch>(async (url) => {
     if (new Request(url).url.includes('silent')) return silence

@@ -74,8 +74,8 @@ export const problemsZh: Translated<typeof problemsEn> = {
     'message-too-long': '消息太长。请把内容存成文件，再用 @ 引用。',
     'bad-endpoint': '接口地址无效。请填写完整的 http 或 https 地址，例如 https://api.openai.com/v1。',
     'bad-provider-name':
-      '服务商不能命名为“{{detail}}”。请使用其他服务商未用过的名称，最多 40 个字符，可包含文字、数字、点和连字符。',
-    'provider-missing': '没有名为“{{detail}}”的已保存服务商。请在设置中添加，或选择其他服务商。',
+      '不能使用这个名称。请使用其他服务商未用过的名称，最多 40 个字符，可包含文字、数字、点和连字符。',
+    'provider-missing': '没有使用这个名称的已保存服务商。请在设置中添加，或选择其他服务商。',
     'bad-key': '密钥中含有无效字符。请重新复制，不要带空格或换行。',
     'nothing-to-restore': '没有可撤销的内容，可能已经撤销过了。',
     'file-changed': '此文件刚刚又被修改。请重新查看后再试。',
