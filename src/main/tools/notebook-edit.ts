@@ -8,7 +8,7 @@ import type { Tool } from './pipeline/tool'
 const MAX_LISTED_IDS = 50
 
 export const NOTEBOOK_ADVICE =
-  'To change a cell, use CallTool with the name NotebookEdit and the input {notebook_path, cell_id, new_source, ' +
+  'To change a cell, use CallTool with the name NotebookEdit and as input the JSON text of {notebook_path, cell_id, new_source, ' +
   'cell_type?: "code" or "markdown", edit_mode?: "replace", "insert" (after cell_id) or "delete"}.'
 
 const input = z.object({

@@ -80,6 +80,11 @@ export function toolSearchTool(
  */
 const callInput = z.object({ name: z.string(), input: z.string().optional() })
 
+/** A call for the model to copy. It has the declared form, since some servers check calls against the schema. */
+export function exampleCall(name: string, inner: object): string {
+  return `${CALL_TOOL} ${JSON.stringify({ name, input: JSON.stringify(inner) })}`
+}
+
 /**
  * Many servers allow only declared names, so deferred tools are reached through this one. The pipeline
  * looks through it to the inner call, and gets here only when that call cannot be read or is `CallTool` again.

@@ -11,6 +11,7 @@ import { contextEntry } from '../../agent/prompt'
 import { endsOnQuestion } from '../../history/prose-question'
 import { latest } from '../../history/queries'
 import { sha256 } from '../../system/storage/blobs'
+import { exampleCall } from '../../tools/tool-search'
 import { describeNewResults, listCommands } from '../context/checks'
 import type { SessionBase, SessionProject, SessionServices } from '../dependencies'
 import type { Runner } from '../runner'
@@ -20,8 +21,7 @@ import { hasChangedFiles, listWork } from './work'
 const SENT_BACK_ONCE =
   'Fix the cause, run the check again, and finish. If a failure is not from your change, or you cannot fix it, tell the user so. Do not say that the checks pass while they fail.'
 
-const BASELINE_HINT =
-  'To learn whether a check failed before your changes, use CallTool {"name":"CheckBaseline","input":{"command":"…"}}, never git stash.'
+const BASELINE_HINT = `To learn whether a check failed before your changes, use ${exampleCall('CheckBaseline', { command: '…' })}, never git stash.`
 /** A question after these words is an offer of more work, which the task does not wait for. */
 const SAYS_DONE = /\b(pass(es|ed|ing)?|fixed|done|implemented|completed?|finished)\b|通过|完成|修复|修好/i
 const SAYS_FAILED = /\b(fail|error|broken)|失败|报错/i

@@ -5,6 +5,7 @@ import type { Job } from '../../workspace/jobs/job'
 import type { Jobs } from '../../workspace/jobs/jobs'
 import { REPLACEMENT } from '../../workspace/text/text'
 import type { ToolOutput } from '../pipeline/tool'
+import { exampleCall } from '../tool-search'
 
 export const MAX_WAIT_MS = 600_000
 
@@ -98,9 +99,9 @@ export async function jobResult(job: Job, jobs: Jobs): Promise<ToolOutput> {
 
 /** The job tools are deferred, so the model has not seen their schemas. */
 export function jobCalls({ id }: Job): string {
-  const call = (name: string): string => `CallTool ${JSON.stringify({ name, input: { task_id: id } })}`
+  const call = (name: string): string => exampleCall(name, { task_id: id })
   return [
-    `Read new output: ${call('TaskOutput')} (add "block":true to the input to wait for it to finish)`,
+    `Read new output: ${call('TaskOutput')} (set block to true in the input to wait for it to finish)`,
     `Stop it: ${call('TaskStop')}`,
   ].join('\n')
 }

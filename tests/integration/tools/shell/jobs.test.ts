@@ -57,7 +57,7 @@ describe('background jobs', () => {
     const { background, jobs, onChange, taskStop } = shellTools({ files: { 'server.cjs': SERVER } })
     const { text, jobId, details } = await background('node server.cjs')
     expect(details).toEqual({ kind: 'command', ended: 'background', exitCode: null, jobId })
-    expect(text).toContain(`CallTool {"name":"TaskOutput","input":{"task_id":"${jobId}"}}`)
+    expect(text).toContain(String.raw`CallTool {"name":"TaskOutput","input":"{\"task_id\":\"${jobId}\"}"}`)
     expect(jobs.list()).toMatchObject([{ id: jobId, command: 'node server.cjs', status: 'running' }])
     expect(onChange).toHaveBeenCalledTimes(1)
 
