@@ -35,7 +35,7 @@ export function faultsIn(body: ChatBody): string[] {
     ...toolFaults(body),
     ...familyFaults(body),
     ...body.messages.flatMap((message, index) =>
-      messageFaults(message, index).map((fault) => `messages[${index}] ${fault}`),
+      messageFaults(message, index, body.model).map((fault) => `messages[${index}] ${fault}`),
     ),
     ...pairingFaults(body.messages),
   ]
@@ -78,7 +78,11 @@ function familyFaults({ model, tools = [], messages }: ChatBody): string[] {
   return ids.flatMap(({ id }) => (/^[a-zA-Z0-9]{9}$/.test(id) ? [] : `call id ${id} must have a length of 9`))
 }
 
-function messageFaults({ role, content, tool_calls: calls }: WireMessage, index: number): string[] {
+function messageFaults(
+  { role, content, tool_calls: calls }: WireMessage,
+  index: number,
+  model: string,
+): string[] {
   const faults: string[] = []
   if (!['system', 'user', 'assistant', 'tool'].includes(role)) faults.push(`has the role "${role}"`)
   if (role === 'system' && index > 0) faults.push('is a second or late system message')
@@ -86,10 +90,11 @@ function messageFaults({ role, content, tool_calls: calls }: WireMessage, index:
 
   if (Array.isArray(content)) {
     if (content.length === 0) faults.push('is empty')
-    if (role === 'assistant') faults.push('has assistant text that is not a plain string')
+    if (role === 'assistant' && !/mistral/.test(model))
+      faults.push('has assistant text that is not a plain string')
     for (const part of content) {
       if (part.type === 'text' && !part.text?.trim()) faults.push('has an empty text part')
-      if (part.type !== 'text' && role !== 'user') faults.push(`has an image in a ${role} message`)
+      if (part.type === 'image_url' && role !== 'user') faults.push(`has an image in a ${role} message`)
     }
   } else if (!content?.trim() && !calls?.length) faults.push('is empty')
 

@@ -110,7 +110,8 @@ const ROWS = FAMILIES.map(([name, family]) => ({ name: new RegExp(`(?<![a-z\\d])
 
 /** Empty for a model of no known family. */
 export function findFamily(model: string): Family {
-  const id = model.toLowerCase()
+  // An open model that was distilled from a closed one often has that one's name after its own.
+  const id = model.toLowerCase().replace(/(claude|gemini|gpt-?\d).*distill.*/, '')
   return ROWS.find(({ name }) => name.test(id))?.family ?? {}
 }
 

@@ -2,7 +2,8 @@ import type { Effort, Reply } from '#contract/messages'
 import type { ProtocolName } from '#contract/model-options'
 import type { ModelLimits, ModelRequest, ReplyListener } from '../../agent/model'
 import type { BlobStore } from '../../system/storage/blobs'
-import type { EffortMap } from '../families'
+import { type EffortMap, findFamily } from '../families'
+import { providerAt } from '../profiles/endpoint'
 import type { Connection } from '../request/exchange'
 import type { RequestError } from '../request/request-error'
 
@@ -60,6 +61,16 @@ export interface ProtocolAdapter<Own extends Quirks = Quirks> {
 export function effortFor({ effort, tools }: ModelRequest, { efforts }: Quirks): Effort | undefined {
   const replacement = effort || tools.length > 0 ? efforts?.[effort ?? 'auto'] : undefined
   return replacement === undefined ? effort : (replacement ?? undefined)
+}
+
+/** Only for OpenAI's models, since other servers may refuse the field. A deployment at Azure can have any name. */
+export function cacheKeyFor(
+  { cacheKey }: ModelRequest,
+  { connection, model, quirks }: RequestTarget,
+): string | undefined {
+  const takesKey =
+    ['openai', 'azure'].includes(providerAt(connection.endpoint.baseUrl)) || findFamily(model).cache === 'key'
+  return takesKey && !quirks.noCacheKey ? cacheKey : undefined
 }
 
 /** Whether the server has no such route, rather than no such model or file. */

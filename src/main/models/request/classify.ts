@@ -9,8 +9,15 @@ const QUOTA_CODES = [
   'billing_error',
   'Arrearage',
   'AllocationQuota.FreeTierOnly',
+  'enforced_spend_limit_reached',
+  'contract_spend_limit_reached',
+  'linked_organization_spend_limit_reached',
   '1113',
+  '1304',
   '1308',
+  '1309',
+  '1310',
+  '1311',
 ]
 const RATE_LIMIT_CODES = ['rate_limit_exceeded', 'rate_limit_error', '1302']
 const OVERFLOW_CODES = ['context_length_exceeded', 'exceed_context_size_error', 'request_too_large', '1261']
@@ -19,10 +26,12 @@ const NOT_FOUND_CODES = ['model_not_found', 'not_found_error']
 
 // The word "quota" proves nothing: Gemini uses it for limits that last a minute.
 const QUOTA_WORDS =
-  /insufficient (balance|credits)|credit balance is too low|(free|hour|week|month) allocated quota exceeded/i
+  /insufficient (balance|credits)|credit balance is too low|(free|hour|week|month) allocated quota exceeded|reached your specified.{0,20} usage limits/i
 /** Limits that soon pass, but come with the code for an empty account: Qwen's for a minute, and OpenRouter's for parallel requests. */
 const PASSING_LIMIT_WORDS = /allocated quota exceeded|error-code#token-limit|in-flight requests/i
 const LONGEST_PASSING_LIMIT_MS = 120_000
+/** The server could not read a call that the model wrote, or found it against the schema. Groq has a code for that. */
+export const BAD_CALL = /tool_use_failed|error parsing tool call|failed to parse (tool call|input at pos)/i
 const AUTH_WORDS = /api key not valid|pass a valid api key|(incorrect|invalid) api.key/i
 
 export function classifyHttpError(status: number, headers: Headers, body: string): RequestError {
@@ -66,6 +75,8 @@ function createError(status: number, error: ServerError, detail: string, afterMs
 
 function classify(status: number, { message, codes }: ServerError): TurnFailure['kind'] {
   const has = (wanted: string[]): boolean => codes.some((code) => wanted.includes(code))
+  // First, since the message quotes the model, whose words could be taken for any other cause.
+  if (BAD_CALL.test([message, ...codes].join('\n'))) return 'incomplete'
   if (QUOTA_WORDS.test(message)) return 'quota'
   if (status === 402 || has(QUOTA_CODES)) {
     const endsSoon = (readNamedWait(message) ?? Infinity) <= LONGEST_PASSING_LIMIT_MS
@@ -191,7 +202,8 @@ function readServerError(body: unknown): ServerError {
     } else if (Array.isArray(value)) {
       for (const item of value) visit(item, depth + 1)
     } else if (isRecord(value)) {
-      for (const code of [value.code, value.type, value.status]) {
+      const detailed = isRecord(value.details) ? value.details.error_code : undefined
+      for (const code of [value.code, value.type, value.status, detailed]) {
         if (typeof code === 'string' || typeof code === 'number') codes.push(String(code))
       }
       if (typeof value.param === 'string') params.push(value.param)

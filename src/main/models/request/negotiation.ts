@@ -90,10 +90,12 @@ export class Negotiation {
           protocol = suggested
           continue
         }
+        // A name such as `kimi-k2-thinking` says nothing of what was refused.
+        const refusal = server.model.includes('-') ? error.text.replaceAll(server.model, '') : error.text
         const change =
           isRefusal &&
-          (adapter.adapt(error.text, tools.request, quirks, server.model) ??
-            adaptShared(quirks, error.text, tools.request))
+          (adapter.adapt(refusal, tools.request, quirks, server.model) ??
+            adaptShared(quirks, refusal, tools.request))
         if (!change) {
           if (switchedBy && error.kind !== 'not-found') this.protocol = protocol
           throw error
@@ -134,7 +136,8 @@ const NEXT_LEVELS: EffortMap = { max: 'xhigh', xhigh: 'high', minimal: 'low' }
 /** A refused level never becomes `none`, which would turn reasoning off without the user's choice. */
 function adaptEffort(quirks: Quirks, refusal: string, request: ModelRequest): Change {
   const sent = effortFor(request, quirks)
-  const names = /reasoning.effort|\breasoning['"`]|^reasoning$|not support (thinking|reasoning)/im
+  const names =
+    /reasoning.?effort|\breasoning['"`]|^reasoning$|not support (thinking|reasoning)|thinking.level|only works in thinking mode|reasoning is mandatory/im
   if (!sent || !names.test(refusal)) return null
   const replacement = sent === 'none' && /\b(none|low)\b/.test(refusal) ? 'low' : (NEXT_LEVELS[sent] ?? null)
   return { efforts: { ...quirks.efforts, [request.effort ?? 'auto']: replacement } }

@@ -1,4 +1,5 @@
 import { isOutage, TurnError } from '#contract/errors'
+import { BAD_CALL } from './classify'
 import { RequestError } from './request-error'
 
 /** Each list holds the waits before the second attempt, the third and so on, in milliseconds. */
@@ -26,8 +27,12 @@ export const RETRY_DELAYS: RetryDelays = {
 const DEFAULT_OUTAGE_MS = 1800_000
 /** After the lists, each wait is a share of the outage so far, so work continues soon after a short outage. */
 const BACK_OFF = { share: 0.2, least: 2000, most: 15_000 }
-/** One request that is larger than a whole minute's allowance. It comes as a rate limit, but never passes. */
-const OVER_ALLOWANCE = /request too large/i
+/**
+ * These come as rate limits or server errors, but waiting does not end them: a request over a whole minute's
+ * allowance, a plan without the model, a day's limit, a model that cannot be loaded, a template that refuses.
+ */
+const LASTING =
+  /request too large|\blimit: 0\b|free-models-per-day|(unable to load|error loading) model|jinja exception|failed to parse grammar/i
 
 type Schedule = Exclude<keyof RetryDelays, 'longestWait'>
 
@@ -66,7 +71,7 @@ export class Retries {
     const { afterMs } = error.details
     const listed = (this.delays[schedule] ?? this.delays.transient)[this.#used[schedule]++]
     const quick = listed === undefined ? null : (afterMs ?? listed)
-    if (this.outageMs === 0 || OVER_ALLOWANCE.test(error.message))
+    if (this.outageMs === 0 || LASTING.test(error.message) || BAD_CALL.test(error.text))
       return quick !== null && quick <= this.delays.longestWait ? quick : null
 
     const { elapsedMs } = this

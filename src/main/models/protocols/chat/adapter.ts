@@ -3,7 +3,7 @@ import type { ModelRequest } from '../../../agent/model'
 import { findFamily } from '../../families'
 import { providerAt } from '../../profiles/endpoint'
 import { listOpenAiModels, streamOpenAi } from '../openai-client'
-import { lacksRoute, matchQuirk, type ProtocolAdapter, type RequestTarget } from '../protocol'
+import { cacheKeyFor, lacksRoute, matchQuirk, type ProtocolAdapter, type RequestTarget } from '../protocol'
 import { readStream } from '../read-stream'
 import { makeWellFormed } from '../wire-format'
 import { addCacheMarks, type ChatQuirks, wireMessages } from './messages'
@@ -61,7 +61,6 @@ async function buildBody(request: ModelRequest, target: RequestTarget<ChatQuirks
   const isExtended = tools.length > 0 || request.messages.length > 1
   // Gateways pass the marks on. Anthropic's own compatible address has no cache.
   const marksCache = cache === 'marks' && provider !== 'anthropic' && isExtended && !quirks.noCacheMarks
-  const takesKey = (isOpenAi || cache === 'key') && !quirks.noCacheKey
   const functions = tools.map(({ name, description, parameters }) => ({
     type: 'function' as const,
     function: { name, description, parameters },
@@ -71,7 +70,7 @@ async function buildBody(request: ModelRequest, target: RequestTarget<ChatQuirks
     messages: marksCache ? addCacheMarks(messages) : messages,
     ...(functions.length > 0 && { tools: functions }),
     ...thinkingFields(request, target),
-    ...(takesKey && { prompt_cache_key: request.cacheKey }),
+    prompt_cache_key: cacheKeyFor(request, target),
     ...(maxOutputTokens && !quirks.noCap ? { [capField]: maxOutputTokens } : {}),
     stream: true,
     ...(!quirks.noStreamOptions && { stream_options: { include_usage: true } }),

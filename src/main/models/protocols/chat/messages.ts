@@ -95,14 +95,24 @@ function assistantMessage(reply: Reply, ids: WireIds, target: Target): WireMessa
     reasoning_details: details,
     extra_content: opaque?.extra_content,
   }
-  const thought = cameAs === 'content' && isSameModel ? `<think>${reply.reasoning}</think>\n\n` : ''
-  const content = thought + reply.text
   return {
     role: 'assistant',
-    content: content.trim() ? content : null,
+    content: assistantContent(reply, isSameModel ? cameAs : undefined),
     ...providerFields,
     ...(calls.length > 0 && { tool_calls: calls }),
   }
+}
+
+function assistantContent(
+  { text, reasoning, model }: Reply,
+  cameAs: unknown,
+): OpenAI.ChatCompletionAssistantMessageParam['content'] {
+  if (cameAs === 'content') return `<think>${reasoning}</think>\n\n${text}`
+  if (cameAs !== 'parts' || findFamily(model).maker !== 'mistral') return text.trim() ? text : null
+  // Mistral's own form, which the SDK's type lacks. Other servers take only a string here.
+  const parts: object[] = [{ type: 'thinking', thinking: [textPart(reasoning)] }]
+  if (text.trim()) parts.push(textPart(text))
+  return parts as OpenAI.ChatCompletionContentPartText[]
 }
 
 /** Text alone goes as a plain string, which is all that some servers take. */

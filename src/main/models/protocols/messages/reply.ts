@@ -8,14 +8,9 @@ import type { Answer, Delta } from '../protocol'
 import { TextAssembler } from '../text-assembler'
 import { isThinking, type StoredBlock } from './messages'
 
-const COUNTS = [
-  'input_tokens',
-  'output_tokens',
-  'cache_read_input_tokens',
-  'cache_creation_input_tokens',
-  // What OpenRouter charged, in US dollars.
-  'cost',
-] as const
+const INPUT_COUNTS = ['input_tokens', 'cache_read_input_tokens', 'cache_creation_input_tokens'] as const
+/** `cost` is what OpenRouter charged, in US dollars. */
+const COUNTS = [...INPUT_COUNTS, 'output_tokens', 'cost'] as const
 type Counts = Partial<Record<(typeof COUNTS)[number], number>>
 const usageSchema = maybe(z.record(z.string(), maybe(z.number().nonnegative())))
 
@@ -97,11 +92,11 @@ export class MessageAssembler {
   add(payload: unknown): void {
     const { type, index, content_block: start, delta, message, usage, error } = eventSchema.parse(payload)
     if (type === 'error' || error) throw classifyEmbeddedError(payload)
-    // Counts are totals so far. Some servers send zeros at one end of the stream.
-    for (const name of COUNTS) {
-      const count = usage?.[name] || message?.usage?.[name]
-      if (count) this.#counts[name] = count
-    }
+    // Counts are totals so far. Some servers send zeros at one end, or tell only at the end what was cached.
+    const given = { ...message?.usage, ...usage }
+    const countsInput = INPUT_COUNTS.some((name) => given[name])
+    for (const name of COUNTS)
+      if (given[name] || (given[name] === 0 && countsInput)) this.#counts[name] = given[name]
     if (type === 'content_block_start' && start) this.#write(this.#open(index, start), start)
     else if (type === 'content_block_delta' && delta) this.#write(this.#findOrOpen(index, delta), delta)
     else if (type === 'message_stop') this.#stopReason ||= 'end_turn'

@@ -37,7 +37,9 @@ export function thinkingFields({ request, quirks, claude, messages, maxTokens }:
     return { thinking: { type: 'adaptive', ...(!quirks.noDisplay && { display: 'summarized' }) }, ...level }
   }
   if (!effort) return {}
-  const budget = Math.min(BUDGETS[effort] ?? LARGEST_BUDGET, Math.floor(maxTokens * 0.75))
+  let budget = BUDGETS[effort] ?? LARGEST_BUDGET
+  // The cap falls with each step as the window fills, and every change of the budget loses the cache.
+  while (budget > maxTokens * 0.75) budget = Math.floor(budget / 2)
   const canThink = budget >= LEAST_BUDGET && !beganWithoutThinking(messages)
   return { ...(canThink && { thinking: { type: 'enabled', budget_tokens: budget } }), ...level }
 }

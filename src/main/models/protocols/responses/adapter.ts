@@ -3,7 +3,7 @@ import type { ModelRequest } from '../../../agent/model'
 import { isAzureDeployment, parseOrigin, providerAt } from '../../profiles/endpoint'
 import type { Connection } from '../../request/exchange'
 import { listOpenAiModels, streamOpenAi } from '../openai-client'
-import { effortFor, matchQuirk, type ProtocolAdapter, type RequestTarget } from '../protocol'
+import { cacheKeyFor, effortFor, matchQuirk, type ProtocolAdapter, type RequestTarget } from '../protocol'
 import { makeWellFormed } from '../wire-format'
 import { inputItems, readReasoningItems, type ResponsesQuirks } from './messages'
 import { ResponseAssembler } from './reply'
@@ -75,7 +75,7 @@ async function buildBody(request: ModelRequest, target: RequestTarget<ResponsesQ
     ...(effort && { reasoning: { effort, ...(summarises && { summary: 'auto' }) } }),
     ...(cap && !quirks.noCap ? { max_output_tokens: Math.max(cap, LEAST_OUTPUT_TOKENS) } : {}),
     ...(!quirks.noInclude && { include: ['reasoning.encrypted_content'] }),
-    ...(!quirks.noCacheKey && { prompt_cache_key: request.cacheKey }),
+    prompt_cache_key: cacheKeyFor(request, target),
     store: false,
     stream: true,
   })
