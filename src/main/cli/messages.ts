@@ -13,6 +13,10 @@ const FAILURES: Record<TurnFailure['kind'], [cause: string, next: string]> = {
     'No model is set up',
     'Set OPENAI_BASE_URL, OPENAI_API_KEY and OPENAI_MODEL (or the ANTHROPIC_ ones), or set one up in the window.',
   ],
+  'no-provider': [
+    'The model’s provider is missing',
+    'Choose another with --model PROVIDER::MODEL, or add it in the window’s settings.',
+  ],
   auth: [
     'The API key was not accepted',
     'Correct OPENAI_API_KEY, the ANTHROPIC_ key, or the key in the window’s settings.',

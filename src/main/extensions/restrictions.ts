@@ -27,9 +27,15 @@ const GRANTING_FIELDS = new Map<string, TrustItem['kind']>([
   ['permissionMode', 'mode'],
   ['hooks', 'hook'],
   ['mcpServers', 'server'],
+  ['model', 'provider'],
 ])
 
 const STRICT_MODES = new Set<unknown>(['default', 'manual', 'plan', 'dontAsk'])
+
+function grantsNothing(kind: TrustItem['kind'], value: unknown): boolean {
+  if (kind === 'provider') return !toText(value).includes('::')
+  return kind === 'mode' && STRICT_MODES.has(value)
+}
 
 interface Trusted {
   definitions: Definition[]
@@ -48,7 +54,7 @@ export function filterTrusted(all: readonly Definition[], checkouts: Checkouts, 
     const shown = shownPath(isInside(root, file) ? root : origin, file)
     const fields = { ...definition.fields }
     for (const [name, kind] of scope === 'project' ? GRANTING_FIELDS : []) {
-      if (!fields[name] || (kind === 'mode' && STRICT_MODES.has(fields[name]))) continue
+      if (!fields[name] || grantsNothing(kind, fields[name])) continue
       const id = sha256(JSON.stringify([shown, name, fields[name]]))
       const item = { id, kind, file: shown, text: sanitizeForDisplay(toText(fields[name])) }
       if (!trusted.items.some((other) => other.id === id)) trusted.items.push(item)

@@ -1,5 +1,7 @@
+import type { Entry } from '#contract/entries'
 import { CommandError, TurnError } from '#contract/errors'
 import type { Effort } from '#contract/messages'
+import type { Provider } from '#contract/model-commands'
 import { MODEL_ALIASES } from '#contract/model-options'
 import { chooseModel, type ModelChoice } from '#contract/model-refs'
 import { findWindow, maxResultTokens } from '../agent/compaction/budget'
@@ -23,11 +25,19 @@ interface SessionModelOptions extends BillingOptions {
   activeSkills: ActiveSkills
 }
 
+interface OwnProvider {
+  provider: Provider | undefined
+  /** The user's latest choice of a model at that time. */
+  pick: Entry | undefined
+}
+
 /** Which model a session uses, with what effort, and how large the model's window is. */
 export class SessionModel {
   readonly #fallback: Fallback
   #window: number | null = null
   #scale = 1
+  /** As of the last request. */
+  #asked: OwnProvider | undefined
 
   constructor(private readonly options: SessionModelOptions) {
     this.#fallback = new Fallback((body) => options.recorder.record(body))
@@ -68,9 +78,23 @@ export class SessionModel {
     return this.options.services.models.name(this.#choice)
   }
 
-  /** The session's own provider, whichever model a skill, an alias or a fallback has brought in. */
-  async findProvider(): Promise<string | undefined> {
-    return (await this.options.services.models.find({ ...this.#choice, model: '' })).name || undefined
+  /**
+   * For a reply's entry: the session's own provider, whichever model a skill, an alias or a fallback has brought in.
+   * The default may have changed since the request. Only a model that the user has picked meanwhile counts.
+   */
+  async describeProvider(): Promise<{ sessionProvider?: string; sessionProviderId?: string }> {
+    const asked = this.#asked
+    const { provider } =
+      asked && asked.pick === latest(this.options.recorder.log.path, 'model')
+        ? asked
+        : await this.#findOwnProvider()
+    return { sessionProvider: provider?.name, sessionProviderId: provider?.id }
+  }
+
+  async #findOwnProvider(): Promise<OwnProvider> {
+    const { recorder, services } = this.options
+    const pick = latest(recorder.log.path, 'model')
+    return { pick, provider: (await services.models.find({ ...this.#choice, model: '' })).provider }
   }
 
   /** Opens the active skill's model, or else the session's. During an outage it is their fallback. */
@@ -82,6 +106,7 @@ export class SessionModel {
   /** For the next request. Its reply throws `ModelChanged` when a fallback has to take over. */
   async openWithFallback(): Promise<Model> {
     const { services, project } = this.options
+    this.#asked = await this.#findOwnProvider()
     const first = await services.models.name(this.#wanted)
     const others = await services.models.findFallbacks(this.#wanted, project.options.fallbackModel)
     return this.#fallback.choose([first, ...others.filter((name) => name !== first)], async (name) => {

@@ -136,7 +136,7 @@ async function work(turn: TurnParts, opening: Opening, limits: TurnLimits): Prom
     async record(reply) {
       // The checkpoint is taken while the model thinks, and has to be complete before any call runs.
       await recorder.recordAll((await checkpoint)?.splice(0) ?? [])
-      await recorder.record({ type: 'assistant', ...reply, sessionProvider: await model.findProvider() })
+      await recorder.record({ type: 'assistant', ...reply, ...(await model.describeProvider()) })
     },
     advise: (text) => recorder.record(contextEntry('advice', text)),
     shouldContinue: (reply, hasActed) => shouldContinue(turn, reply, hasActed, signal),

@@ -85,7 +85,11 @@ export const entryBodySchema = z.discriminatedUnion('type', [
     leftOut: z.array(z.string()).optional(),
   }),
   /** `sessionProvider` keeps the session with its provider when the default changes. */
-  replySchema.extend({ type: z.literal('assistant'), sessionProvider: z.string().optional() }),
+  replySchema.extend({
+    type: z.literal('assistant'),
+    sessionProvider: z.string().optional(),
+    sessionProviderId: z.string().optional(),
+  }),
   z.object({
     type: z.literal('approval'),
     callId: z.string(),

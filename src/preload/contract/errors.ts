@@ -4,6 +4,7 @@ import { z } from 'zod'
 export const failureSchema = z.object({
   kind: z.enum([
     'no-model',
+    'no-provider',
     'auth',
     'quota',
     'rate-limit',

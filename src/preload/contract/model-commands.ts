@@ -8,6 +8,8 @@ export type ModelList = { ok: true; models: string[] } | { ok: false; failure: T
 
 /** A provider as clients may see it. It never holds the key. */
 export interface Provider {
+  /** Tells it from a removed provider that had the same name. */
+  id: string
   /** The short name in `NAME::MODEL`. */
   name: string
   formerNames: string[]

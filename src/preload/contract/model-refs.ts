@@ -59,6 +59,8 @@ export function suggestProviderName(
 export interface ModelChoice {
   /** `null` until the user names a provider or the first reply comes. */
   provider: string | null
+  /** Known from the first reply after the provider was chosen. */
+  providerId?: string
   /** An id or an alias. Empty for the provider's main model. */
   model: string
   /** Of the latest reply. It finds the provider of a session that names none. */
@@ -76,10 +78,14 @@ export function chooseModel(choice: ModelChoice, ref: string): ModelChoice {
 export function advanceModelChoice(choice: ModelChoice, entry: Entry): ModelChoice {
   if (entry.type === 'model') return chooseModel(choice, entry.model)
   if (entry.type !== 'assistant') return choice
-  const provider = entry.sessionProvider ?? choice.provider
-  return provider === choice.provider && entry.host === choice.host
+  const {
+    host,
+    sessionProvider: provider = choice.provider,
+    sessionProviderId: providerId = choice.providerId,
+  } = entry
+  return provider === choice.provider && providerId === choice.providerId && host === choice.host
     ? choice
-    : { ...choice, provider, host: entry.host }
+    : { ...choice, provider, providerId, host }
 }
 
 export interface ChosenModel {
@@ -97,18 +103,23 @@ export function resolveChoice(
   { providers, defaultProvider }: ProviderList,
 ): ChosenModel {
   const usual = providers.find(({ name }) => name === defaultProvider)
-  const named = choice.provider === null ? undefined : findProvider(providers, choice.provider)
+  const hasAnswered = (one?: Provider): boolean => URL.parse(one?.baseUrl ?? '')?.host === choice.host
+  const namesake = choice.provider === null ? undefined : findProvider(providers, choice.provider)
+  // A new provider may have the name of a removed one. It takes that one's sessions only at the same host.
+  const isSame = !choice.providerId || choice.providerId === namesake?.id || hasAnswered(namesake)
+  const named = isSame ? namesake : undefined
   // The environment changes from run to run, so its absence is no removal.
   if (!named && choice.provider !== null && choice.provider.toLowerCase() !== ENVIRONMENT_PROVIDER)
     return { provider: undefined, name: choice.provider, model: choice.model }
-  const answered = [usual, ...providers].find((one) => one && URL.parse(one.baseUrl)?.host === choice.host)
+  const answered = [usual, ...providers].find(hasAnswered)
   const provider = named ?? (usual?.name === ENVIRONMENT_PROVIDER ? usual : (answered ?? usual))
   if (!provider) return { provider, name: '', model: choice.model }
 
   const { name, options } = provider
-  const found = parseModelRef(resolveModel(choice.model, provider.model, options))
-  if (found.provider === null) return { provider, name, model: found.model }
-  // The user has pointed an alias at another provider.
+  const id = resolveModel(choice.model, provider.model, options)
+  const found = parseModelRef(id)
+  // Only the user's own settings can lead on to another provider, through an alias.
+  if (found.provider === null || id === stripWindowSuffix(choice.model)) return { provider, name, model: id }
   const other = findProvider(providers, found.provider)
   const model = other ? resolveModel(found.model, other.model, other.options) : found.model
   return { provider: other, name: other?.name ?? found.provider, model }

@@ -123,7 +123,7 @@ export interface SettingsProblem {
 export interface TrustItem {
   /** A hash of the item's whole content. */
   id: string
-  kind: 'allow' | 'folder' | 'mode' | 'sandbox' | 'env' | 'hook' | 'server' | 'check' | 'setting'
+  kind: 'allow' | 'folder' | 'mode' | 'sandbox' | 'env' | 'hook' | 'server' | 'check' | 'provider' | 'setting'
   /** Relative to the project. */
   file: string
   /** One line for the user. It never holds a secret. */

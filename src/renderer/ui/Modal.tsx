@@ -1,7 +1,7 @@
 import './modal.css'
 import { X } from 'lucide-react'
 import { Dialog } from 'radix-ui'
-import { createContext, type ReactNode, use, useState } from 'react'
+import { createContext, type ReactNode, use, useRef, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { Button, IconButton } from './Button'
 
@@ -21,6 +21,15 @@ export function Modal({ title, bare = false, onClose, children }: ModalProps): R
   const moveFocus = use(FocusFallback)
   const [opener] = useState(document.activeElement)
 
+  const content = useRef<HTMLDivElement>(null)
+  const [isAsking, setAsking] = useState(false)
+
+  /** A form marks itself while it holds text that is not saved. */
+  function dismiss(): void {
+    if (content.current?.querySelector('[data-edited="true"]')) setAsking(true)
+    else onClose()
+  }
+
   function restoreFocus(event: Event): void {
     event.preventDefault()
     // Whatever the dialog led to may have taken the focus already.
@@ -30,10 +39,11 @@ export function Modal({ title, bare = false, onClose, children }: ModalProps): R
   }
 
   return (
-    <Dialog.Root open onOpenChange={onClose}>
+    <Dialog.Root open onOpenChange={dismiss}>
       <Dialog.Portal>
         <Dialog.Overlay className="modal-backdrop" />
         <Dialog.Content
+          ref={content}
           className={bare ? 'modal modal-bare' : 'modal'}
           aria-describedby={undefined}
           onCloseAutoFocus={restoreFocus}
@@ -41,7 +51,15 @@ export function Modal({ title, bare = false, onClose, children }: ModalProps): R
           <Dialog.Title className={bare ? 'visually-hidden' : 'modal-title'}>{title}</Dialog.Title>
           {children}
           {!bare && (
-            <IconButton className="modal-close" icon={X} label={t('common.close')} onClick={onClose} />
+            <IconButton className="modal-close" icon={X} label={t('common.close')} onClick={dismiss} />
+          )}
+          {isAsking && (
+            <Confirmation
+              title={t('common.unsaved')}
+              action={t('common.discard')}
+              onConfirm={onClose}
+              onClose={() => setAsking(false)}
+            />
           )}
         </Dialog.Content>
       </Dialog.Portal>
@@ -56,7 +74,7 @@ interface ConfirmationProps {
   onConfirm: () => void
   /** Called after either answer. */
   onClose: () => void
-  children: ReactNode
+  children?: ReactNode
 }
 
 /** Asks before something is lost. Cancel comes first, so it has the focus. */

@@ -122,6 +122,17 @@ test('providers at one origin keep their own keys through changes, and a key nev
   await expect(providers.remove('deepseek')).rejects.toMatchObject({ code: 'provider-missing' })
 })
 
+test.each([
+  ['an import without a model', {}],
+  ['a variable that cannot be used', { OPENAI_BASE_URL: 'not an address', OPENAI_MODEL: 'm' }],
+])('a new provider takes the place of a default that is not ready: %s', async (_, variables) => {
+  const models = installation().start(variables)
+  await models.providers.save({ provider: null, baseUrl: 'https://relay.example', model: '' })
+  await models.providers.save({ provider: null, baseUrl: 'https://models.example/v1', model: 'large' })
+  await models.providers.save({ provider: null, baseUrl: 'https://later.example/v1', model: 'other' })
+  expect(await models.status()).toMatchObject({ ready: true, model: 'large' })
+})
+
 test('a silent or failing provider holds up no other list, and lists are cached', async () => {
   let isUp = true
   let endSilence!: (response: Response) => void

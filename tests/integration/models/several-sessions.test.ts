@@ -6,6 +6,7 @@ import { startCoppice } from '../../support/command-line'
 import { environmentOf, KEY, makeWorld, startEngine } from '../../support/engine'
 import { call, lastResult, type ModelServer, type Step } from '../../support/model-server'
 import { strictServer } from '../../support/remote-model'
+import { writeFiles } from '../../support/scratch'
 
 const NO_MODEL = { OPENAI_BASE_URL: '', OPENAI_API_KEY: '', OPENAI_MODEL: '' }
 const OTHER_KEY = 'sk-other-9876543210'
@@ -29,6 +30,7 @@ async function twoProviders(
   const world = { ...(await makeWorld(setUp.files)), variables: NO_MODEL }
   const [a, b] = [world.model, await strictServer({ key: OTHER_KEY })]
   const started = await startEngine(world, setUp.flags)
+  if (setUp.flags?.trust === false) await started.commands['project.trust']({ root: world.root, items: [] })
   const save = started.commands['provider.save']
   await save({ name: 'a', baseUrl: a.url, key: KEY, model: 'a-main', options: setUp.a })
   const options: ModelOptions = { protocol: 'messages', ...setUp.b }
@@ -62,6 +64,46 @@ test('a session keeps its provider when the default changes, and is told when th
   await commands['session.setModel']({ ...session.at, model: 'b::b-other' })
   await session.run()
   expect(asked(b)).toEqual(['b-new', 'b-other'])
+})
+
+test("a new provider with a removed one's name gets its sessions only at the same host", async () => {
+  const { a, b, commands, session } = await twoProviders()
+  a.script(DONE, DONE)
+  await session.run()
+  await commands['provider.remove']({ provider: 'a' })
+  await commands['provider.save']({ name: 'a', baseUrl: b.url, key: OTHER_KEY, model: 'other' })
+  expect([(await session.run()).failure?.kind, b.requests]).toEqual(['no-provider', []])
+  await commands['provider.save']({ provider: 'a', baseUrl: a.url, key: KEY, model: 'again' })
+  await session.run()
+  expect(asked(a)).toEqual(['a-main', 'again'])
+})
+
+test('a change of the default during the first request leaves the session where it is, but a pick moves it', async () => {
+  const { a, b, commands, session } = await twoProviders()
+  a.script(
+    () => commands['provider.setDefault']({ model: 'b::' }).then(() => DONE),
+    () => commands['session.setModel']({ ...session.at, model: 'picked' }).then(() => DONE),
+  )
+  b.script(DONE)
+  for (let turn = 0; turn < 3; turn++) await session.run()
+  expect([asked(a), asked(b)]).toEqual([['a-main', 'a-main'], ['picked']])
+})
+
+test("the agent cannot reach another provider by putting its own provider's name in front", async () => {
+  const { a, b, session } = await twoProviders()
+  a.script(delegate({ model: 'a::b::x' }), DONE, DONE)
+  await session.run()
+  expect([asked(a), asked(b)]).toEqual([['a-main', 'b::x', 'a-main'], []])
+})
+
+test("a project's definition names a provider only once the user has trusted that", async () => {
+  const { a, b, commands, session } = await twoProviders({ flags: { trust: false } })
+  const { root } = session.at
+  writeFiles(root, agent('far', 'b::special'))
+  a.script(delegate({ subagent_type: 'far' }), DONE, DONE)
+  await session.run()
+  expect([asked(a), asked(b)]).toEqual([['a-main', 'a-main', 'a-main'], []])
+  expect((await commands['permissions.view'](session.at)).untrusted).toMatchObject([{ text: 'b::special' }])
 })
 
 test("subagents and aliases stay with the session's provider, unless a definition names another", async () => {

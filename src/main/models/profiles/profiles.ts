@@ -12,6 +12,7 @@ import {
   isAlias,
   type ModelChoice,
   NO_MODEL_CHOICE,
+  parseModelRef,
   qualifyModel,
   resolveChoice,
 } from '#contract/model-refs'
@@ -112,7 +113,8 @@ export class ModelProfiles {
   async name(wanted: WantedModel): Promise<string> {
     const list = await this.providers.list()
     const { name, model } = resolveChoice(toChoice(wanted), list)
-    return !name || name === list.defaultProvider ? model : formatModelRef(name, model)
+    const isPlain = !isAlias(model) && parseModelRef(model).provider === null
+    return !name || (name === list.defaultProvider && isPlain) ? model : formatModelRef(name, model)
   }
 
   /** This model's endpoint, with its key. */
@@ -193,9 +195,12 @@ export class ModelProfiles {
   async #profile({ provider, name }: ChosenModel): Promise<Profile> {
     if (provider) return this.providers.withKey(provider)
     if (!name) return NO_PROFILE
-    const others = (await this.providers.list()).providers.map((one) => one.name).join(', ') || 'none'
-    const detail = `There is no provider called "${name}". Add it in Settings, or choose a model of another one. The providers are: ${others}.`
-    return { ...NO_PROFILE, problem: { kind: 'no-model', detail } }
+    const { providers } = await this.providers.list()
+    const cause = findProvider(providers, name)
+      ? `This session's provider "${name}" was removed, and another one has its name now.`
+      : `There is no provider called "${name}".`
+    const detail = `${cause} The providers are: ${providers.map((one) => one.name).join(', ') || 'none'}.`
+    return { ...NO_PROFILE, problem: { kind: 'no-provider', detail } }
   }
 
   async #listCached(profile: Profile, refresh: boolean): ReturnType<ModelLists['get']> {

@@ -135,12 +135,18 @@ export class Providers {
         options: input.options ?? before?.options,
         favourites: before?.favourites ?? [],
       }
-      const { defaultProvider } = this.#describe(stored)
+      const { defaultProvider, providers: listed } = this.#describe(stored)
+      const usual = findProvider(listed, defaultProvider ?? '')
       const replacesEnvironment =
         input.provider === undefined ||
         input.provider === ENVIRONMENT_PROVIDER ||
         (defaultProvider === ENVIRONMENT_PROVIDER && !this.#environment.isComplete)
-      const isDefault = input.makeDefault || defaultProvider === (before?.name ?? input.provider)
+      // A default that cannot be used gives way, or the welcome would never end.
+      const isDefault =
+        input.makeDefault ||
+        !usual?.baseUrl ||
+        !usual.model ||
+        defaultProvider === (before?.name ?? input.provider)
       if (replacesEnvironment) this.#environmentIs = 'replaced'
       else if (isDefault) this.#demoteEnvironment()
       return ({ active, providers }) => ({
@@ -219,17 +225,18 @@ export class Providers {
 
   #describe(stored: StoredProviders): ProviderList {
     const providers = stored.providers.map((saved): Provider => {
-      const { name, formerNames, baseUrl, options = {}, favourites, keySource } = saved
+      const { id, name, formerNames, baseUrl, options = {}, favourites, keySource } = saved
       const model = (this.#takesEnvironment(stored, saved) && this.#environment.model) || saved.model
       const key =
         this.#borrowedKey(stored, saved)?.source ?? this.#keys.peek(keychainAccount(saved), keySource)
-      return { name, formerNames, baseUrl, model, key, options, favourites }
+      return { id, name, formerNames, baseUrl, model, key, options, favourites }
     })
     const { baseUrl, model, options, isComplete } = this.#environment
     const isDefault = this.#isEnvironmentDefault(stored)
     if (isDefault || (isComplete && this.#environmentIs === 'listed')) {
       const saved = baseUrl ? findByAddress(stored, baseUrl)?.options : undefined
       providers.unshift({
+        id: ENVIRONMENT_PROVIDER,
         name: ENVIRONMENT_PROVIDER,
         formerNames: [],
         baseUrl,

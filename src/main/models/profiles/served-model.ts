@@ -22,9 +22,10 @@ export async function findServedModel(
   signal: AbortSignal,
 ): Promise<string | undefined> {
   if (!named || named === 'inherit') return undefined
+  const { name, provider, model: own } = await models.find(session)
+  if (!provider) return undefined
   if (parseModelRef(named).provider !== null || !CLAUDE_ID.test(named))
     return models.name(chooseModel(session, named))
-  const { name, provider, model: own } = await models.find(session)
   const id = stripWindowSuffix(named)
 
   const listing = id === own ? Promise.resolve([id]) : models.listBeside(session)
@@ -35,7 +36,7 @@ export async function findServedModel(
     ids.includes(id) || (ids.length === 0 && CLAUDE_ID.test(own))
       ? id
       : (ids.findLast((one) => stripDate(one) === stripDate(id)) ??
-        MODEL_ALIASES.find((alias) => provider?.options[alias] && id.toLowerCase().includes(alias)))
+        MODEL_ALIASES.find((alias) => provider.options[alias] && id.toLowerCase().includes(alias)))
   return served && models.name(formatModelRef(name, served))
 }
 

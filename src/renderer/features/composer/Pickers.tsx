@@ -85,9 +85,10 @@ export function ModelPicker({ session }: { session: SessionRef }): ReactNode {
   const isOpen = useModelPicker() === session.sessionId
   useEffect(() => () => showModelPicker(null), [session.sessionId])
   const status = useApp((state) => state.model)
-  const { ref: current, model, name: provider, provider: found } = useSessionModel()
+  const { ref, model, name: provider, provider: found } = useSessionModel()
   const hasSeveral = useProviders(({ providers }) => providers.length > 1)
   const isRemoved = provider !== '' && !found
+  const current = isRemoved ? '' : ref
   const effort = useConversation(({ transcript }) => transcript.effort)
   const isAnswered = useIsAnswered(session)
   // Until then the session's own model is not known.

@@ -27,6 +27,7 @@ const KINDS: TrustItem['kind'][] = [
   'sandbox',
   'allow',
   'folder',
+  'provider',
   'env',
   'setting',
 ]

@@ -140,7 +140,9 @@ interface AddProviderProps {
 export function AddProvider({ leave, onLeave, onAdded }: AddProviderProps): ReactNode {
   const { t } = useTranslation()
   // The variables may give an address and a key, and no model.
-  const unfinished = useProviders(({ providers }) => providers.find(({ model }) => !model))
+  const unfinished = useProviders(({ providers }) =>
+    providers.find(({ baseUrl, model }) => baseUrl && !model),
+  )
   const [chosen, setChosen] = useState<{ address: string } | { provider: Provider } | null>(null)
 
   function onSaved(provider: Provider): void {

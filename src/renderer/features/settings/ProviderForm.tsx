@@ -121,6 +121,8 @@ export function ProviderForm({ provider, address = '', onSaved, children }: Prov
   const [saving, setSaving] = useState(false)
   const [refused, setRefused] = useState<Refused>()
   const form = useRef<HTMLFormElement>(null)
+  const typed = JSON.stringify([name, baseUrl, key, model, options])
+  const [untouched] = useState(typed)
 
   // A saved key belongs to its host.
   const keySource = provider && parseHost(baseUrl) === parseHost(provider.baseUrl) ? provider.key : 'none'
@@ -164,7 +166,7 @@ export function ProviderForm({ provider, address = '', onSaved, children }: Prov
   }
 
   return (
-    <Form ref={form} className="form" onSubmit={save}>
+    <Form ref={form} className="form" data-edited={typed !== untouched} onSubmit={save}>
       <div className="field">
         <div className="address-row">
           <div className="field">

@@ -6,6 +6,7 @@ import type { TurnFailure } from '#contract/errors'
 import { isGoalOpen } from '#contract/goal-state'
 import { isWorking, useConversation } from '../../state/session/conversation'
 import { continueTurn } from '../../state/session/turns'
+import { showModelPicker } from '../../state/session/user-commands'
 import { focusComposer, openOverlay } from '../../state/core/view'
 import { Button } from '../../ui/Button'
 import { Output } from '../../ui/Output'
@@ -15,6 +16,7 @@ const FIXED_IN_SETTINGS = new Set<TurnFailure['kind']>([
   'auth',
   'not-found',
   'no-model',
+  'no-provider',
   'unreachable',
   'not-a-model',
   'quota',
@@ -60,6 +62,9 @@ export function TurnEnd({ id, session, row: { outcome, failure } }: RowProps<'en
             >
               {t('end.continue')}
             </Button>
+            {failure?.kind === 'no-provider' && (
+              <Button onClick={() => showModelPicker(session.sessionId)}>{t('model.choose')}</Button>
+            )}
             {failure && FIXED_IN_SETTINGS.has(failure.kind) && (
               <Button onClick={() => openOverlay({ kind: 'settings' })}>{t('end.modelSettings')}</Button>
             )}

@@ -37,6 +37,8 @@ export const en = {
   common: {
     cancel: 'Cancel',
     close: 'Close',
+    discard: 'Discard',
+    unsaved: 'Discard your unsaved changes?',
     dismiss: 'Dismiss',
     done: 'Done',
     later: 'Later',

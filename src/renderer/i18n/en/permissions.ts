@@ -250,6 +250,7 @@ export const permissionsEn = {
       hook: 'Hooks, which run commands',
       server: 'MCP and language servers',
       check: 'Checks, which Coppice runs without asking',
+      provider: 'Models at a named provider, which gets the work',
       setting: 'Other settings',
     } satisfies Record<TrustItem['kind'], string>,
     accept: 'Trust',

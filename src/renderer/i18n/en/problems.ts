@@ -33,6 +33,10 @@ export const problemsEn = {
   },
   outage: { until: 'Coppice keeps trying until {{time}}. The work continues when the endpoint answers.' },
   failure: {
+    'no-provider': {
+      title: 'The model’s provider is missing',
+      next: 'Choose another model, or add the provider in the settings, then continue.',
+    },
     'no-model': {
       title: 'No model is set up',
       next: 'Enter an endpoint and a model in the settings, then continue.',

@@ -236,6 +236,7 @@ export const permissionsZh: Translated<typeof permissionsEn> = {
       hook: '钩子（会运行命令）',
       server: 'MCP 服务器和语言服务器',
       check: '检查（Coppice 会直接运行，不再询问）',
+      provider: '指定服务商的模型（工作内容会发给它）',
       setting: '其他设置',
     },
     accept: '信任',

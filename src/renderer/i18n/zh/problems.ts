@@ -28,6 +28,7 @@ export const problemsZh: Translated<typeof problemsEn> = {
   },
   outage: { until: 'Coppice 会持续重试到 {{time}}，接口恢复后自动继续。' },
   failure: {
+    'no-provider': { title: '找不到此模型的服务商', next: '请另选模型，或在设置中添加该服务商，然后继续。' },
     'no-model': { title: '尚未配置模型', next: '请在设置中填写接口地址和模型，然后继续。' },
     auth: { title: '服务器不接受此 API 密钥', next: '请在设置中填写有效的密钥，然后继续。' },
     quota: { title: '账户余额或额度已用完', next: '请向服务商充值，或改用其他接口，然后继续。' },
