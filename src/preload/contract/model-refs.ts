@@ -108,8 +108,9 @@ export function resolveChoice(
   // A new provider may have the name of a removed one. It takes that one's sessions only at the same host.
   const isSame = !choice.providerId || choice.providerId === namesake?.id || hasAnswered(namesake)
   const named = isSame ? namesake : undefined
-  // The environment changes from run to run, so its absence is no removal.
-  if (!named && choice.provider !== null && choice.provider.toLowerCase() !== ENVIRONMENT_PROVIDER)
+  // The environment changes from run to run, so its absence is no removal for a session that it has answered.
+  const outlastsEnvironment = choice.provider === ENVIRONMENT_PROVIDER && choice.host !== null
+  if (!named && choice.provider !== null && !outlastsEnvironment)
     return { provider: undefined, name: choice.provider, model: choice.model }
   const answered = [usual, ...providers].find(hasAnswered)
   const provider = named ?? (usual?.name === ENVIRONMENT_PROVIDER ? usual : (answered ?? usual))

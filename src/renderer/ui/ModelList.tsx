@@ -89,7 +89,9 @@ export function ModelList({ providers, lists, current, onPick, onFavourite }: Mo
       value={mark + choice.ref}
       onSelect={() => onPick(choice.ref)}
     >
-      <code className="truncate">{choice.model}</code>
+      <code className="truncate" title={choice.model}>
+        {choice.model}
+      </code>
       {choice.ref === current && <Check size={14} aria-hidden />}
       {mark && providers.length > 1 && <span className="menu-aside truncate">{choice.provider.name}</span>}
       {canBeFavourite(choice) && (

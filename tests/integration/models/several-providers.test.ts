@@ -133,6 +133,15 @@ test.each([
   expect(await models.status()).toMatchObject({ ready: true, model: 'large' })
 })
 
+test('env:: without its variables is an error, and a fallback at the default provider names it', async () => {
+  const models = installation().start()
+  await models.providers.save({ provider: null, baseUrl: 'https://usual.example/v1', model: 'm' })
+  await models.providers.save({ provider: null, baseUrl: 'https://other.example/v1', model: 'm' })
+  expect((await failureFrom(models.open('env::m'))).kind).toBe('no-provider')
+  expect(await models.name({ provider: 'env', model: '', host: 'other.example' })).toBe('other::m')
+  expect(await models.findFallbacks('other::', 'usual::')).toEqual(['usual::m'])
+})
+
 test('a silent or failing provider holds up no other list, and lists are cached', async () => {
   let isUp = true
   let endSilence!: (response: Response) => void

@@ -147,7 +147,12 @@ export class ModelProfiles {
     const { name, provider } = await this.find(wanted)
     const named = (flag ?? provider?.options.fallback ?? '').split(',').filter((one) => one.trim())
     const refs = named.map((one) => qualifyModel(name, one.trim() === 'default' ? '' : one))
-    return [...new Set(await Promise.all(refs.map((ref) => this.name(ref))))]
+    const names = refs.map(async (ref) => {
+      const found = await this.find(ref)
+      // The user has to see that the conversation goes to another provider, even the default one.
+      return found.name === name ? this.name(ref) : formatModelRef(found.name, found.model)
+    })
+    return [...new Set(await Promise.all(names))]
   }
 
   /** For side requests: the small model if one is set, and else the session's. */
@@ -179,7 +184,10 @@ export class ModelProfiles {
     const problem = findProblem(profile)
     if (problem) throw new TurnError(problem)
     if (!named)
-      throw new TurnError({ kind: 'no-model', detail: `No model is chosen for ${profile.baseUrl}.` })
+      throw new TurnError({
+        kind: 'no-model',
+        detail: `No model is chosen for ${profile.baseUrl}. Name one in Settings, with --model, or in OPENAI_MODEL or ANTHROPIC_MODEL.`,
+      })
     // Claude Code's settings often say only `sonnet` or `opus`.
     const listed = isAlias(named) ? (await this.#listCached(profile, false)).models : []
     const id = listed.includes(named) ? named : (findNewestClaude(listed, named) ?? named)

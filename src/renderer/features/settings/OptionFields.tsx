@@ -1,4 +1,4 @@
-import { type ComponentProps, type ReactNode, useId } from 'react'
+import { type ComponentProps, type ReactNode, useId, useRef, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import {
   MIN_CONTEXT_WINDOW,
@@ -15,7 +15,7 @@ import { Select } from '../../ui/Form'
 const PRICES = ['inputPrice', 'cachedPrice', 'writtenPrice', 'outputPrice'] as const
 
 interface OptionFieldsProps {
-  /** The model that the overrides are for. */
+  /** The provider's main model. */
   model: string
   /** The server's models, where they have been listed. */
   listed: string[]
@@ -39,11 +39,16 @@ function numberIn({ value, valueAsNumber }: HTMLInputElement): number | undefine
 }
 
 function OverrideFields({
-  model,
+  model: main,
+  listed,
   options,
   onChange,
-}: Omit<OptionFieldsProps, 'listed' | 'ofOthers'>): ReactNode {
+}: Omit<OptionFieldsProps, 'ofOthers'>): ReactNode {
   const { t } = useTranslation()
+  const [picked, setPicked] = useState<string>()
+  const fields = useRef<HTMLFieldSetElement>(null)
+  const model = picked ?? main
+  const models = [...new Set([main, model, ...Object.keys(options.overrides ?? {}), ...listed])]
   const override = overrideFor(options, model)
 
   function change(part: Override): void {
@@ -53,8 +58,17 @@ function OverrideFields({
   }
 
   return (
-    <fieldset className="option-group">
-      <legend className="truncate">{t('modelOptions.overrides', { model })}</legend>
+    <fieldset ref={fields} className="option-group">
+      <legend>{t('modelOptions.overrides')}</legend>
+      <Select
+        label={t('modelOptions.overridden')}
+        value={model}
+        options={models.map((id) => [id, id])}
+        onChange={(id) => {
+          // A price without its partner would be out of sight when the form is saved.
+          if (fields.current?.form?.reportValidity()) setPicked(id)
+        }}
+      />
       <div className="option-row">
         <Field
           label={t('modelOptions.contextWindow')}
@@ -153,7 +167,7 @@ export function OptionFields({ model, listed, ofOthers, options, onChange }: Opt
         <legend>{t('modelOptions.roles')}</legend>
         <div className="option-row">
           {modelField('small', t('modelOptions.small'), t('modelOptions.sessionModel'))}
-          {modelField('judge', t('modelOptions.judge'), t('modelOptions.auto'))}
+          {modelField('judge', t('modelOptions.judge'), t('modelOptions.sessionModel'))}
         </div>
         <div className="option-row">
           {modelField('summary', t('modelOptions.summary'), t('modelOptions.sessionModel'))}
@@ -167,7 +181,7 @@ export function OptionFields({ model, listed, ofOthers, options, onChange }: Opt
           {MODEL_ALIASES.map((alias) => modelField(alias, alias, t('modelOptions.mainModel')))}
         </div>
       </fieldset>
-      {model && <OverrideFields model={model} options={options} onChange={onChange} />}
+      {model && <OverrideFields model={model} listed={listed} options={options} onChange={onChange} />}
       <datalist id={listId}>
         {[...listed, ...ofOthers].map((name) => (
           <option key={name}>{name}</option>

@@ -136,6 +136,7 @@ export function ProviderForm({ provider, address = '', onSaved, children }: Prov
   const profile = { ...endpoint, model: model.trim() }
   const hasAddress = endpoint.baseUrl !== '' && !baseUrl.includes(ADDRESS_BLANK)
   const isComplete = hasAddress && profile.model !== ''
+  const lacksOnlyModel = hasAddress && !model && keySource !== 'none' && keySource !== 'lost'
   const test = useConnectionTest(profile)
   const usualName = ownName ?? suggestProviderName(baseUrl, providers)
   const listed = listing !== 'loading' && listing?.ok && listing.value.ok ? listing.value.models : undefined
@@ -198,7 +199,7 @@ export function ProviderForm({ provider, address = '', onSaved, children }: Prov
           className="input"
           type="password"
           aria-describedby={`${id}-key-note`}
-          autoFocus={hasAddress}
+          autoFocus={hasAddress && !lacksOnlyModel}
           placeholder={keySource !== 'none' && keySource !== 'lost' ? t('model.keepKey') : undefined}
           value={key}
           onChange={(event) => setKey(event.target.value)}
@@ -208,7 +209,7 @@ export function ProviderForm({ provider, address = '', onSaved, children }: Prov
       <div className="field">
         <label htmlFor={`${id}-model`}>{t('model.name')}</label>
         <div className="field-row">
-          <TextInput id={`${id}-model`} value={model} onChange={setModel} />
+          <TextInput id={`${id}-model`} autoFocus={lacksOnlyModel} value={model} onChange={setModel} />
           <Button disabled={!hasAddress || listing === 'loading'} onClick={() => void list()}>
             {t('model.list')}
           </Button>
@@ -232,7 +233,7 @@ export function ProviderForm({ provider, address = '', onSaved, children }: Prov
       </div>
       <CheckResults lines={test.lines} />
       <InlineRefusal refusal={refused} />
-      <div className="actions actions-end">
+      <div className="actions actions-end provider-actions">
         <Button
           className="first-action"
           disabled={!isComplete}

@@ -30,7 +30,8 @@ function Row({ provider, onOpen }: { provider: Provider; onOpen: (dialog: Dialog
         {key === 'memory' && <p className="field-hint">{t('model.notStored')}</p>}
         {(key === 'lost' || failure?.kind === 'auth') && <p className="needs-you">{t('model.keyAgain')}</p>}
       </div>
-      {!isDefault && isSaved && (
+      {!model && <Button onClick={() => onOpen({ kind: 'edit', provider })}>{t('model.choose')}</Button>}
+      {model && !isDefault && isSaved && (
         <Button variant="quiet" onClick={makeDefault}>
           {t('providers.makeDefault')}
         </Button>

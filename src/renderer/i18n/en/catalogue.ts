@@ -134,8 +134,8 @@ export const en = {
       environment: 'The key in use comes from an environment variable.',
       keychain: 'The key is stored in your system keychain.',
       memory:
-        'No keychain is available, so the key stays in memory and lasts until you quit. To keep it, install or unlock one (such as GNOME Keyring or KWallet) and save it again, or set OPENAI_API_KEY.',
-      lost: 'The key could not be restored, because there is no keychain or it is locked. Enter it again. To keep it next time, install or unlock one, or set OPENAI_API_KEY.',
+        'No keychain is available, so the key stays in memory and lasts until you quit. To keep it, install or unlock one (such as GNOME Keyring or KWallet) and save it again, or set up the provider with environment variables.',
+      lost: 'The key could not be restored, because there is no keychain or it is locked. Enter it again. To keep it next time, install or unlock one, or set up the provider with environment variables.',
     },
     list: 'List models',
     listing: 'Asking the server for its models…',
