@@ -121,6 +121,15 @@ test("subagents and aliases stay with the session's provider, unless a definitio
   expect(lastResult(b.requests.at(-1)!)).toContain('can name another provider')
 })
 
+test("a skill's model without a provider does not take the conversation to the default provider", async () => {
+  const files = { '.claude/skills/tidy/SKILL.md': '---\ndescription: Tidies\nmodel: tidier\n---\nTidy.' }
+  const { a, b, commands, session } = await twoProviders({ files })
+  await commands['session.setModel']({ ...session.at, model: 'b::' })
+  b.script(DONE)
+  await session.run('/tidy')
+  expect([asked(a), asked(b)]).toEqual([[], ['tidier']])
+})
+
 test("a skill, a prompt hook, the judge and a summary can each use another provider's model", async () => {
   const hooks = { UserPromptSubmit: [{ hooks: [{ type: 'prompt', prompt: 'Fine?' }] }] }
   const { a, b, commands, session } = await twoProviders({

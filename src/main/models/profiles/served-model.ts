@@ -1,5 +1,12 @@
 import { MODEL_ALIASES, stripWindowSuffix } from '#contract/model-options'
-import { chooseModel, formatModelRef, isAlias, type ModelChoice, parseModelRef } from '#contract/model-refs'
+import {
+  chooseModel,
+  formatModelRef,
+  isAlias,
+  type ModelChoice,
+  parseModelRef,
+  qualifyModel,
+} from '#contract/model-refs'
 import { waitFor } from '../../system/waiting'
 import type { ModelProfiles } from './profiles'
 
@@ -11,8 +18,8 @@ function stripDate(id: string): string {
 }
 
 /**
- * The model that a skill, a subagent or a hook names. Those written for Claude Code name its models, which are
- * sought at the session's provider. Where that lacks one, its family's alias is used if it is set.
+ * The model that a skill, a subagent or a hook names. Without a provider it is at the session's. Those written for
+ * Claude Code name its models. Where the provider lacks one, its family's alias is used if it is set.
  * `undefined` means the session's own model.
  */
 export async function findServedModel(
@@ -24,8 +31,9 @@ export async function findServedModel(
   if (!named || named === 'inherit') return undefined
   const { name, provider, model: own } = await models.find(session)
   if (!provider) return undefined
+  if (isAlias(named)) return models.name(chooseModel(session, named))
   if (parseModelRef(named).provider !== null || !CLAUDE_ID.test(named))
-    return models.name(chooseModel(session, named))
+    return models.name(qualifyModel(name, named))
   const id = stripWindowSuffix(named)
 
   const listing = id === own ? Promise.resolve([id]) : models.listBeside(session)
