@@ -255,7 +255,8 @@ export class Subagents implements Delegating {
     const asked = work.model && (await keepAtProvider(work.model, chosen, services.models))
     const named = [forced, asked, skill?.model, agent.model].find((name) => name && name !== 'inherit')
     const model =
-      (await findServedModel(named, chosen, services.models, stop)) ?? (await services.models.name(chosen))
+      (await findServedModel(named, chosen, services.models, stop)) ??
+      (await services.models.requireName(chosen))
     const effort = agent.effort ?? latest(recorder.log.path, 'effort')?.effort
     let onIdle = (): void => {}
     const idle = new Promise<void>((resolve) => (onIdle = resolve))

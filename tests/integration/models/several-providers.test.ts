@@ -139,6 +139,8 @@ test('env:: without its variables is an error, and a fallback at the default pro
   await models.providers.save({ provider: null, baseUrl: 'https://other.example/v1', model: 'm' })
   expect((await failureFrom(models.open('env::m'))).kind).toBe('no-provider')
   expect(await models.name({ provider: 'env', model: '', host: 'other.example' })).toBe('other::m')
+  const removed = { provider: 'other', providerId: 'earlier', model: '', host: 'gone.example' }
+  expect((await failureFrom(models.requireName(removed))).kind).toBe('no-provider')
   expect(await models.findFallbacks('other::', 'usual::')).toEqual(['usual::m'])
 })
 
@@ -163,7 +165,7 @@ test('a silent or failing provider holds up no other list, and lists are cached'
   isUp = false
   expect(await models.offer('quick')).toEqual({ models: all })
   expect(await models.offer('quick', true)).toMatchObject({ models: all, failure: { kind: 'server' } })
-  endSilence(new Response('', { status: 404 }))
+  endSilence!(new Response('', { status: 404 }))
   expect(await slow).toMatchObject({ models: ['m', 'typed'], failure: { kind: 'not-found' } })
 })
 

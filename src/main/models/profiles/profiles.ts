@@ -70,7 +70,6 @@ export class ModelProfiles {
       model: model || saved?.model || '',
       key: key || undefined,
       options: { ...saved?.options, ...options },
-      makeDefault: !(await this.status()).ready,
     })
     return this.status()
   }
@@ -115,6 +114,14 @@ export class ModelProfiles {
     const { name, model } = resolveChoice(toChoice(wanted), list)
     const isPlain = !isAlias(model) && parseModelRef(model).provider === null
     return !name || (name === list.defaultProvider && isPlain) ? model : formatModelRef(name, model)
+  }
+
+  /** As `name`, but refuses a removed provider, whose name may be another's by now. */
+  async requireName(wanted: WantedModel): Promise<string> {
+    const chosen = await this.find(wanted)
+    const problem = !chosen.provider && (await this.#profile(chosen)).problem
+    if (problem) throw new TurnError(problem)
+    return this.name(wanted)
   }
 
   /** This model's endpoint, with its key. */
