@@ -52,7 +52,7 @@ test('first run offers a local server with one click, and Settings tests it and 
     await app.button('Close').click()
 
     await app.button('qwen3-coder').click()
-    await page.getByRole('radio', { name: 'High' }).click()
+    await page.getByRole('radio', { name: 'High', exact: true }).click()
     await expect(app.button('qwen3-coder · High')).toBeVisible()
     await page.keyboard.press('Escape')
     local.script({ calls: [call('LS', { path: '.' })] }, { text: 'Empty.' })

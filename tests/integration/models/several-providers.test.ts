@@ -165,7 +165,7 @@ test('a silent or failing provider holds up no other list, and lists are cached'
   isUp = false
   expect(await models.offer('quick')).toEqual({ models: all })
   expect(await models.offer('quick', true)).toMatchObject({ models: all, failure: { kind: 'server' } })
-  endSilence!(new Response('', { status: 404 }))
+  endSilence(new Response('', { status: 404 }))
   expect(await slow).toMatchObject({ models: ['m', 'typed'], failure: { kind: 'not-found' } })
 })
 
