@@ -18,13 +18,14 @@ const SUFFIX = '.jsonl'
 const PARALLEL_READS = 8
 
 const lineSchema = z.object({
+  version: z.literal(1),
   at: z.number(),
   project: z.string(),
   model: z.string(),
   host: z.string(),
   usage: usageSchema,
 })
-type Line = z.infer<typeof lineSchema>
+type Line = Omit<z.infer<typeof lineSchema>, 'version'>
 
 /** The session that pays for a request. A subagent's is its parent. `project` is never a worktree. */
 export interface Payer {
@@ -35,7 +36,7 @@ export interface Payer {
 
 /** Each record starts a line of its own, so one that was torn spoils no other. */
 function formatLine(line: Line): string {
-  return `\n${JSON.stringify(line)}`
+  return `\n${JSON.stringify({ version: 1, ...line })}`
 }
 
 function usageFile(storage: StoragePaths, id: string): string {

@@ -11,6 +11,7 @@ import { scratchFolder } from '../../support/folder'
 import { call } from '../../support/model-server'
 import { chunk } from '../../support/remote-model'
 import { commitAll } from '../../support/repository'
+import { samplePath } from '../../support/samples'
 import { done, settingsFile, write } from '../../support/steps'
 import { storeSession } from '../../support/stored-sessions'
 
@@ -101,6 +102,19 @@ test('the day starts at local midnight, and a torn line loses nothing else', asy
     project: { total: { requests: 2 } },
     today: { total: { requests: 1 } },
   })
+})
+
+test('a version 1 usage file opens whole', async () => {
+  const { model, session, view, usageFile } = await start()
+  model.script(done)
+  await session.run()
+  writeFileSync(usageFile(), readFileSync(samplePath('usage-v1.jsonl')))
+  expect((await view()).session.models).toMatchObject([
+    {
+      model: 'claude-sonnet-4-6',
+      usage: { input: 4000, output: 100, cached: 3000, written: 900, cost: 0.006 },
+    },
+  ])
 })
 
 test('sessions from before the usage files count from their logs, once', async () => {

@@ -4,10 +4,13 @@ import { describe, expect, test } from 'vitest'
 import type { Entry, EntryBody } from '#contract/entries'
 import { countGoalTime, readGoal } from '#contract/goal-state'
 import { DEFAULT_GOAL_CAPS } from '#contract/goals'
+import { SessionLog } from '../../../src/main/history/session-log'
 import { makeWorld, until } from '../../support/engine'
 import { CHECK, claim, openChecked, priced, PROJECT, run, setValue, startChecked } from '../../support/goals'
 import { call, lastResult, messageText } from '../../support/model-server'
 import { commitAll } from '../../support/repository'
+import { samplePath } from '../../support/samples'
+import { loggedEntries } from '../../support/stored'
 
 const read = { calls: [call('Read', { file_path: 'value.txt' })] }
 
@@ -199,4 +202,11 @@ test('a goal can start in a new worktree, and is checked there', async () => {
   )
   expect((await commands['checks.status']({ root, sessionId })).goal?.status).toBe('met')
   expect((await commands['worktree.list']({ root })).worktrees).toHaveLength(2)
+})
+
+test('a version 1 log of a goal opens whole', async () => {
+  const file = samplePath('session-v1-goal.jsonl')
+  const { entries } = await SessionLog.open(file)
+  expect(entries).toEqual(loggedEntries(file))
+  expect(readGoal(entries)).toMatchObject({ status: 'not-met', reason: 'needs-acceptance' })
 })
