@@ -54,7 +54,7 @@ export function setMenu(words: Words, commands: MenuCommands): void {
   const edit = [...roles('undo', 'redo'), separator, ...roles('cut', 'copy', 'paste', 'selectAll')]
   const view = [
     action(words.palette, 'palette', 'CmdOrCtrl+K'),
-    action(words.inbox, 'inbox', 'CmdOrCtrl+Shift+A'),
+    action(words.inbox, 'inbox', 'CmdOrCtrl+Shift+O'),
     action(words.sidebar, 'sidebar', 'CmdOrCtrl+B'),
     action(words.panel, 'panel', 'CmdOrCtrl+E'),
     action(words.terminal, 'terminal', 'Ctrl+`'),

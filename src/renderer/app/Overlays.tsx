@@ -53,7 +53,7 @@ function Chosen(): ReactNode {
     case 'merge-all':
       return <MergeAllDialog key={overlay.origin} origin={overlay.origin} />
     case 'settings':
-      return <Settings />
+      return <Settings provider={overlay.provider} />
     case 'permissions':
       return (
         project &&

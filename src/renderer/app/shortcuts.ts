@@ -36,7 +36,7 @@ const SHORTCUTS: Record<string, () => void> = {
 /** The same with Shift. */
 const SHIFTED: Record<string, () => void> = {
   n: newWorktree,
-  a: toggleInbox,
+  o: toggleInbox,
   f: () => openOverlay({ kind: 'resume' }),
 }
 

@@ -143,7 +143,7 @@ test('the palette runs slash commands and keeps the draft, and a sentence is not
   await page.keyboard.press('ControlOrMeta+k')
   await page.getByRole('combobox').fill('/effort')
   await page.getByRole('option', { name: /reasoning effort/ }).click()
-  await page.getByRole('radio', { name: 'High' }).click()
+  await page.getByRole('radio', { name: 'High', exact: true }).click()
   await page.keyboard.press('Escape')
   await expect(page.getByRole('button', { name: /High/ })).toBeVisible()
 

@@ -87,7 +87,7 @@ test('five goals in two projects are shown truthfully, and Merge all lands only 
   await app.send('Pick a currency')
   await expect(app.sessions).toContainText('Pick a currency')
   for (const task of ['Fix the sum', 'Get the suite green']) await startGoal(task)
-  await page.keyboard.press('Control+Shift+A')
+  await page.keyboard.press('Control+Shift+O')
   await expect(inbox.getByRole('group', { name: 'Working' }).getByRole('listitem')).toHaveCount(6)
   leave()
 

@@ -19,9 +19,12 @@ test('sessions are searched, copied from Claude Code, exported and cleared', asy
     page.evaluate(() => {
       const [range] = (CSS.highlights.get('found-current') ?? []) as Iterable<Range>
       const { top = -1 } = range?.getBoundingClientRect() ?? {}
-      const view = document.querySelector('[role=log]')!.getBoundingClientRect()
+      const view = document.querySelector('[role=log]')?.getBoundingClientRect()
       return (
-        top > view.top && top < view.bottom && range!.startContainer.parentElement!.closest('p')?.textContent
+        view &&
+        top > view.top &&
+        top < view.bottom &&
+        range!.startContainer.parentElement!.closest('p')?.textContent
       )
     })
   const filler = Array.from({ length: 80 }, (_, line) => `Line ${line}`).join('\n\n')

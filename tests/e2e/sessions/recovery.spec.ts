@@ -20,7 +20,7 @@ test('a wrong key is named, and the session goes on once it is corrected', async
   await app.button('Model settings').click()
   await app.page.getByLabel('API key').fill(KEY)
   await app.button('Save').click()
-  await expect(app.page.getByText('The key lasts until you quit')).toBeVisible()
+  await expect(app.page.getByText('The key is kept only until you quit')).toBeVisible()
   await app.page.keyboard.press('Escape')
   await app.button('Continue').click()
   await expect(app.conversation).toContainText('Hello at last.')

@@ -19,7 +19,7 @@ const KEYS = {
   rewind: 'Esc Esc',
   question: 'Mod J',
   palette: 'Mod K',
-  inbox: 'Mod Shift A',
+  inbox: 'Mod Shift O',
   find: 'Mod F',
   search: 'Mod Shift F',
   box: 'Mod L',

@@ -21,7 +21,7 @@ export function InboxButton(): ReactNode {
       aria-pressed={isOpen}
       aria-label={t('inbox.title')}
       aria-description={count > 0 ? t('inbox.count', { count }) : undefined}
-      title={`${t('inbox.title')} (${shortcutLabel('Shift A')})`}
+      title={`${t('inbox.title')} (${shortcutLabel('Shift O')})`}
       onClick={toggleInbox}
     >
       <Inbox size={14} aria-hidden />

@@ -147,7 +147,7 @@ export function usePaletteCommands(): PaletteCommand[] {
     }
   }
 
-  commands.push({ label: t('inbox.title'), icon: Inbox, key: 'Shift A', run: openInbox })
+  commands.push({ label: t('inbox.title'), icon: Inbox, key: 'Shift O', run: openInbox })
   commands.push({ label: t('projects.open'), icon: FolderOpen, key: 'O', run: pickProject })
   if (project)
     commands.push({

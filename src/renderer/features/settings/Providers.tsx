@@ -84,11 +84,14 @@ function ProviderDialog({ dialog, onClose }: { dialog: Dialog; onClose: () => vo
   )
 }
 
-/** The providers in Settings. */
-export function Providers(): ReactNode {
+/** The providers in Settings. The form of the one called `edited` is open at first. */
+export function Providers({ edited }: { edited?: string }): ReactNode {
   const { t } = useTranslation()
   const providers = useProviders((state) => state.providers)
-  const [dialog, setDialog] = useState<Dialog | null>(null)
+  const [dialog, setDialog] = useState((): Dialog | null => {
+    const provider = providers.find(({ name }) => name === edited)
+    return provider ? { kind: 'edit', provider } : null
+  })
   const isEditing = dialog !== null
   useEffect(() => {
     if (!isEditing) void loadModelLists()

@@ -216,12 +216,12 @@ function StoreSettings(): ReactNode {
   )
 }
 
-export function Settings(): ReactNode {
+export function Settings({ provider }: { provider?: string }): ReactNode {
   const { t } = useTranslation()
   const { theme, language } = useApp((state) => state.preferences)
   return (
     <Modal title={t('settings.title')} onClose={closeOverlay}>
-      <Providers />
+      <Providers edited={provider} />
       <DefaultMode />
       <div className="preferences">
         <Segments

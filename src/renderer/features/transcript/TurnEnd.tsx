@@ -8,6 +8,7 @@ import { isWorking, useConversation } from '../../state/session/conversation'
 import { continueTurn } from '../../state/session/turns'
 import { showModelPicker } from '../../state/session/user-commands'
 import { focusComposer, openOverlay } from '../../state/core/view'
+import { useSessionModel } from '../../state/session/model'
 import { Button } from '../../ui/Button'
 import { Output } from '../../ui/Output'
 import type { RowProps } from './row-props'
@@ -23,6 +24,12 @@ const FIXED_IN_SETTINGS = new Set<TurnFailure['kind']>([
 ])
 
 const ASIDES = ['model', 'compaction', 'review', 'check', 'accepted', 'baseline']
+
+function ModelSettingsButton(): ReactNode {
+  const { t } = useTranslation()
+  const provider = useSessionModel().name
+  return <Button onClick={() => openOverlay({ kind: 'settings', provider })}>{t('end.modelSettings')}</Button>
+}
 
 export function TurnEnd({ id, session, row: { outcome, failure } }: RowProps<'end'>): ReactNode {
   const { t } = useTranslation()
@@ -65,9 +72,7 @@ export function TurnEnd({ id, session, row: { outcome, failure } }: RowProps<'en
             {failure?.kind === 'no-provider' && (
               <Button onClick={() => showModelPicker(session.sessionId)}>{t('model.choose')}</Button>
             )}
-            {failure && FIXED_IN_SETTINGS.has(failure.kind) && (
-              <Button onClick={() => openOverlay({ kind: 'settings' })}>{t('end.modelSettings')}</Button>
-            )}
+            {failure && FIXED_IN_SETTINGS.has(failure.kind) && <ModelSettingsButton />}
           </div>
         )}
       </div>

@@ -7,7 +7,9 @@ export type ExtensionSection = (typeof EXTENSION_SECTIONS)[number]
 
 /** At most one of these covers the window at a time. */
 export type Overlay =
-  | { kind: 'cost' | 'doctor' | 'help' | 'memory' | 'palette' | 'resume' | 'settings' | 'storage' }
+  | { kind: 'cost' | 'doctor' | 'help' | 'memory' | 'palette' | 'resume' | 'storage' }
+  /** With `provider`, that provider's form opens too. */
+  | { kind: 'settings'; provider?: string }
   | { kind: 'rename' | 'delete'; sessionId: string }
   | { kind: 'permissions'; section?: 'sandbox' }
   | { kind: 'extensions'; section: ExtensionSection }

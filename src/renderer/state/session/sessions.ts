@@ -206,8 +206,21 @@ export function ensureSession(root: string, origin: string): Promise<void> {
   })
 }
 
+function whenOpened(tab: string): Promise<void> {
+  return new Promise((resolve) => {
+    const stop = useSessions.subscribe(({ opening }) => {
+      if (opening[tab]) return
+      stop()
+      resolve()
+    })
+  })
+}
+
 /** Resolves with an empty session in that checkout, which is then on screen. */
 export async function newSession(root: string): Promise<SessionRef | null> {
+  // The session that is being opened may be an empty one, and would take the screen from a new one.
+  const tab = tabFor(root)?.root ?? root
+  if (useSessions.getState().opening[tab]) await whenOpened(tab)
   const state = useSessions.getState()
   const empty = selectSessions(state, [root]).find(
     (one) => !one.title && one.status === 'idle' && !state.making[one.id],
