@@ -9,7 +9,6 @@ export function waitFor(
   limitMs: number | null,
   signal?: AbortSignal,
 ): Promise<WaitOutcome> {
-  if (signal?.aborted) return Promise.resolve('aborted')
   return new Promise((resolve) => {
     const finish = (outcome: WaitOutcome): void => {
       clearTimeout(timer)
@@ -25,6 +24,8 @@ export function waitFor(
     }
     if (limitMs !== null) count(limitMs)
     signal?.addEventListener('abort', onAbort)
+    // Also after an abort, so that a later failure of `work` is not an unhandled rejection.
     work.then(onSettled, onSettled)
+    if (signal?.aborted) onAbort()
   })
 }
