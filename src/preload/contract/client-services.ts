@@ -1,12 +1,22 @@
 import { z } from 'zod'
 import { nothing, project, session } from './command'
-import { boxSchema, listOptionSchema, pageReportSchema, viewportSchema } from './preview'
+import {
+  boxSchema,
+  dialogAnswerSchema,
+  listOptionSchema,
+  pageReportSchema,
+  sentRequestSchema,
+  viewportSchema,
+} from './preview'
 
 /** The reply is not read. */
 const done = z.unknown()
 const account = z.object({ account: z.string() })
 const file = z.object({ file: z.string() })
 const address = z.object({ url: z.string() })
+const numbered = session.extend({ id: z.int() })
+/** The DevTools session of a frame that has a process of its own. Without it, the tab's own. */
+const frame = z.string().optional()
 
 /** What the engine may ask of a client. The part of a name before the dot is the service, which is offered whole. */
 export const serviceMethods = {
@@ -31,10 +41,38 @@ export const serviceMethods = {
   'browser.load': { input: session.extend(address.shape), output: done },
   'browser.go': { input: session.extend({ to: z.enum(['back', 'forward', 'reload']) }), output: done },
   'browser.resize': { input: session.extend({ viewport: viewportSchema }), output: done },
-  /** A command of the DevTools protocol. */
+  /** These two take a tab's id. Every other method acts on the current tab. */
+  'browser.selectTab': { input: numbered, output: done },
+  'browser.closeTab': { input: numbered, output: done },
+  /** A command of the DevTools protocol. The client allows only those that stay inside the page. */
   'browser.send': {
-    input: session.extend({ method: z.string(), params: z.looseObject({}).optional() }),
+    input: session.extend({ frame, method: z.string(), params: z.looseObject({}).optional() }),
     output: z.unknown(),
+  },
+  /** The frames that need a `frame` in `browser.send`. `parent` is the `frame` that holds the `<iframe>`. */
+  'browser.frames': {
+    input: session,
+    output: z.array(z.object({ frame: z.string(), frameId: z.string(), parent: frame })),
+  },
+  /** Does nothing if that dialog has been answered already. */
+  'browser.answer': { input: session.extend(dialogAnswerSchema.shape), output: done },
+  /** Gives files, as base64, to the file input `objectId` or else to the waiting chooser. No files cancel the chooser. */
+  'browser.upload': {
+    input: session.extend({
+      files: z.array(z.object({ name: z.string(), data: z.base64() })),
+      objectId: z.string().optional(),
+      frame,
+    }),
+    output: done,
+  },
+  /** A download that is done, as base64. */
+  'browser.readDownload': { input: numbered, output: z.string() },
+  /** The latest requests of the tab and its frames, oldest first, also those of earlier documents. */
+  'browser.requests': { input: session, output: z.array(sentRequestSchema) },
+  /** What a request sent and got. `body` is `null` where the browser no longer has it. */
+  'browser.readRequest': {
+    input: numbered,
+    output: z.object({ sent: z.string().nullable(), body: z.string().nullable(), isBase64: z.boolean() }),
   },
   /** A PNG as base64. `area` is in CSS pixels of the document, and by default what is in view. */
   'browser.capture': { input: session.extend({ area: boxSchema.optional() }), output: z.string() },

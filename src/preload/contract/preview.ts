@@ -3,31 +3,92 @@ import { command, session } from './command'
 import { type ImagePart, imagePartSchema } from './messages'
 
 export const MAX_VIEWPORT_SIDE = 4096
+/** For one upload, and for a download or a response that the engine reads. */
+export const MAX_TRANSFER_BYTES = 50 * 1024 * 1024
 export const BLANK_PAGE = 'about:blank'
 
 const side = z.number().int().min(50).max(MAX_VIEWPORT_SIDE)
-/** In CSS pixels. `scale` is the device pixels for each. */
-export const viewportSchema = z.object({ width: side, height: side, scale: z.number().min(1).max(3) })
+export const viewportSchema = z.object({
+  /** In CSS pixels. */
+  width: side,
+  height: side,
+  /** Device pixels for each CSS pixel. */
+  scale: z.number().min(1).max(3),
+  /** With touch, a phone's user agent, and the layout that the page's `viewport` tag asks for. */
+  mobile: z.boolean().optional(),
+})
 export type Viewport = z.infer<typeof viewportSchema>
 
 export const DEVICES = {
   desktop: { width: 1280, height: 800, scale: 1 },
-  tablet: { width: 820, height: 1180, scale: 1 },
-  phone: { width: 390, height: 844, scale: 1 },
+  tablet: { width: 820, height: 1180, scale: 2, mobile: true },
+  phone: { width: 390, height: 844, scale: 3, mobile: true },
 } satisfies Record<string, Viewport>
 
 export const boxSchema = z.object({ x: z.number(), y: z.number(), width: z.number(), height: z.number() })
 export type Box = z.infer<typeof boxSchema>
 
+/** The page's script waits until the dialog is answered, and so does each DevTools command. */
+const pageDialogSchema = z.object({
+  id: z.int(),
+  /** `sign-in` is HTTP authentication, and its message is the realm. */
+  kind: z.enum(['alert', 'confirm', 'prompt', 'beforeunload', 'sign-in']),
+  /** The address of the frame or server that asks. */
+  url: z.string(),
+  message: z.string(),
+  defaultText: z.string(),
+})
+export type PageDialog = z.infer<typeof pageDialogSchema>
+
+/** `text` answers a prompt, or is the user name of a sign-in. */
+export const dialogAnswerSchema = z.object({
+  id: z.int(),
+  accept: z.boolean(),
+  text: z.string().optional(),
+  password: z.string().optional(),
+})
+export type DialogAnswer = z.infer<typeof dialogAnswerSchema>
+
+const downloadSchema = z.object({
+  id: z.int(),
+  /** A file's name without any folder. */
+  name: z.string(),
+  url: z.string(),
+  status: z.enum(['running', 'done', 'failed']),
+  bytes: z.number(),
+})
+export type Download = z.infer<typeof downloadSchema>
+
+/** A request that a tab has sent. `status` is `null` until the response has begun. */
+export const sentRequestSchema = z.object({
+  id: z.int(),
+  method: z.string(),
+  url: z.string(),
+  /** As the DevTools protocol names it: `Document`, `Fetch`, `XHR`, `Script`, `Image` and so on. */
+  type: z.string(),
+  status: z.number().nullable(),
+  mimeType: z.string(),
+  failure: z.string().nullable(),
+})
+export type SentRequest = z.infer<typeof sentRequestSchema>
+
+/** A session's browser. The fields from `url` to `chooser` are those of the current tab. */
 const pageStateSchema = z.object({
   url: z.string(),
   title: z.string(),
   isLoading: z.boolean(),
   canGoBack: z.boolean(),
   canGoForward: z.boolean(),
-  viewport: viewportSchema,
-  /** Chromium's name for why the page did not load, or `CRASHED`. */
+  /** Chromium's name for why the page did not load, or `CRASHED`, or `CLOSED` when the last tab has closed itself. */
   failure: z.string().nullable(),
+  dialog: pageDialogSchema.nullable(),
+  /** A file chooser that waits for files. It does not hold the page up. */
+  chooser: z.object({ multiple: z.boolean() }).nullable(),
+  viewport: viewportSchema,
+  /** The current tab. A tab that a page opens becomes the current one, and its opener does when it closes. */
+  tab: z.int(),
+  tabs: z.array(z.object({ id: z.int(), url: z.string(), title: z.string(), hasDialog: z.boolean() })),
+  downloads: z.array(downloadSchema),
 })
 export type PageState = z.infer<typeof pageStateSchema>
 
@@ -39,6 +100,11 @@ export const BLANK_STATE: PageState = {
   canGoForward: false,
   viewport: DEVICES.desktop,
   failure: null,
+  dialog: null,
+  chooser: null,
+  tab: 0,
+  tabs: [],
+  downloads: [],
 }
 
 /** `loadedAt` is when the document was asked for, in epoch milliseconds. */
@@ -50,6 +116,8 @@ const pageRequestSchema = z.object({
   kind: z.enum(['page', 'frame', 'part']),
   /** The address that the user or the agent has asked for, until the page is there or has gone elsewhere. */
   asked: z.string().nullable(),
+  /** The document in the tab that asks, which may not be the current tab. For a service worker, its origin. */
+  from: z.string().optional(),
 })
 export type PageRequest = z.infer<typeof pageRequestSchema>
 /** `blocked` fails the request. `refused` also keeps the page where it is. */
@@ -103,6 +171,8 @@ export const browserCommands = {
   'browser.report': command(session.extend(pageReportSchema.shape)).returns<void>(),
   /** A console error or warning, an uncaught exception or a failed request. */
   'browser.addProblem': command(session.extend({ problem: z.string() })).returns<void>(),
+  /** The user has clicked or typed in the page. */
+  'browser.touch': command(session).returns<void>(),
   /** Sent before each request that the page makes. */
   'browser.checkRequest': command(session.extend(pageRequestSchema.shape)).returns<RequestVerdict>(),
 }

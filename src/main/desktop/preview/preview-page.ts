@@ -2,6 +2,7 @@ import type { Session, WebContents, WebContentsView } from 'electron'
 import { z } from 'zod'
 import {
   BLANK_PAGE,
+  BLANK_STATE,
   type Box,
   type PageReport,
   type PageRequest,
@@ -64,6 +65,7 @@ export class PreviewPage {
     const contents = this.#contents.isDestroyed() ? null : this.#contents
     const history = contents?.navigationHistory
     return {
+      ...BLANK_STATE,
       url: this.#failure?.url ?? this.#url,
       title: contents?.getTitle() ?? '',
       isLoading: this.#starting !== null || contents?.isLoading() === true,

@@ -38,6 +38,10 @@ function chooseFromMenu({ options }: ServiceInput<'browser.choose'>): Promise<nu
   })
 }
 
+function unsupported(): never {
+  throw new Error('An off-screen page cannot do that.')
+}
+
 /** Every session's page. At most one is on screen. */
 export class Previews {
   readonly #slots = new Map<string, Slot>()
@@ -59,6 +63,14 @@ export class Previews {
       'browser.resize': async (at) => (await open(at)).resize(at.viewport),
       'browser.send': async (at) => (await open(at)).send(at.method, at.params),
       'browser.capture': async (at) => (await open(at)).capture(at.area),
+      'browser.selectTab': unsupported,
+      'browser.closeTab': unsupported,
+      'browser.frames': () => [],
+      'browser.answer': unsupported,
+      'browser.upload': unsupported,
+      'browser.readDownload': unsupported,
+      'browser.requests': () => [],
+      'browser.readRequest': unsupported,
       'browser.choose': chooseFromMenu,
       'browser.closeAll': ({ root }) => {
         for (const slot of this.#slots.values())

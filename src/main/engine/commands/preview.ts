@@ -9,6 +9,7 @@ export function previewCommands(
   return {
     'browser.report': ({ state, loadedAt, ...at }) => browser.find(at)?.update({ state, loadedAt }),
     'browser.addProblem': (at) => browser.find(at)?.addProblem(at.problem),
+    'browser.touch': (at) => browser.find(at)?.touch(),
     'browser.checkRequest': (at) => browser.find(at)?.checkRequest(at) ?? 'blocked',
 
     'preview.servers': async ({ root }) =>
