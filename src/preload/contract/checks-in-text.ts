@@ -75,6 +75,11 @@ function mayChange(segment: Segment): boolean {
   return kind ? isFixing : segment.writes || !isHarmless(words)
 }
 
+/** Whether a line does more than check, build and read. */
+export function mayEdit(line: string): boolean {
+  return splitSegments(line).some(mayChange)
+}
+
 /** Whether a line does more than check and read, so that a check may end otherwise after it. */
 export function mayChangeEnvironment(line: string): boolean {
   return splitSegments(line).some(

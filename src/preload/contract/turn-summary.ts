@@ -1,6 +1,13 @@
 import { parseCall } from './calls'
 import { CALL_TOOL } from './tools'
-import { type GuessedCheck, guessChecks, guessRun, mayChangeEnvironment } from './checks-in-text'
+import {
+  type GuessedCheck,
+  guessChecks,
+  guessRun,
+  mayChangeEnvironment,
+  mayEdit,
+  recogniseLine,
+} from './checks-in-text'
 import type { Entry, EntryOf } from './entries'
 import { type FileChange, type Gap, isFolderOnly, isSameState } from './journal'
 import type { Comparison } from './preview'
@@ -57,6 +64,7 @@ interface PlannedCall {
   guessed: GuessedCheck[]
   cwd: string
   mayChangeEnvironment: boolean
+  mayEdit: boolean
   hasOwnChanges?: boolean
   /** A background subagent has changed files while the call was open. */
   isOverlapped?: boolean
@@ -94,6 +102,7 @@ function withCalls(tally: TurnTally, { calls }: EntryOf<'assistant'>): TurnTally
     planned[call.id] = {
       guessed: guessChecks(input.command),
       cwd: typeof input.cwd === 'string' ? input.cwd : '',
+      mayEdit: mayEdit(input.command),
       mayChangeEnvironment: mayChangeEnvironment(input.command) || input.dangerouslyDisableSandbox === true,
     }
   }
@@ -139,7 +148,10 @@ function withChanges(tally: TurnTally, entry: EntryOf<'changes'>): TurnTally {
   const isGone = ({ path }: Problem): boolean =>
     changed.some((change) => !change.after && change.path.replaceAll('\\', '/').endsWith(`/${path}`))
   const next = withStaleComparison(entry.by === 'tool' ? disturbed(tally) : tally)
-  const runs = next.runs.map((tracked) => afterChanges(tracked, changed, entry.by))
+  const { by, callId } = entry
+  const call = tally.planned[callId]
+  const isEdit = by === 'tool' || (by === 'command' && (call === null || call?.mayEdit === true))
+  const runs = next.runs.map((tracked) => afterChanges(tracked, changed, { by, isEdit }))
   const problems = tally.problems.filter((problem) => !isGone(problem))
   return { ...setRuns(next, runs), files, meanwhile, gaps, problems, planned: noteOpenCalls(tally, entry) }
 }
@@ -163,15 +175,17 @@ function withResult(before: TurnTally, { callId, details }: EntryOf<'result'>): 
   if (details?.kind === 'edit') return withProblems(tally, details)
   if (details?.kind !== 'command') return tally
 
-  const guess = (check: GuessedCheck): CheckRun => ({
-    ...guessRun(check, call?.cwd ?? '', details.ended === 'exit' ? details.exitCode : null),
-    stale: check.isFollowed && call?.hasOwnChanges === true,
-  })
-  const runs = details.checks ?? call?.guessed.map(guess) ?? []
+  const exitCode = details.ended === 'exit' ? details.exitCode : null
+  const runs = details.checks ?? call?.guessed.map((check) => guessRun(check, call.cwd, exitCode)) ?? []
+  const isOutdated = ({ command }: CheckRun): boolean | undefined => {
+    const { key } = recogniseLine(command)
+    const last = call?.guessed.findLast((check) => recogniseLine(check.command).key === key)
+    return call?.isOverlapped || (call?.hasOwnChanges && last?.isFollowed)
+  }
   // The change may come before, between or after the line's checks.
   const settle = (state: TurnTally): TurnTally => (call?.mayChangeEnvironment ? disturbed(state) : state)
   return runs
-    .map((run) => (call?.isOverlapped ? { ...run, stale: true } : run))
+    .map((run) => (isOutdated(run) ? { ...run, stale: true } : run))
     .reduce((state, run) => settle(withRuns(state, [run])), settle(tally))
 }
 

@@ -18,7 +18,7 @@ export interface TrackedRun {
   key: string
   /** The state at the time of the run, for each path that differs now. `null` where the changes are not known. */
   earlier: Record<string, FileState> | null
-  /** The paths that file tools have changed since the run. */
+  /** The paths that were changed on purpose since the run, and not as the output of a check or a job. */
   edited: readonly string[]
   /** Something has happened since the run that could explain another outcome on the same files. */
   isDisturbed: boolean
@@ -37,7 +37,7 @@ function withEarlier(tracked: TrackedRun, earlier: TrackedRun['earlier']): Track
 export function afterChanges(
   tracked: TrackedRun,
   changes: readonly FileChange[],
-  by: EntryOf<'changes'>['by'],
+  { by, isEdit }: { by: EntryOf<'changes'>['by']; isEdit: boolean },
 ): TrackedRun {
   if (!tracked.earlier || changes.length > MAX_CHANGED_PATHS) return outdated(tracked)
   const earlier = new Map(Object.entries(tracked.earlier))
@@ -49,7 +49,7 @@ export function afterChanges(
     if (isSameState(state, after)) earlier.delete(path)
     else earlier.set(path, state)
   }
-  const paths = [...tracked.edited, ...(by === 'tool' ? changes.map(({ path }) => path) : [])]
+  const paths = [...tracked.edited, ...(isEdit ? changes.map(({ path }) => path) : [])]
   const edited = [...new Set(paths)].filter((path) => earlier.has(path))
   return withEarlier(
     { ...tracked, edited },
@@ -61,7 +61,7 @@ export function outdated(tracked: TrackedRun): TrackedRun {
   return withEarlier(tracked, null)
 }
 
-/** A fingerprint also shows the user's own edits, so it counts for more than the journal. But it leaves out ignored files, so it clears no edit by a file tool. */
+/** A fingerprint also shows the user's own edits, so it counts for more than the journal. But it leaves out ignored files, so it clears no edit. */
 export function onFiles(tracked: TrackedRun, files: string): TrackedRun {
   if (!tracked.run.files) return tracked
   const edits = Object.entries(tracked.earlier ?? {}).filter(([path]) => tracked.edited.includes(path))

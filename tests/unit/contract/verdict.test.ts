@@ -30,6 +30,29 @@ const oldCall = (command: string, exitCode: number) => [
   { type: 'result', callId: 'c', details: { kind: 'command', ended: 'exit', exitCode } },
 ]
 
+/** A command that changes a file which no fingerprint covers. */
+const changesIgnoredFile = (command: string, ...checks: string[]) => [
+  { type: 'assistant', calls: [{ id: 'c', name: 'Bash', arguments: JSON.stringify({ command }) }] },
+  { ...edit, callId: 'c', by: 'command' },
+  {
+    type: 'result',
+    callId: 'c',
+    details: { kind: 'command', checks: checks.flatMap((one) => ran(one, 'passed', { files: 'f' }).runs) },
+  },
+]
+
+test.each<[string, string, string[]]>([
+  ["sed -i 's/a/b/' .env", 'unchecked', []],
+  ['cp .env.example .env && npx eslint .', 'unchecked', ['npx eslint .']],
+  ['npm test && echo B=2 >> .env', 'unchecked', ['npm test']],
+  ['echo B=2 >> .env && npm test', 'passed', ['npm test']],
+  ['npm run build', 'passed', ['npm run build']],
+])('after a pass, an ignored file changed by "%s" leaves the verdict %s', (command, status, checks) => {
+  const entries = [ran('npm test', 'passed', { files: 'f' }), ...changesIgnoredFile(command, ...checks)]
+  const linked = entries.map((entry) => ({ ...link, ...entry }) as Entry)
+  expect(readVerdict(linked, { files: 'f', required: ['npm test'] }).status).toBe(status)
+})
+
 test.each<[string, string, object[]]>([
   ['no check', 'unchecked', [edit]],
   [
