@@ -78,6 +78,17 @@ test("a new provider with a removed one's name gets its sessions only at the sam
   expect(asked(a)).toEqual(['a-main', 'again'])
 })
 
+test("removing a provider takes its models out of the others' settings", async () => {
+  const { b, commands } = await twoProviders()
+  const options = { small: 'A::tiny', haiku: 'b-small', fallback: 'a::x, b::other' }
+  await commands['provider.save']({ provider: 'b', baseUrl: b.url, model: 'b-main', options })
+  const { providers } = await commands['provider.remove']({ provider: 'a' })
+  expect(providers.find(({ name }) => name === 'b')?.options).toEqual({
+    haiku: 'b-small',
+    fallback: 'b::other',
+  })
+})
+
 test('a change of the default during the first request leaves the session where it is, but a pick moves it', async () => {
   const { a, b, commands, session } = await twoProviders()
   a.script(

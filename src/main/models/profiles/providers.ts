@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import type { CommandInput } from '#contract/commands'
 import { CommandError, type TurnFailure } from '#contract/errors'
 import type { Provider, ProviderList } from '#contract/model-commands'
-import type { ModelOptions } from '#contract/model-options'
+import { MODEL_ALIASES, type ModelOptions } from '#contract/model-options'
 import {
   ENVIRONMENT_PROVIDER,
   findProvider,
@@ -164,7 +164,9 @@ export class Providers {
       const removed = this.#require(stored, name)
       await this.#keys.store(keychainAccount(removed), '', removed.keySource)
       return ({ active, providers: all }) => {
-        const providers = all.filter(({ id }) => id !== removed.id)
+        const providers = all
+          .filter(({ id }) => id !== removed.id)
+          .map((one) => ({ ...one, options: one.options && dropReferences(one.options, removed) }))
         return { version: 2, active: active === removed.id ? (providers[0]?.id ?? null) : active, providers }
       }
     })
@@ -294,6 +296,15 @@ export class Providers {
     this.options.secrets.add(key)
     return key
   }
+}
+
+/** A later provider of the same name must not get the conversations that were meant for a removed one. */
+function dropReferences(options: ModelOptions, removed: StoredProvider): ModelOptions {
+  const isKept = (ref: string): boolean => !findProvider([removed], parseModelRef(ref).provider ?? '')
+  const rest = { ...options }
+  for (const job of ['small', 'judge', 'summary', 'fallback', ...MODEL_ALIASES] as const)
+    rest[job] = options[job]?.split(',').filter(isKept).join(',').trim() || undefined
+  return rest
 }
 
 function changeProvider(
