@@ -20,6 +20,8 @@ const recordSchema = z.object({
   /** `working` stays behind when Coppice quits or crashes. */
   phase: z.enum(['working', 'interrupted', 'ended']),
   unread: z.boolean(),
+  /** The work failed in its latest trial merge. */
+  brokeOnMerging: z.boolean().optional(),
 })
 export type InboxRecord = z.infer<typeof recordSchema>
 

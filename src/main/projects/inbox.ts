@@ -150,7 +150,10 @@ export class Inbox {
     this.#breaksOnMerging = event.state.findings.some(
       (finding) => breaksOnMerging(finding) && finding.worktrees.some((worktree) => worktree.root === root),
     )
-    for (const row of this.#rows.values()) this.#send(row)
+    for (const row of this.#rows.values()) {
+      this.#noteTrial(row, event.state.isComplete)
+      this.#send(row)
+    }
   }
 
   /** Call this before the sessions are stopped, so that their work counts as interrupted. */
@@ -158,6 +161,14 @@ export class Inbox {
     this.#isClosed = true
     await this.#rechecks.close()
     await Promise.all([...this.#rows.keys()].map((id) => this.#locks.hold([id], async () => undefined)))
+  }
+
+  /** A failed trial merge counts until another trial has ended, so that the work never looks proved in between. */
+  #noteTrial(row: Row, isComplete: boolean): void {
+    const { record } = row
+    if (this.#isClosed || !record?.work || record.phase === 'working') return
+    const broke = this.#breaksOnMerging || (!isComplete && record.brokeOnMerging === true)
+    if (broke !== (record.brokeOnMerging ?? false)) this.#store(row, { ...record, brokeOnMerging: broke })
   }
 
   #getRow(id: string): Row {
@@ -191,7 +202,7 @@ export class Inbox {
       unread: record.unread,
       wasInterrupted,
       files,
-      breaksOnMerging: this.#breaksOnMerging,
+      breaksOnMerging: this.#breaksOnMerging || record.brokeOnMerging === true,
     })
   }
 
@@ -212,9 +223,17 @@ export class Inbox {
       const fileCount = row.hasNewChanges
         ? listChanges(log.entries, earlier.since).length
         : (earlier.work?.fileCount ?? 0)
+      const brokeOnMerging = earlier.brokeOnMerging && !row.hasNewChanges
       row.hasNewChanges = false
       const work = { ...NO_WORK, fileCount, usage: sumUsage(log.path) }
-      const working: InboxRecord = { ...earlier, phase: 'working', work, head: undefined, unread: false }
+      const working: InboxRecord = {
+        ...earlier,
+        phase: 'working',
+        work,
+        head: undefined,
+        unread: false,
+        brokeOnMerging,
+      }
       // Only the start needs to be stored.
       if (earlier.phase === 'working') row.record = working
       else this.#store(row, working)

@@ -44,6 +44,8 @@ interface Watch {
   findings: DatedFinding[]
   /** The files of the latest round of checks. */
   checkedFiles: string
+  /** The same, for the latest round that came to its end. */
+  surveyedFiles?: string
   activity: TogetherState['activity']
   /** The user has asked for the next round. */
   isUrgent: boolean
@@ -197,7 +199,7 @@ export class Together {
     for (const watch of this.#watches.values()) {
       if (this.#listOpen(watch.origin).length > 0) continue
       void stopWatches([watch])
-      Object.assign(watch, { timer: undefined, findings: [], checkedFiles: '' })
+      Object.assign(watch, { timer: undefined, findings: [], checkedFiles: '', surveyedFiles: undefined })
       this.#publish(watch)
     }
   }
@@ -306,7 +308,8 @@ export class Together {
     })
     await this.read(this.#findOpen(origin))
     signal.throwIfAborted()
-    Object.assign(watch, { findings, checkedFiles: describeFiles(reading) })
+    const files = describeFiles(reading)
+    Object.assign(watch, { findings, checkedFiles: files, surveyedFiles: files })
   }
 
   /** Only a worktree's tab may be open. */
@@ -349,7 +352,8 @@ export class Together {
     }
   }
 
-  #describe({ origin, reading, working, findings, activity, mergeAll }: Watch): TogetherState {
+  #describe(watch: Watch): TogetherState {
+    const { origin, reading, working, findings, activity, mergeAll } = watch
     // An agent's edit is not announced, so a pass is known to hold only once the turn is over and the files are read.
     const mayChange = ({ root }: NamedWorktree): boolean => working.includes(root) || this.#isWorking(root)
     const current = findings
@@ -357,7 +361,9 @@ export class Together {
       .map(({ finding }) => finding)
       .filter(({ kind, worktrees }) => kind !== 'passed' || !worktrees.some(mayChange))
     const report = mergeAll ? { ...mergeAll.report } : null
-    return { origin, checks: reading.checks, activity, findings: current, mergeAll: report }
+    const isComplete =
+      watch.surveyedFiles === describeFiles(reading) || listGroups(reading, false).length === 0
+    return { origin, checks: reading.checks, activity, findings: current, isComplete, mergeAll: report }
   }
 
   #publish(watch: Watch): void {

@@ -78,6 +78,8 @@ export interface TogetherState {
   activity: 'idle' | 'waiting' | 'running'
   /** Only those that hold for the files and the checks as they were last read. */
   findings: Finding[]
+  /** The worktrees have been checked as they are, or there is nothing to check. */
+  isComplete: boolean
   /** While **Merge all** runs. */
   mergeAll: MergeAllReport | null
 }
