@@ -1,16 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { z } from 'zod'
-import { type ImagePart, MAX_IMAGE_BYTES, type Part, textPart } from '#contract/messages'
+import { type ImagePart, type Part, textPart } from '#contract/messages'
 import { type Box, type BROWSER_ACTIONS, MAX_VIEWPORT_SIDE, viewportSchema } from '#contract/preview'
-import type { ToolDetails } from '#contract/results'
-import { readImageHeader, storeImage } from '../system/images/images'
+import { storeImage } from '../system/images/images'
 import type { Workspace } from '../workspace/workspace'
 import { enter, pose, reveal, scrollPage, settled, shows, readValue } from './in-page'
 import { click, press, sendInput } from './input'
 import type { BrowserPage } from './page'
 import { elementFor, elementSchema, runInPage } from './scripts'
 import { accessibilityTree } from './tree'
-import { compare, describeRegions } from './compare'
 
 const LOAD_MS = 30_000
 const WAIT_MS = { usual: 10_000, most: 30_000 }
@@ -24,7 +22,7 @@ type ActionInput = Partial<
     Record<'y' | 'width' | 'height' | 'ms' | 'scale', number> & { full_page: boolean }
 >
 type ActionContext = { workspace: Workspace; signal: AbortSignal }
-type ActionOutput = { content: Part[]; details?: ToolDetails }
+type ActionOutput = { content: Part[] }
 type Action = (
   page: BrowserPage,
   input: ActionInput,
@@ -189,46 +187,4 @@ export const ACTIONS: Record<Exclude<(typeof BROWSER_ACTIONS)[number], 'navigate
     page.takeNewProblems()
     return page.problems.join('\n') || 'There are no errors or failed requests since the page loaded.'
   },
-}
-
-/** `design` is a real path, or one of the user's images. */
-export async function compareWithDesign(
-  page: BrowserPage,
-  design: string | ImagePart,
-  { target, scale }: ActionInput,
-  { workspace, signal }: ActionContext,
-): Promise<ActionOutput> {
-  const { files, blobs } = workspace
-  const bytes = await (typeof design === 'string'
-    ? files.read(design, MAX_IMAGE_BYTES + 1)
-    : blobs.get((design.original ?? design).blob))
-  const header = bytes && (await readImageHeader(bytes))
-  if (!header)
-    throw new Error('The design is gone, or is not a PNG, JPEG, WebP or GIF image. Ask the user for it.')
-
-  const attempt = await compare(page, { ...header, bytes }, { target, scale, signal })
-  const { percent, viewport, area, padded } = attempt
-  const shown =
-    padded || typeof design === 'string'
-      ? await storeImage(Buffer.from(padded?.design ?? bytes), blobs, 'The design')
-      : design
-  const [result, difference] = await Promise.all([
-    storeImage(Buffer.from(padded?.result ?? attempt.result), blobs, 'The screenshot'),
-    storeImage(Buffer.from(attempt.difference), blobs, 'The difference'),
-  ])
-  const regions = await describeRegions(page, attempt)
-  const designSize = `${header.width / viewport.scale}×${header.height / viewport.scale}`
-  const lines = [
-    `${percent.toFixed(2)}% of the pixels differ, at ${Math.round(area.width)}×${Math.round(area.height)} CSS pixels and ${viewport.scale}x.`,
-    ...(padded
-      ? [`The design is ${designSize}, so the sizes differ. What either lacks is filled with #ff00ff.`]
-      : []),
-    ...(regions.length > 0 ? ['The largest regions, each with the elements there:', ...regions] : []),
-    'The first image is the page. The second has the differences in red.',
-  ]
-  const { url } = page.state
-  return {
-    content: [textPart(lines.join('\n')), result, difference],
-    details: { kind: 'comparison', percent, url, viewport, design: shown, result, difference },
-  }
 }

@@ -2,7 +2,6 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
 import { z } from 'zod'
 import type { Entry } from '#contract/entries'
-import { type ImagePart, listImages } from '#contract/messages'
 import { errorMessage } from '#contract/errors'
 import { BLANK_PAGE, BROWSER_ACTIONS } from '#contract/preview'
 import type { Effect } from '../permissions/effects'
@@ -13,6 +12,7 @@ import type { OwnServers } from '../browser/servers'
 import { parseHost } from '../system/network/addresses'
 import { isInside } from '../system/fs/paths'
 import { type Tool, type ToolContext, type ToolOutput, withRemarks } from './pipeline/tool'
+import { prepareComparison } from './browser-compare'
 import type { Clearance } from './pipeline/clearance'
 
 const LIMIT_MS = 120_000
@@ -40,23 +40,6 @@ export interface BrowserOptions {
   path(): readonly Entry[]
 }
 
-async function findDesign(
-  design: string,
-  path: readonly Entry[],
-  { workspace }: ToolContext,
-): Promise<string | ImagePart> {
-  if (!/^\d*$/.test(design)) return workspace.files.resolve(design)
-  const images = path.flatMap((entry) =>
-    entry.type === 'user' || entry.type === 'context' ? listImages(entry.parts) : [],
-  )
-  const image = images.at(design ? Number(design) - 1 : -1)
-  if (!image)
-    throw new Error(
-      `The user has given ${images.length} images. Give an image file as design, or ask for one.`,
-    )
-  return image
-}
-
 /**
  * Whether to reload. Hot reloading may lag behind an edit, and a plain file has none. Otherwise the page keeps its
  * state.
@@ -64,7 +47,7 @@ async function findDesign(
 function isStale(page: BrowserPage, { action }: BrowserInput, path: readonly Entry[]): boolean {
   const isPlainLook = page.state.url.startsWith('file:') && (action === 'screenshot' || action === 'tree')
   const last = path.findLast(({ type }) => type === 'changes' || type === 'restore-end')
-  return (action === 'compare' || isPlainLook) && last !== undefined && last.at >= page.loadedAt
+  return isPlainLook && last !== undefined && last.at >= page.loadedAt
 }
 
 function takeRemarks(page: BrowserPage): string[] {
@@ -109,25 +92,23 @@ export function browserTool(options: BrowserOptions): Tool<BrowserInput> {
       const goal = move !== null && !step ? pageAddress(move, workspace.root) : null
       if (!goal && page.state.url === BLANK_PAGE) throw new Error('No page is open. Navigate to one first.')
       const url = goal ?? new URL(page.state.url)
-      const design = action === 'compare' ? await findDesign(input.design ?? '', options.path(), context) : ''
+      const comparison = action === 'compare' ? await prepareComparison(input, options.path(), context) : null
       const effects: Effect[] = [
         ...(await origins.listEffects(url, goal !== null, context)),
-        ...(design && typeof design === 'string' ? [{ kind: 'read' as const, path: design }] : []),
+        ...(comparison?.effects ?? []),
         ...(action === 'click' || action === 'type' ? [{ kind: 'page-input' as const }] : []),
       ]
 
       async function act(): Promise<ToolOutput> {
-        const { ACTIONS, waitForArrival, compareWithDesign } = await import('../browser/actions')
+        if (comparison) return comparison.run(page)
+        const { ACTIONS, waitForArrival } = await import('../browser/actions')
         if (goal) page.load(goal.href)
         else if (step) page.go(step)
         if (action === 'navigate') return { content: await waitForArrival(page, signal) }
         const reloads = isStale(page, input, options.path())
         if (reloads) page.go('reload')
-        if (reloads || design) await waitForArrival(page, signal)
-        const output =
-          action === 'compare'
-            ? await compareWithDesign(page, design, input, context)
-            : await ACTIONS[action](page, input, context)
+        if (reloads) await waitForArrival(page, signal)
+        const output = await ACTIONS[action as keyof typeof ACTIONS](page, input, context)
         return withRemarks(
           typeof output === 'string' ? { content: output } : output,
           reloads ? ['The page was reloaded first, since files had changed.'] : [],

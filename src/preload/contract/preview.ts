@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { command, session } from './command'
-import { type ImagePart, imagePartSchema } from './messages'
+import type { ImagePart } from './messages'
 
 export const MAX_VIEWPORT_SIDE = 4096
 /** For one upload, and for a download or a response that the engine reads. */
@@ -124,18 +124,6 @@ export type PageRequest = z.infer<typeof pageRequestSchema>
 export type RequestVerdict = 'allowed' | 'blocked' | 'refused'
 
 export const listOptionSchema = z.object({ label: z.string(), selected: z.boolean(), disabled: z.boolean() })
-
-/** A page against a design. */
-export const comparisonSchema = z.object({
-  /** The share of pixels that differ. */
-  percent: z.number(),
-  url: z.string(),
-  viewport: viewportSchema,
-  design: imagePartSchema,
-  result: imagePartSchema,
-  difference: imagePartSchema,
-})
-export type Comparison = z.infer<typeof comparisonSchema>
 
 const point = z.object({ x: z.number(), y: z.number() })
 /** As the DevTools protocol counts them: Alt 1, Ctrl 2, Meta 4, Shift 8. */

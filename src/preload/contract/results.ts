@@ -2,7 +2,7 @@ import { z } from 'zod'
 import { baselineSchema } from './baseline'
 import { hashSchema, partSchema } from './messages'
 import { modeSchema } from './permissions'
-import { comparisonSchema } from './preview'
+import { comparisonSchema } from './comparison'
 import { checkRunSchema } from './verdict'
 
 export const todoSchema = z.object({

@@ -10,7 +10,7 @@ import {
 } from './checks-in-text'
 import type { Entry, EntryOf } from './entries'
 import { type FileChange, type Gap, isFolderOnly, isSameState } from './journal'
-import type { Comparison } from './preview'
+import type { Comparison } from './comparison'
 import type { Problem, ToolDetails } from './results'
 import type { CheckRun, Verdict } from './verdict'
 import {

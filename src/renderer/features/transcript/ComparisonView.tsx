@@ -2,7 +2,7 @@ import './comparison.css'
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { ImagePart } from '#contract/messages'
-import type { Comparison } from '#contract/preview'
+import type { Comparison } from '#contract/comparison'
 import { useQuery } from '../../state/core/query'
 import { Thumbnails } from './Thumbnails'
 
