@@ -6,6 +6,7 @@ import { bytes, type Command, command, nothing, project, session } from './comma
 import { contextCommands } from './context'
 import type { AppEvent, SessionSnapshot, SessionSummary } from './events'
 import { extensionCommands } from './extensions'
+import { mcpCommands } from './mcp'
 import { goalCommands } from './goals'
 import { historyCommands } from './history'
 import { costCommands } from './cost'
@@ -43,6 +44,7 @@ const commonCommands = {
   ...baselineCommands,
   ...contextCommands,
   ...extensionCommands,
+  ...mcpCommands,
   ...goalCommands,
   ...historyCommands,
   ...costCommands,

@@ -1,12 +1,11 @@
 import { applyEntries, emptyTranscript } from '#contract/transcript'
 import { ExtensionManager } from '../../projects/extension-manager'
-import type { ServiceCaller } from '../client-services'
 import type { DomainHandlers, EngineParts } from './parts'
 
-export function extensionCommands(
-  { projects, services }: EngineParts,
-  client: ServiceCaller,
-): DomainHandlers<'skills' | 'hooks' | 'agents' | 'mcp' | 'plugins' | 'doctor'> {
+export function extensionCommands({
+  projects,
+  services,
+}: EngineParts): DomainHandlers<'skills' | 'hooks' | 'agents' | 'plugins' | 'doctor'> {
   const manage = (root: string): ExtensionManager => new ExtensionManager(projects.get(root), services)
   return {
     'skills.list': ({ root }) => manage(root).listSkills(),
@@ -19,17 +18,6 @@ export function extensionCommands(
       const entries = await projects.inSession(at, ({ subagents }) => subagents.readEntries(callId))
       return entries && applyEntries(emptyTranscript, entries)
     },
-
-    'mcp.list': ({ root }) => manage(root).listServers(),
-    'mcp.add': ({ root, ...server }) => manage(root).addServer(server),
-    'mcp.remove': ({ root, name }) => manage(root).removeServer(name),
-    'mcp.reconnect': ({ root, name }) => manage(root).findServer(name).reconnect(),
-    async 'mcp.login'({ root, name }) {
-      const url = await manage(root).login(name)
-      if (url && client.offers('link')) await client.call('link.open', { url })
-      return url
-    },
-    'mcp.logout': ({ root, name }) => manage(root).findServer(name).logout(),
 
     'plugins.list': ({ root }) => manage(root).listPlugins(),
     'plugins.add': ({ root, source }) => manage(root).addPlugin(source),

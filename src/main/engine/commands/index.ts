@@ -5,6 +5,7 @@ import { baselineCommands } from './baseline'
 import { checkCommands } from './checks'
 import { costCommands } from './cost'
 import { extensionCommands } from './extensions'
+import { mcpCommands } from './mcp'
 import { goalCommands } from './goals'
 import { inboxCommands } from './inbox'
 import { memoryCommands } from './memory'
@@ -32,7 +33,8 @@ export function createHandlers(parts: EngineParts, client: Connection): Handlers
     ...modelCommands(parts),
     ...permissionCommands(parts),
     ...checkCommands(parts),
-    ...extensionCommands(parts, client.services),
+    ...extensionCommands(parts),
+    ...mcpCommands(parts, client.services),
     ...storageCommands(parts),
     ...costCommands(parts),
     ...inboxCommands(parts),

@@ -1,4 +1,4 @@
-import type { NewServer } from '#contract/extensions'
+import type { NewServer } from '#contract/mcp'
 import { isRecord } from '#contract/json'
 import { CommandError } from '#contract/errors'
 import type { JsonText } from '../../settings/json-edits'

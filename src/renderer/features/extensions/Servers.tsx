@@ -1,7 +1,7 @@
 import { Globe, Plus } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
-import { CHROME_SERVER, type McpServerView, type NewServer, serverScopeSchema } from '#contract/extensions'
+import { CHROME_SERVER, type McpServerView, type NewServer, serverScopeSchema } from '#contract/mcp'
 import { type Changer, useQuery } from '../../state/core/query'
 import { useExtensionsChanger, useExtensionsVersion } from '../../state/core/extensions'
 import { Button } from '../../ui/Button'

@@ -9,6 +9,7 @@ import { extensionsEn } from './extensions'
 import { costEn } from './cost'
 import { inboxEn } from './inbox'
 import { togetherEn } from './together'
+import { mcpEn } from './mcp'
 import { mergingEn } from './merging'
 import { modelsEn } from './models'
 import { panelsEn } from './panels'
@@ -26,6 +27,7 @@ export const en = {
   ...historyEn,
   ...costEn,
   ...inboxEn,
+  ...mcpEn,
   ...mergingEn,
   ...togetherEn,
   ...modelsEn,

@@ -9,6 +9,7 @@ import { extensionsZh } from './extensions'
 import { costZh } from './cost'
 import { inboxZh } from './inbox'
 import { togetherZh } from './together'
+import { mcpZh } from './mcp'
 import { mergingZh } from './merging'
 import { modelsZh } from './models'
 import { panelsZh } from './panels'
@@ -26,6 +27,7 @@ export const zh: Translated<typeof en> = {
   ...historyZh,
   ...costZh,
   ...inboxZh,
+  ...mcpZh,
   ...mergingZh,
   ...togetherZh,
   ...modelsZh,
