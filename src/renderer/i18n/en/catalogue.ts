@@ -16,6 +16,7 @@ import { panelsEn } from './panels'
 import { permissionsEn } from './permissions'
 import { problemsEn } from './problems'
 import { rewindEn } from './rewind'
+import { settingsEn } from './settings'
 import { worktreesEn } from './worktrees'
 
 export const en = {
@@ -35,6 +36,7 @@ export const en = {
   ...permissionsEn,
   ...problemsEn,
   ...rewindEn,
+  ...settingsEn,
   ...worktreesEn,
   common: {
     cancel: 'Cancel',
@@ -111,16 +113,6 @@ export const en = {
     results: 'Results',
     empty: 'Nothing found. Try other words.',
     theme: { light: 'Use the light theme', dark: 'Use the dark theme', system: 'Follow the system theme' },
-  },
-  settings: {
-    title: 'Settings',
-    theme: 'Theme',
-    language: 'Language',
-    system: 'System',
-    light: 'Light',
-    dark: 'Dark',
-    en: 'English',
-    zh: '简体中文',
   },
   model: {
     connect: 'Connect a model',

@@ -16,6 +16,7 @@ import { panelsZh } from './panels'
 import { permissionsZh } from './permissions'
 import { problemsZh } from './problems'
 import { rewindZh } from './rewind'
+import { settingsZh } from './settings'
 import { worktreesZh } from './worktrees'
 
 export const zh: Translated<typeof en> = {
@@ -35,6 +36,7 @@ export const zh: Translated<typeof en> = {
   ...permissionsZh,
   ...problemsZh,
   ...rewindZh,
+  ...settingsZh,
   ...worktreesZh,
   common: {
     cancel: '取消',
@@ -106,16 +108,6 @@ export const zh: Translated<typeof en> = {
     results: '结果',
     empty: '没有找到结果，请换个关键词。',
     theme: { light: '使用浅色主题', dark: '使用深色主题', system: '主题跟随系统' },
-  },
-  settings: {
-    title: '设置',
-    theme: '主题',
-    language: '语言',
-    system: '跟随系统',
-    light: '浅色',
-    dark: '深色',
-    en: 'English',
-    zh: '简体中文',
   },
   model: {
     connect: '连接模型',

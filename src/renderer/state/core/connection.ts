@@ -9,8 +9,7 @@ import { onEvent } from './bridge'
 import { dropComments } from '../review/comments'
 import { receiveLatestRows, receiveSessionEvent } from '../session/conversation'
 import { receiveFilesChanged, rereadDisk } from '../review/disk'
-import { setDraft } from '../session/drafts'
-import { dropGoalDraft } from '../session/goals'
+import { dropDrafts } from './drafts'
 import { receiveExtensionsChanged } from './extensions'
 import { dropPanelView } from './panel'
 import { receiveSettingsChanged, reloadPermissions } from './permissions'
@@ -96,10 +95,9 @@ function receive(event: AppEvent): void {
     case 'summary':
       return receiveSummary(event.summary)
     case 'session-deleted':
-      setDraft(event.sessionId, '')
+      dropDrafts(event.sessionId)
       setAttachments(event.sessionId, [])
       dropAnswerDraft(event.sessionId)
-      dropGoalDraft(event.sessionId)
       dropComments(event.sessionId)
       dropPanelView(event.sessionId)
       readingPositions.delete(event.sessionId)

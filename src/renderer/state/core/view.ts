@@ -5,11 +5,30 @@ import type { RestoreTarget } from '#contract/restores'
 export const EXTENSION_SECTIONS = ['skills', 'agents', 'mcp', 'hooks', 'plugins'] as const
 export type ExtensionSection = (typeof EXTENSION_SECTIONS)[number]
 
+export const SETTINGS_SECTIONS = [
+  'models',
+  'permissions',
+  'sandbox',
+  'checks',
+  'notifications',
+  'appearance',
+  'storage',
+  ...EXTENSION_SECTIONS,
+] as const
+export type SettingsSection = (typeof SETTINGS_SECTIONS)[number]
+
+export interface SettingsPlace {
+  section?: SettingsSection
+  /** Fills the search box. */
+  search?: string
+  /** That provider's form opens too. */
+  provider?: string
+}
+
 /** At most one of these covers the window at a time. */
 export type Overlay =
   | { kind: 'cost' | 'doctor' | 'help' | 'memory' | 'palette' | 'resume' | 'storage' }
-  /** With `provider`, that provider's form opens too. */
-  | { kind: 'settings'; provider?: string }
+  | ({ kind: 'settings' } & SettingsPlace)
   | { kind: 'rename' | 'delete'; sessionId: string }
   | { kind: 'permissions'; section?: 'sandbox' }
   | { kind: 'extensions'; section: ExtensionSection }
@@ -42,6 +61,10 @@ export const useView = create<View>(() => ({
 
 export function openOverlay(overlay: Overlay): void {
   useView.setState({ overlay })
+}
+
+export function openSettings(place: SettingsPlace = {}): void {
+  openOverlay({ kind: 'settings', ...place })
 }
 
 export function closeOverlay(): void {

@@ -1,36 +1,29 @@
-import { create } from 'zustand'
+import { z } from 'zod'
 import type { ImagePart } from '#contract/messages'
+import { defineDrafts, useDraftValue } from '../core/drafts'
 import { attach, takeAttachments } from './attachments'
 import { moveGoalDraft } from './goals'
 
-const PREFIX = 'draft:'
-
-const useDrafts = create<Record<string, string>>(() => ({}))
+const messages = defineDrafts('message', z.string())
 
 export function getDraft(sessionId: string): string {
-  return useDrafts.getState()[sessionId] ?? localStorage.getItem(PREFIX + sessionId) ?? ''
+  return messages.get(sessionId) ?? ''
 }
 
 export function useDraft(sessionId: string): string {
-  return useDrafts(() => getDraft(sessionId))
+  return useDraftValue(messages, sessionId) ?? ''
 }
 
 export function useHasDraft(sessionId: string): boolean {
-  return useDrafts(() => /\S/.test(getDraft(sessionId)))
+  return messages.store(() => /\S/.test(getDraft(sessionId)))
 }
 
 export function setDraft(sessionId: string, text: string): void {
-  useDrafts.setState({ [sessionId]: text })
-  try {
-    if (text) localStorage.setItem(PREFIX + sessionId, text)
-    else localStorage.removeItem(PREFIX + sessionId)
-  } catch {
-    // A draft over the storage quota stays in memory; only a reload loses it.
-  }
+  messages.set(sessionId, text || undefined)
 }
 
-export function joinMessages(...messages: string[]): string {
-  return messages.filter((message) => message.trim()).join('\n\n')
+export function joinMessages(...texts: string[]): string {
+  return texts.filter((text) => text.trim()).join('\n\n')
 }
 
 /** Puts a message back in the box without losing what has been typed there. */

@@ -1,6 +1,6 @@
-import { create } from 'zustand'
-import { persist } from 'zustand/middleware'
+import { z } from 'zod'
 import { type GoalCaps, type GoalRequest, goalRequestSchema } from '#contract/goals'
+import { defineDrafts, useDraftValue } from '../core/drafts'
 
 /** The Goal switch of a message box, and its fields as they were typed. */
 export interface GoalDraft {
@@ -14,27 +14,32 @@ export interface GoalDraft {
 const OFF: GoalDraft = { isOn: false, caps: {} }
 
 /** By session id. */
-const useGoalDrafts = create<Record<string, GoalDraft | undefined>>()(persist(() => ({}), { name: 'goals' }))
+const goals = defineDrafts<GoalDraft>(
+  'goal',
+  z.object({ isOn: z.boolean(), commands: z.string().optional(), caps: z.record(z.string(), z.string()) }),
+)
 
 export function getGoalDraft(sessionId: string): GoalDraft {
-  return useGoalDrafts.getState()[sessionId] ?? OFF
+  return goals.get(sessionId) ?? OFF
 }
 
 export function useGoalDraft(sessionId: string): GoalDraft {
-  return useGoalDrafts((drafts) => drafts[sessionId] ?? OFF)
+  return useDraftValue(goals, sessionId) ?? OFF
 }
 
 export function changeGoalDraft(sessionId: string, change: Partial<GoalDraft>): void {
-  useGoalDrafts.setState({ [sessionId]: { ...getGoalDraft(sessionId), ...change } })
+  goals.set(sessionId, { ...getGoalDraft(sessionId), ...change })
 }
 
 export function dropGoalDraft(sessionId: string): void {
-  useGoalDrafts.setState({ [sessionId]: undefined })
+  goals.set(sessionId, undefined)
 }
 
 export function moveGoalDraft(from: string, to: string): void {
   const draft = getGoalDraft(from)
-  if (draft.isOn && from !== to) useGoalDrafts.setState({ [from]: undefined, [to]: draft })
+  if (!draft.isOn || from === to) return
+  goals.set(to, draft)
+  dropGoalDraft(from)
 }
 
 /** Chinese input methods write full-width digits. A comma could mean two things, so it is not read. */

@@ -1,0 +1,27 @@
+import type { ReactNode } from 'react'
+import { useTranslation } from 'react-i18next'
+import { useExtensionsVersion } from '../../state/core/extensions'
+import { useQuery } from '../../state/core/query'
+import { ExtensionRow, Intro, List } from './Section'
+
+export function Skills({ root }: { root: string }): ReactNode {
+  const { t } = useTranslation()
+  const reply = useQuery('skills.list', { root }, useExtensionsVersion(root))
+  return (
+    <>
+      <Intro text={t('skills.intro')} />
+      <List root={root} reply={reply}>
+        {({ name, origin, description, isForModel, isForUser }) => (
+          <ExtensionRow
+            key={name}
+            name={`/${name}`}
+            origin={origin}
+            state={isForModel ? !isForUser && t('skills.agentOnly') : t('skills.userOnly')}
+          >
+            <p className="extension-description">{description}</p>
+          </ExtensionRow>
+        )}
+      </List>
+    </>
+  )
+}

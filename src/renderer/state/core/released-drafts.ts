@@ -1,0 +1,37 @@
+import { z } from 'zod'
+
+export const DRAFT_PREFIX = 'typed:'
+
+/** The drafts in one item of the storage, each as its kind, key and value. */
+type Reader = (text: string, item: string) => [name: string, key: string, value: unknown][]
+
+const byKey = z.record(z.string(), z.unknown())
+
+function readTable(name: string, table: unknown): ReturnType<Reader> {
+  return Object.entries(byKey.parse(table)).map(([key, value]) => [name, key, value])
+}
+
+function readState(text: string): Record<string, unknown> {
+  return z.object({ state: byKey }).parse(JSON.parse(text)).state
+}
+
+/** Version 1 stored each kind of draft in a way of its own. */
+const RELEASED: [item: RegExp, read: Reader][] = [
+  [/^draft:/, (text, item) => [['message', item.slice('draft:'.length), text]]],
+  [/^goals$/, (text) => readTable('goal', readState(text))],
+]
+
+/** Moves what version 1 stored to today's items. An item that cannot be read or moved stays. */
+export function migrateDrafts(storage: Storage): void {
+  for (const item of Object.keys(storage)) {
+    const read = RELEASED.find(([pattern]) => pattern.test(item))?.[1]
+    if (!read) continue
+    try {
+      for (const [name, key, value] of read(storage.getItem(item) ?? '', item))
+        storage.setItem(`${DRAFT_PREFIX}${name}:${key}`, JSON.stringify({ version: 1, value }))
+      storage.removeItem(item)
+    } catch {
+      // The next start tries again.
+    }
+  }
+}
