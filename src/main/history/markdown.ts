@@ -46,6 +46,8 @@ function callBlocks(call: ToolCall, result: EntryOf<'result'> | undefined): stri
   const subject = findSubject(invocation)
   const isInline = subject !== '' && !subject.includes('\n')
   const heading = [code(invocation.name), isInline && code(subject), `(${result?.status ?? 'unfinished'})`]
+  // The user may have edited the plan before approving it.
+  if (result?.details?.kind === 'plan') invocation.input = { ...invocation.input, plan: result.details.plan }
   const values = Object.values(invocation.input)
   const isAllSaid = values.every((value) => isInline && value === subject)
   return [
@@ -95,6 +97,9 @@ function verdictBlock(tally: TurnTally): string {
 /** The conversation as it is on screen: without reasoning, and without the context that only the model reads. */
 export function toMarkdown(title: string, path: readonly Entry[]): string {
   const results = new Map(path.flatMap((entry) => (entry.type === 'result' ? [[entry.callId, entry]] : [])))
+  const edits = new Map(
+    path.flatMap((entry) => (entry.type === 'summary-edit' ? [[entry.summary, entry.text]] : [])),
+  )
   const blocks = [`# ${title.replace(/\s+/g, ' ')}`]
   let isAgentSpeaking = false
   let tally = newTally('')
@@ -114,7 +119,10 @@ export function toMarkdown(title: string, path: readonly Entry[]): string {
       blocks.push(isOpen ? `${entry.text}\n\`\`\`` : entry.text.trim())
       blocks.push(...entry.calls.flatMap((call) => callBlocks(call, results.get(call.id))))
     } else if (entry.type === 'summary') {
-      blocks.push('### Summary of the conversation so far', block(entry.text, 'markdown'))
+      blocks.push(
+        '### Summary of the conversation so far',
+        block(edits.get(entry.id) ?? entry.text, 'markdown'),
+      )
     } else if (entry.type === 'restore-end') {
       blocks.push(`_${entry.action}:_ ${entry.restored.map(code).join(', ') || 'no file changed'}`)
     } else if (entry.type === 'turn-end' && entry.outcome !== 'done' && entry.outcome !== 'steered') {

@@ -14,16 +14,18 @@ interface SearchRequest {
 
 const BEFORE = 30
 const AFTER = 120
-/** The marks of code, bold text and headings, which a reply is shown without. Those of a glob stay. */
-const MARKS = /`+|(?<!\/)\*\*(?!\/)|(?<=\n)#{1,6} /g
+
+/** Finds a word in a log's JSON, also with Markdown's marks inside it. A call's arguments are JSON inside JSON. */
+function compileWord(word: string): RegExp {
+  const characters = Array.from(word, (character) => compileQuery(character).source)
+  return new RegExp(characters.join('[*_~`\\\\]{0,8}'), 'iu')
+}
 
 function readLinesIfMatching(file: string, query: string): string[] {
   try {
     const text = readFileSync(file, 'utf8')
-    // Most logs are ruled out unparsed. A call's arguments are JSON inside JSON.
-    const once = JSON.stringify(query).slice(1, -1)
-    const spellings = new Set([once, JSON.stringify(once).slice(1, -1)])
-    return [...spellings].some((spelling) => compileQuery(spelling).test(text))
+    // Most logs are ruled out unparsed.
+    return query.split(/\s+/).every((word) => compileWord(word).test(text))
       ? text.split('\n').flatMap(splitAtZeros)
       : []
   } catch {
@@ -32,15 +34,11 @@ function readLinesIfMatching(file: string, query: string): string[] {
   }
 }
 
-function buildExcerpt(text: string, query: string, isMarkdown: boolean): SessionHit['excerpt'] {
+function buildExcerpt(text: string, query: string): SessionHit['excerpt'] {
   const { index = 0, 0: match = '' } = [...text.matchAll(compileQuery(query))].at(-1) ?? {}
   const end = index + match.length
-  const flat = (from: number, to: number): string => {
-    const part = text.slice(from, to)
-    return (isMarkdown ? part.replace(MARKS, '') : part).replace(/\s+/g, ' ').toWellFormed()
-  }
-  const start = isMarkdown ? (/^#{1,6} /.exec(text)?.[0].length ?? 0) : 0
-  const before = index - start > BEFORE ? `…${flat(index - BEFORE, index)}` : flat(start, index)
+  const flat = (from: number, to: number): string => text.slice(from, to).replace(/\s+/g, ' ').toWellFormed()
+  const before = index > BEFORE ? `…${flat(index - BEFORE, index)}` : flat(0, index)
   return [before, match, flat(end, end + AFTER)]
 }
 
@@ -53,7 +51,7 @@ function search({ query, logs }: SearchRequest): SessionHit[] {
     const last = findings.at(-1)
     if (!last) continue
     const count = findings.reduce((sum, finding) => sum + finding.count, 0)
-    const excerpt = buildExcerpt(last.text, query, transcript.byId[last.id]?.kind === 'assistant')
+    const excerpt = buildExcerpt(last.text, query)
     if (hits.push({ ...session, count, excerpt }) === MAX_HITS) break
   }
   return hits

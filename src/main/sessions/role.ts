@@ -25,8 +25,8 @@ export interface Role {
   runsChecks: boolean
   /** The session that the user sees: this one, or a subagent's parent. */
   main: { id: string; root: string; logFile: string; outputFolder: string }
-  /** The parent's call that a subagent works for, and the name of the subagent's definition. */
-  parentCall?: { callId: string; agent: string }
+  /** The parent's call that a subagent works for, the name of the subagent's definition, and its task. */
+  parentCall?: { callId: string; agent: string; task: string }
   hooks: {
     stopEvent: 'Stop' | 'SubagentStop'
     /** Input for every hook, and for the stop event's hooks. */
@@ -86,6 +86,7 @@ export interface Assignment {
   log: SessionLog
   callId: string
   agent: Agent
+  task: string
   ownTools?: Tool[]
   /** A call that needs approval is denied, even if the parent has a user. */
   isUnattended?: boolean
@@ -104,7 +105,7 @@ export function createSubagentRole(parent: Parent, assignment: Assignment): Role
     writesPlans: false,
     runsChecks: false,
     main,
-    parentCall: { callId, agent: agent.name },
+    parentCall: { callId, agent: agent.name, task: assignment.task },
     hooks: {
       stopEvent: 'SubagentStop',
       fields: { agent_id: log.header.id, agent_type: agent.name },

@@ -3,6 +3,7 @@ import path from 'node:path'
 import type { Entry, EntryBody } from '#contract/entries'
 import { joinText, textPart } from '#contract/messages'
 import { errorMessage, CommandError } from '#contract/errors'
+import { agentFailureSchema } from '#contract/results'
 import subagentTemplate from '#resources/prompts/subagent.md?raw'
 import { readInterruption } from '../agent/loop'
 import { contextEntry } from '../agent/prompt'
@@ -16,6 +17,7 @@ import { isInside } from '../system/fs/paths'
 import { readStart } from '../system/fs/read'
 import { realPath } from '../system/fs/real-path'
 import { logError, logged, loggedUnlessMissing } from '../system/log'
+import type { Secrets } from '../system/secrets/secrets'
 import { waitFor } from '../system/waiting'
 import type { Delegating, Task } from '../tools/agent'
 import { type Tool, type ToolOutput, withRemarks } from '../tools/pipeline/tool'
@@ -100,17 +102,24 @@ async function buildSubagentPrompt(
   return services.secrets.conceal(parts.join('\n\n'))
 }
 
-function buildReport(entries: readonly Entry[], { agent }: Work): ToolOutput {
+function buildReport(entries: readonly Entry[], { agent }: Work, secrets: Secrets): ToolOutput {
   const { outcome, failure } = latest(entries, 'turn-end') ?? {}
   const text = latest(entries, 'assistant', (reply) => reply.text.trim() !== '')?.text ?? ''
   const steps = entries.filter(({ type }) => type === 'result').length
   const details = { kind: 'agent' as const, type: agent.name, steps }
   if (outcome === 'done') return { content: text || 'It gave no report.', details }
-  const cause = failure?.detail ?? (outcome === 'blocked' ? latest(entries, 'notice')?.text : outcome)
+  const detail = failure?.detail ?? (outcome === 'blocked' ? latest(entries, 'notice')?.text : undefined)
+  const cause = detail ?? outcome
+  // A subagent that was stopped has not failed.
+  const why = agentFailureSchema.safeParse({
+    outcome,
+    kind: failure?.kind,
+    detail: detail && secrets.conceal(detail),
+  }).data
   return {
     content: `The subagent did not finish (${cause}).${text && ` Its last words:\n${text}`}`,
     status: outcome === 'stopped' ? 'cancelled' : 'error',
-    details,
+    details: { ...details, ...(why && { failure: why }) },
   }
 }
 
@@ -152,9 +161,12 @@ export class Subagents implements Delegating {
       const { content, status = 'ok', details } = output
       const text = cutToTokens(typeof content === 'string' ? content : joinText(content), model.resultTokens)
       this.#unreported.push(`The subagent for "${work.title}" has ended:\n${services.secrets.conceal(text)}`)
-      const steps = details?.kind === 'agent' ? details.steps : 0
+      const { steps, failure } =
+        details?.kind === 'agent'
+          ? details
+          : { steps: 0, failure: { outcome: 'failed' as const, detail: services.secrets.conceal(text) } }
       await recorder
-        .record({ type: 'agent-end', callId, status, steps })
+        .record({ type: 'agent-end', callId, status, steps, failure })
         .catch(logged('log the end of a subagent'))
       return output
     })
@@ -176,7 +188,7 @@ export class Subagents implements Delegating {
     const log = SessionLog.begin(this.#logFile(id), { id: randomUUID(), cwd: project.root })
     await this.#runChild(
       task,
-      { log, callId: id, agent: task.agent, ownTools, isUnattended: true },
+      { log, callId: id, agent: task.agent, task: task.title, ownTools, isUnattended: true },
       project,
       stop,
     )
@@ -230,8 +242,8 @@ export class Subagents implements Delegating {
       log = SessionLog.begin(this.#logFile(callId), { id: randomUUID(), cwd: project.root })
       const running = this.#running.get(callId)
       if (running) running.log = log
-      await this.#runChild(work, { log, callId, agent: work.agent }, project, stop)
-      report = buildReport(log.path, work)
+      await this.#runChild(work, { log, callId, agent: work.agent, task: work.title }, project, stop)
+      report = buildReport(log.path, work, services.secrets)
     } catch (error) {
       report = { status: 'error', content: `The subagent could not start: ${errorMessage(error)}` }
     }

@@ -9,7 +9,7 @@ import { chosenModeSchema } from './permissions'
 import { failureSchema } from './errors'
 import { approvalSchema } from './questions'
 import { keptFileSchema, restoreActionSchema, restoreUnitSchema } from './restores'
-import { toolResultSchema } from './results'
+import { agentFailureSchema, toolResultSchema } from './results'
 import { stagedChangeSchema } from './staging'
 import { auditSchema, checkRunSchema } from './verdict'
 
@@ -182,6 +182,7 @@ export const entryBodySchema = z.discriminatedUnion('type', [
     callId: z.string(),
     status: toolResultSchema.shape.status,
     steps: z.number(),
+    failure: agentFailureSchema.optional(),
   }),
   /** The blob that lists what was uncommitted when the turn's message was sent. */
   z.object({ type: z.literal('checkpoint'), files: hashSchema }),

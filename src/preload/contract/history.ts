@@ -38,6 +38,10 @@ export const historyCommands = {
   'history.search': command(
     z.object({ roots: z.array(z.string()), query: z.string().min(1).max(MAX_QUERY_CHARACTERS) }),
   ).returns<SessionHit[]>(),
+  /** How often each call's output holds the text, by the call's id. */
+  'history.countInOutputs': command(session.extend({ query: z.string().max(MAX_QUERY_CHARACTERS) })).returns<
+    Record<string, number>
+  >(),
   'history.markdown': command(session).returns<{ title: string; text: string }>(),
   /** Newest first. */
   'history.foreign': command(project).returns<ForeignSession[]>(),

@@ -41,6 +41,8 @@ export interface PermissionQuestion {
   tool: string
   /** The subagent that asks. `callId` is then the call that it works for. */
   agent?: string
+  /** That subagent's task, in a few words. */
+  task?: string
   proposal: Proposal
   /** Why it asks. Never empty. */
   concerns: Concern[]

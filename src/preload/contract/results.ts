@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import { baselineSchema } from './baseline'
+import { failureSchema } from './errors'
 import { hashSchema, partSchema } from './messages'
 import { modeSchema } from './permissions'
 import { comparisonSchema } from './comparison'
@@ -21,6 +22,22 @@ const problemSchema = z.object({
   message: z.string(),
 })
 export type Problem = z.infer<typeof problemSchema>
+
+/** Why a subagent did not finish: how its turn ended, and with `failed` the kind of failure. */
+export const agentFailureSchema = z.object({
+  outcome: z.enum([
+    'failed',
+    'step-limit',
+    'time-limit',
+    'cost-limit',
+    'unknown-price',
+    'repeating',
+    'blocked',
+  ]),
+  kind: failureSchema.shape.kind.optional(),
+  detail: z.string().optional(),
+})
+export type AgentFailure = z.infer<typeof agentFailureSchema>
 
 /** What the window says about a finished call. Paths inside the workspace are relative to it. */
 const toolDetailsSchema = z.discriminatedUnion('kind', [
@@ -61,6 +78,7 @@ const toolDetailsSchema = z.discriminatedUnion('kind', [
     type: z.string(),
     steps: z.number(),
     isBackground: z.boolean().optional(),
+    failure: agentFailureSchema.optional(),
   }),
   z.object({ kind: z.literal('baseline'), baseline: baselineSchema }),
   z.object({ kind: z.literal('job'), jobId: z.string(), command: z.string() }),

@@ -162,7 +162,12 @@ function apply(draft: Transcript, entry: Entry): void {
       const type = row?.kind === 'call' && row.details?.kind === 'agent' ? row.details.type : ''
       return updateCall(draft, entry.callId, {
         status: entry.status,
-        details: { kind: 'agent', type, steps: entry.steps },
+        details: {
+          kind: 'agent',
+          type,
+          steps: entry.steps,
+          ...(entry.failure && { failure: entry.failure }),
+        },
       })
     }
     case 'changes':

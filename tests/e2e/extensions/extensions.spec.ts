@@ -75,7 +75,7 @@ test('skills, subagents, servers, hooks, plugins and help work from the window',
       done,
     )
     await app.send('Take notes')
-    await app.allow('The subagent scribe asks.')
+    await app.allow('The subagent scribe asks. Its task:')
     await expect(page.getByRole('region', { name: 'Turn summary' }).last()).toContainText('notes.md')
     await app.conversation.getByText('Write the notes').click()
     await expect(page.getByRole('group', { name: 'The subagent’s steps' })).toContainText('notes.md')

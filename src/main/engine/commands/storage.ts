@@ -1,3 +1,4 @@
+import { countInOutputs } from '#contract/finding'
 import { CommandError } from '#contract/errors'
 import { toMarkdown } from '../../history/markdown'
 import { bytesUnder, dataFolder, imageFolder, listData } from '../../history/stored-data'
@@ -32,6 +33,7 @@ export function storageCommands({
     },
 
     'history.search': ({ roots, query }) => history.search(roots, query),
+    'history.countInOutputs': (at) => projects.inSession(at, ({ path }) => countInOutputs(path, at.query)),
     'history.markdown': (at) =>
       projects.inSession(at, ({ summary: { title }, path }) => ({ title, text: toMarkdown(title, path) })),
     'history.foreign': ({ root }) => history.listForeign(root),

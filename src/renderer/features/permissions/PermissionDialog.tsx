@@ -12,7 +12,7 @@ import {
 import { useArmed } from '../../ui/arming'
 import { Button } from '../../ui/Button'
 import { Segments } from '../../ui/Segments'
-import { proposalTitle, ProposalView } from './Proposal'
+import { proposalTitle, ProposalView, useDrawnDiffs } from './Proposal'
 import { ARMING_MS, QuestionCard, type QuestionProps } from './QuestionCard'
 import { ReasonList } from './ReasonList'
 import { isMalformed, RuleAdvice } from './RuleAdvice'
@@ -91,7 +91,9 @@ export function PermissionDialog({ session, question, waiting, isBroken }: Permi
   const { proposal, concerns, sandbox } = question
   const rulesId = useId()
   const draft = useAnswerDraft(session, question)
-  const armed = useArmed(JSON.stringify([question.id, question.rules, sandbox?.isInside]), ARMING_MS)
+  const { isDrawn, onDrawn } = useDrawnDiffs(question)
+  const subject = JSON.stringify([question.id, question.rules, sandbox?.isInside, isDrawn])
+  const armed = useArmed(subject, ARMING_MS) && isDrawn
   const pressedKey = useRef<string | null>(null)
   const alwaysButton = useRef<HTMLButtonElement>(null)
 
@@ -147,8 +149,15 @@ export function PermissionDialog({ session, question, waiting, isBroken }: Permi
     >
       {/* Every other proposal has a box that takes the focus. */}
       <div className="question-body" tabIndex={proposal.kind === 'edit' ? 0 : undefined}>
-        {question.agent && <p className="muted">{t('agents.asks', { agent: question.agent })}</p>}
-        <ProposalView proposal={proposal} marks={concerns.flatMap(({ span }) => span ?? [])} />
+        {question.agent && (
+          <p className="muted">{t('row.subagentAsks', { agent: question.agent, task: question.task })}</p>
+        )}
+        <ProposalView
+          key={question.id}
+          onDrawn={onDrawn}
+          proposal={proposal}
+          marks={concerns.flatMap(({ span }) => span ?? [])}
+        />
         <ReasonList question={question} root={session.root} />
         {sandbox && <SandboxLine {...sandbox} reachesOut={reachesOut} />}
         {sandbox?.offersAutoAllow && (

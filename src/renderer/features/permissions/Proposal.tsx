@@ -1,6 +1,6 @@
-import type { ReactNode } from 'react'
+import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { FileProposal, Proposal } from '#contract/questions'
+import type { FileProposal, PermissionQuestion, Proposal } from '#contract/questions'
 import type { RestorePreview } from '#contract/restores'
 import { DiffView } from '../../ui/editor/DiffView'
 import { ExactText, type Span } from '../../ui/ExactText'
@@ -44,13 +44,25 @@ export function proposalTitle(proposal: Proposal, leavesSandbox: boolean): Title
   return proposal.diff.before === null ? 'create' : proposal.diff.after === null ? 'delete' : 'edit'
 }
 
-function FileChange({
-  diff,
-  added,
-  removed,
-  movedFrom,
-  isLabelled,
-}: FileProposal & { isLabelled?: boolean }): ReactNode {
+/** A file that is only moved has no diff. */
+function hasDiff({ movedFrom, added, removed }: FileProposal): boolean {
+  return !movedFrom || added + removed > 0
+}
+
+type OnDrawn = (path: string) => void
+
+/** Diffs are drawn some time after their question appears, and nothing may be allowed before that. */
+export function useDrawnDiffs({ id, proposal }: PermissionQuestion): { isDrawn: boolean; onDrawn: OnDrawn } {
+  const [drawn, setDrawn] = useState<string[]>([])
+  const files = proposal.kind === 'patch' ? proposal.files : proposal.kind === 'edit' ? [proposal] : []
+  return {
+    isDrawn: files.filter(hasDiff).every(({ diff }) => drawn.includes(id + diff.path)),
+    onDrawn: (path) => setDrawn((before) => [...before, id + path]),
+  }
+}
+
+function FileChange(file: FileProposal & { isLabelled?: boolean; onDrawn: OnDrawn }): ReactNode {
+  const { diff, added, removed, movedFrom, isLabelled, onDrawn } = file
   const { t } = useTranslation()
   const isText = diff.kind === 'text'
   const label = isText && diff.before === null ? 'created' : isText && diff.after === null ? 'deleted' : null
@@ -68,7 +80,7 @@ function FileChange({
         </span>{' '}
         <LineCounts added={added} removed={removed} />
       </p>
-      {!(movedFrom && added + removed === 0) && <DiffView diff={diff} />}
+      {hasDiff(file) && <DiffView diff={diff} onDrawn={() => onDrawn(diff.path)} />}
     </>
   )
 }
@@ -116,7 +128,13 @@ function TextBox(props: { text: string; marks?: Span[] }): ReactNode {
   )
 }
 
-export function ProposalView({ proposal, marks }: { proposal: Proposal; marks: Span[] }): ReactNode {
+interface ProposalViewProps {
+  proposal: Proposal
+  marks: Span[]
+  onDrawn: OnDrawn
+}
+
+export function ProposalView({ proposal, marks, onDrawn }: ProposalViewProps): ReactNode {
   switch (proposal.kind) {
     case 'command':
       return <CommandProposal {...proposal} marks={marks} />
@@ -148,13 +166,13 @@ export function ProposalView({ proposal, marks }: { proposal: Proposal; marks: S
         </>
       )
     case 'edit':
-      return <FileChange {...proposal} />
+      return <FileChange {...proposal} onDrawn={onDrawn} />
     case 'patch':
       return (
         <div className="proposal-files" tabIndex={0}>
           {proposal.files.map((file) => (
             <div key={file.diff.path}>
-              <FileChange {...file} isLabelled />
+              <FileChange {...file} isLabelled onDrawn={onDrawn} />
             </div>
           ))}
         </div>

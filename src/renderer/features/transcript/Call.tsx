@@ -3,6 +3,7 @@ import { type ReactNode, useMemo } from 'react'
 import { useTranslation } from 'react-i18next'
 import { useShallow } from 'zustand/react/shallow'
 import type { Row, Transcript } from '#contract/transcript'
+import { touchedPaths } from '#contract/results'
 import { toolFacts } from '#contract/tools'
 import { isWorking, useConversation } from '../../state/session/conversation'
 import { useQuery } from '../../state/core/query'
@@ -100,7 +101,10 @@ function ReadRun({ id, session, row: { callIds } }: RowProps<'reads'>): ReactNod
   const unsuccessful = calls.length - succeeded.length
 
   const phrases = (['read', 'listed', 'searched'] as const).flatMap((kind) => {
-    const count = succeeded.filter(({ tool }) => toolFacts(tool).countedAs === kind).length
+    const counted = succeeded.filter(({ tool }) => toolFacts(tool).countedAs === kind)
+    // A file that was read in parts is one file.
+    const places = new Set(counted.map(({ details, subject }) => touchedPaths(details)[0] ?? subject))
+    const count = kind === 'searched' ? counted.length : places.size
     return count > 0 ? [t(`reads.${kind}`, { count })] : []
   })
   const summary = phrases.join(t('reads.separator')) || t(pending ? 'reads.running' : 'reads.none')

@@ -3,7 +3,7 @@ import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Question } from '#contract/questions'
 import type { CallRow } from '#contract/transcript'
-import { touchedPaths } from '#contract/results'
+import { type AgentFailure as AgentFailureDetails, touchedPaths } from '#contract/results'
 import { useFold } from '../../state/core/reading'
 import { ExactText } from '../../ui/ExactText'
 import { Fold } from '../../ui/Fold'
@@ -14,6 +14,7 @@ import { Elapsed } from '../../ui/Time'
 import { CallBody, type CallProps, findView } from './tool-views'
 import { FileLink } from './FileLink'
 import type { PathReference } from './links'
+import { formatToolName } from './tool-names'
 
 /** The past tense is only for what did happen: a denied edit must not read "Edited". */
 function chooseTense({ status, details }: CallRow, running: boolean): 'planned' | 'running' | 'done' {
@@ -44,7 +45,7 @@ function CallSummary({ row, root, running }: { row: CallRow; root: string; runni
   const subject = formatSubject(row, root)
   return (
     <>
-      <span>{t(`action.${action}.${chooseTense(row, running)}`, { tool: row.tool })}</span>{' '}
+      <span>{t(`action.${action}.${chooseTense(row, running)}`, { tool: formatToolName(row.tool, t) })}</span>{' '}
       {subject && (
         <span className="call-subject truncate" title={subject}>
           <FileLink to={findLinkedFile(row)}>
@@ -68,13 +69,27 @@ function CallOutcome({ row, since, asking }: Pick<CallLineProps, 'row' | 'since'
   return <span className={status === 'cancelled' ? undefined : 'bad'}>{t(`call.${status}`)}</span>
 }
 
+function AgentFailure({ failure }: { failure: AgentFailureDetails }): ReactNode {
+  const { t } = useTranslation()
+  const { outcome, kind = 'internal', detail } = failure
+  return (
+    <p className="call-remark call-failure" title={detail}>
+      {t(outcome === 'failed' ? `failure.${kind}.title` : `end.${outcome}.title`)}
+      {detail && ` · ${detail}`}
+    </p>
+  )
+}
+
 /** The small print under a call: who decided, what they said, and what went wrong. */
 function CallRemarks({ row, isOpen }: { row: CallRow; isOpen: boolean }): ReactNode {
   const { t } = useTranslation()
   const { status, details, decidedBy, remark } = row
   const isError = status === 'error' && !details
-  const said = details?.kind === 'plan' ? details.comments : isError ? undefined : remark
-  const verdict = status === 'denied' ? decidedBy : decidedBy === 'auto' ? 'autoAllowed' : undefined
+  // Auto mode allows most calls, so only an opened row says so.
+  const isRoutine = decidedBy === 'auto' && status !== 'denied'
+  const note = isError || (isRoutine && !isOpen) ? undefined : remark
+  const said = details?.kind === 'plan' ? details.comments : note
+  const verdict = status === 'denied' ? decidedBy : isRoutine && isOpen ? 'autoAllowed' : undefined
   return (
     <>
       {(verdict ?? said) && (
@@ -84,6 +99,7 @@ function CallRemarks({ row, isOpen }: { row: CallRow; isOpen: boolean }): ReactN
         </p>
       )}
       {isError && remark && !isOpen && <p className="call-remark">{remark}</p>}
+      {details?.kind === 'agent' && details.failure && <AgentFailure failure={details.failure} />}
       {details?.kind === 'command' && details.sandbox === 'blocked' && (
         <p className="call-remark">{t('sandbox.blocked')}</p>
       )}
@@ -103,7 +119,7 @@ interface CallLineProps extends CallProps {
 export function CallLine({ id, session, row, since, asking, output, body }: CallLineProps): ReactNode {
   const fold = useFold(id, Boolean(output) || row.details?.kind === 'comparison')
   return (
-    <div>
+    <div data-call={id}>
       <Fold
         {...fold}
         summary={<CallSummary row={row} root={session.root} running={since !== undefined && !asking} />}

@@ -12,18 +12,21 @@ import {
   useState,
 } from 'react'
 import { useTranslation } from 'react-i18next'
-import { findIn, MAX_QUERY_CHARACTERS, compileQuery } from '#contract/finding'
+import { countMatches, findIn, MAX_QUERY_CHARACTERS, stripMarkdown } from '#contract/finding'
 import { useConversation } from '../../state/session/conversation'
 import { closeFind, useFind } from '../../state/session/find'
 import { openFold } from '../../state/core/reading'
 import { focusComposer } from '../../state/core/view'
+import { request } from '../../state/core/bridge'
+import type { SessionRef } from '../../state/session/sessions'
 import { IconButton } from '../../ui/Button'
+import { clearHighlights, highlight, type Match, reveal } from './highlights'
 
 /** The list measures rows after it has scrolled, so a match keeps moving for a few frames. */
 const SETTLING_FRAMES = 20
-const MARGIN_PIXELS = 56
 
 interface FindBarProps {
+  session: SessionRef
   scroller: RefObject<HTMLElement | null>
   /** Mounts a row and stops following the latest. */
   showRow: (id: string) => void
@@ -37,22 +40,26 @@ function useHighlights(
   match: Match | undefined,
   moves: number,
 ): void {
-  const { id, position } = match ?? {}
+  const { id, callId, part, position } = match ?? {}
   const show = useEffectEvent(showRow)
   useEffect(() => {
     const view = scroller.current
-    if (!view || id === undefined || position === undefined) return undefined
-    const { kind } = useConversation.getState().transcript.byId[id] ?? {}
-    if (kind === 'user' || kind === 'reads' || kind === 'compaction') openFold(id)
-    show(id)
+    if (!view || id === undefined || !part || position === undefined) return undefined
+    if (id !== null) {
+      const { kind } = useConversation.getState().transcript.byId[id] ?? {}
+      if (kind === 'user' || kind === 'reads') openFold(id)
+      if (part === 'body') openFold(callId ?? id)
+      show(id)
+    }
     let settling = SETTLING_FRAMES
+    let isDrawn = false
     let frame = 0
     const paint = (): void => {
-      const place = highlight(view, query, { id, position })
+      const found = highlight(view, query, { id, callId, part, position })
+      // A call's output is fetched after its row has opened.
+      if (found instanceof Range && !isDrawn) [isDrawn, settling] = [true, SETTLING_FRAMES]
       if (settling-- <= 0) return
-      const { top, bottom, height } = view.getBoundingClientRect()
-      if (place && (place.top < top + MARGIN_PIXELS || place.top > bottom - MARGIN_PIXELS))
-        view.scrollTop += place.top - top - height / 2
+      if (found) reveal(found)
       repaint()
     }
     function repaint(): void {
@@ -65,10 +72,35 @@ function useHighlights(
     return () => {
       changes.disconnect()
       cancelAnimationFrame(frame)
-      CSS.highlights.delete('found')
-      CSS.highlights.delete('found-current')
+      clearHighlights()
     }
-  }, [scroller, query, id, position, moves])
+  }, [scroller, query, id, callId, part, position, moves])
+}
+
+/** The matches of the last query that the engine has answered, since only the engine has the calls' output. */
+function useMatches(session: SessionRef, asked: string): { query: string; matches: Match[] } {
+  const transcript = useConversation((conversation) => conversation.transcript)
+  const plan = useConversation(({ state: { questions } }) =>
+    questions[0]?.kind === 'plan' ? questions[0].plan : '',
+  )
+  const [{ query, outputs }, setAnswer] = useState({ query: '', outputs: {} })
+  const { root, sessionId } = session
+  useEffect(() => {
+    let isCurrent = true
+    void request('history.countInOutputs', { root, sessionId, query: asked }).then(
+      (reply) => isCurrent && setAnswer({ query: asked, outputs: reply.ok ? reply.value : {} }),
+    )
+    return () => void (isCurrent = false)
+  }, [root, sessionId, asked, transcript.leaf])
+
+  return useMemo(() => {
+    const count = countMatches(stripMarkdown(plan), query)
+    const inPlan = { id: null, callId: undefined, part: 'body', count } as const
+    const matches = [...findIn(transcript, query, outputs), inPlan].flatMap(({ id, callId, part, count }) =>
+      Array.from({ length: count }, (_, position): Match => ({ id, callId, part, position })),
+    )
+    return { query, matches }
+  }, [transcript, plan, query, outputs])
 }
 
 function close(): void {
@@ -79,17 +111,9 @@ function close(): void {
 export function FindBar(props: FindBarProps): ReactNode {
   const { t } = useTranslation()
   const { query: typed, requests } = useFind()
-  const query = useDeferredValue(props.isWhole ? typed : '')
-  const transcript = useConversation((conversation) => conversation.transcript)
+  const { query, matches } = useMatches(props.session, useDeferredValue(props.isWhole ? typed : ''))
   const field = useRef<HTMLInputElement>(null)
   const [chosen, setChosen] = useState({ query, index: -1, moves: 0 })
-  const matches = useMemo(
-    () =>
-      findIn(transcript, query).flatMap(({ id, count }) =>
-        Array.from({ length: count }, (_, position): Match => ({ id, position })),
-      ),
-    [transcript, query],
-  )
   // A search starts at the latest match, and stays there as more arrive.
   if (chosen.query !== query || (chosen.index < 0 && matches.length > 0))
     setChosen({ query, index: matches.length - 1, moves: 0 })
@@ -141,48 +165,4 @@ export function FindBar(props: FindBarProps): ReactNode {
       <IconButton icon={X} label={t('find.close')} onClick={close} />
     </div>
   )
-}
-
-interface Match {
-  id: string
-  /** The match's index within its row. */
-  position: number
-}
-
-/** A match may run over several nodes, as in highlighted code. */
-function rangesIn(row: Element, query: string): Range[] {
-  const walker = document.createTreeWalker(row, NodeFilter.SHOW_TEXT)
-  const nodes: { node: Node; start: number }[] = []
-  let text = ''
-  for (let node = walker.nextNode(); node; node = walker.nextNode()) {
-    nodes.push({ node, start: text.length })
-    text += node.textContent
-  }
-  return [...text.matchAll(compileQuery(query))].flatMap(({ index, 0: { length } }) => {
-    const first = nodes.findLast(({ start }) => start <= index)
-    const last = nodes.findLast(({ start }) => start < index + length)
-    if (!first || !last) return []
-    const range = new Range()
-    range.setStart(first.node, index - first.start)
-    range.setEnd(last.node, index + length - last.start)
-    return [range]
-  })
-}
-
-/** Marks the matches in the rows that are mounted, without touching them. Gives the current one's place. */
-function highlight(scroller: Element, query: string, current: Match): DOMRect | undefined {
-  const all = new Highlight()
-  const chosen = new Highlight()
-  let place: DOMRect | undefined
-  for (const row of scroller.querySelectorAll<HTMLElement>('[data-row]')) {
-    const ranges = rangesIn(row, query)
-    for (const range of ranges) all.add(range)
-    if (row.dataset.row !== current.id) continue
-    // Markdown's own characters match in the log and not on screen.
-    const range = ranges[current.position] ?? ranges.at(-1)
-    if (range) chosen.add(range)
-    place = (range ?? row).getBoundingClientRect()
-  }
-  CSS.highlights.set('found', all).set('found-current', chosen)
-  return place
 }

@@ -17,6 +17,7 @@ import { Elapsed, useNow } from '../../ui/Time'
 import { FindBar } from './FindBar'
 import { Following } from './following'
 import { LiveReply } from './Reply'
+import { formatToolName } from './tool-names'
 import { TranscriptRow } from './TranscriptRow'
 
 /**
@@ -106,7 +107,7 @@ export function Transcript({ session }: { session: SessionRef }): ReactNode {
           <div className="transcript-foot">{working && <Activity root={session.root} />}</div>
         </div>
       </div>
-      {isFinding && <FindBar scroller={scroller} showRow={showRow} isWhole={isWhole} />}
+      {isFinding && <FindBar session={session} scroller={scroller} showRow={showRow} isWhole={isWhole} />}
       {order.length === 0 && !working && <EmptySession />}
       {!atLatest && (
         <Button className="jump-to-latest" icon={ArrowDown} onClick={() => following.current?.resume()}>
@@ -166,7 +167,7 @@ function Activity({ root }: { root: string }): ReactNode {
 
   const time = retry?.until && new Date(retry.until).toLocaleTimeString(i18n.language, { timeStyle: 'short' })
   const doing = calling
-    ? t('activity.calling', { tool: calling })
+    ? t('activity.calling', { tool: formatToolName(calling, t) })
     : t(thinking ? 'activity.thinking' : isSettingUp ? 'setup.waiting' : 'activity.working')
   const ownWork =
     (isCompacting && t('context.compacting')) ||

@@ -158,9 +158,9 @@ const VIEWS: Record<ToolName, ToolView> = {
   WebFetch: { verb: 'fetch' },
   LSP: { verb: 'lookUp', outcome: countMatches },
   WebSearch: { verb: 'searchWeb', outcome: countMatches },
-  ListMcpResourcesTool: { verb: 'other', outcome: countMatches },
-  ReadMcpResourceTool: { verb: 'other' },
-  ReportFindings: { verb: 'other' },
+  ListMcpResourcesTool: { verb: 'listResources', outcome: countMatches },
+  ReadMcpResourceTool: { verb: 'read' },
+  ReportFindings: { verb: 'report' },
   ToolSearch: { verb: 'findTools', outcome: countMatches },
   CallTool: { verb: 'other' },
 }

@@ -8,6 +8,7 @@ import { contextEn } from './context'
 import { extensionsEn } from './extensions'
 import { costEn } from './cost'
 import { inboxEn } from './inbox'
+import { transcriptEn } from './transcript'
 import { togetherEn } from './together'
 import { mcpEn } from './mcp'
 import { mergingEn } from './merging'
@@ -30,6 +31,7 @@ export const en = {
   ...inboxEn,
   ...mcpEn,
   ...mergingEn,
+  ...transcriptEn,
   ...togetherEn,
   ...modelsEn,
   ...panelsEn,
@@ -231,6 +233,8 @@ export const en = {
       done: 'Switched to plan mode',
     },
     propose: { planned: 'Propose a plan', running: 'Proposing a plan', done: 'Proposed a plan' },
+    listResources: { planned: 'List resources', running: 'Listing resources', done: 'Listed resources' },
+    report: { planned: 'Report findings', running: 'Reporting findings', done: 'Reported findings' },
     findTools: { planned: 'Look up tools', running: 'Looking up tools', done: 'Looked up tools' },
     other: { planned: 'Use {{tool}}', running: 'Using {{tool}}', done: 'Used {{tool}}' },
   },

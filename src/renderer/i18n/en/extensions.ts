@@ -56,7 +56,6 @@ export const extensionsEn = {
       model: 'The session’s, or haiku, sonnet, opus or an id',
       prompt: 'You review changes…',
     },
-    asks: 'The subagent {{agent}} asks.',
     task: 'Its task',
     steps: 'The subagent’s steps',
     noSteps: 'Its steps are not recorded in this session.',

@@ -8,6 +8,7 @@ import { contextZh } from './context'
 import { extensionsZh } from './extensions'
 import { costZh } from './cost'
 import { inboxZh } from './inbox'
+import { transcriptZh } from './transcript'
 import { togetherZh } from './together'
 import { mcpZh } from './mcp'
 import { mergingZh } from './merging'
@@ -30,6 +31,7 @@ export const zh: Translated<typeof en> = {
   ...inboxZh,
   ...mcpZh,
   ...mergingZh,
+  ...transcriptZh,
   ...togetherZh,
   ...modelsZh,
   ...panelsZh,
@@ -221,6 +223,8 @@ export const zh: Translated<typeof en> = {
     },
     enterPlan: { planned: '切换到计划模式', running: '正在切换到计划模式', done: '已切换到计划模式' },
     propose: { planned: '提出计划', running: '正在提出计划', done: '已提出计划' },
+    listResources: { planned: '列出资源', running: '正在列出资源', done: '已列出资源' },
+    report: { planned: '报告发现的问题', running: '正在报告发现的问题', done: '已报告发现的问题' },
     findTools: { planned: '查找工具', running: '正在查找工具', done: '已查找工具' },
     other: { planned: '调用 {{tool}}', running: '正在调用 {{tool}}', done: '已调用 {{tool}}' },
   },

@@ -46,7 +46,6 @@ export const extensionsZh: Translated<typeof extensionsEn> = {
       model: '沿用会话的，或 haiku、sonnet、opus、模型 ID',
       prompt: '你负责审阅更改……',
     },
-    asks: '此请求来自子智能体 {{agent}}。',
     task: '它的任务',
     steps: '子智能体的步骤',
     noSteps: '此会话中没有它的步骤记录。',

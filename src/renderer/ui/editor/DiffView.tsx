@@ -1,5 +1,5 @@
 import './diff-view.css'
-import { lazy, type ReactNode, Suspense } from 'react'
+import { lazy, type ReactNode, Suspense, useEffect, useEffectEvent } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { FileDiff } from '#contract/questions'
 import { Boundary } from '../Boundary'
@@ -7,9 +7,21 @@ import { loadMonaco } from './load-monaco'
 
 const MonacoDiff = lazy(() => loadMonaco(() => import('./MonacoDiff')))
 
-export function DiffView({ diff }: { diff: FileDiff }): ReactNode {
+interface DiffViewProps {
+  diff: FileDiff
+  /** Called when the marks are there, or a note that says why there are none. */
+  onDrawn?: () => void
+}
+
+function Note({ text, onDrawn }: { text: string } & Pick<DiffViewProps, 'onDrawn'>): ReactNode {
+  const report = useEffectEvent(() => onDrawn?.())
+  useEffect(() => report(), [])
+  return <p className="pane-note">{text}</p>
+}
+
+export function DiffView({ diff, onDrawn }: DiffViewProps): ReactNode {
   const { t } = useTranslation()
-  const note = (text: string): ReactNode => <p className="pane-note">{text}</p>
+  const note = (text: string): ReactNode => <Note text={text} onDrawn={onDrawn} />
   if (diff.kind !== 'text') return note(t(`diff.${diff.kind}`))
 
   const before = diff.before ?? ''
@@ -20,8 +32,8 @@ export function DiffView({ diff }: { diff: FileDiff }): ReactNode {
 
   return (
     <Boundary fallback={note(t('diff.failed'))}>
-      <Suspense fallback={note(t('common.loading'))}>
-        <MonacoDiff path={diff.path} before={before} after={after} />
+      <Suspense fallback={<Note text={t('common.loading')} />}>
+        <MonacoDiff path={diff.path} before={before} after={after} onDrawn={onDrawn} />
       </Suspense>
     </Boundary>
   )

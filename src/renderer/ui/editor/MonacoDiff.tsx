@@ -1,4 +1,4 @@
-import { type ReactNode, use, useEffect, useRef } from 'react'
+import { type ReactNode, use, useEffect, useEffectEvent, useRef } from 'react'
 import { useTranslation } from 'react-i18next'
 import { DIFF_OPTIONS, editor, detectLanguage, loadGrammar, nameSides } from './monaco'
 
@@ -8,17 +8,20 @@ interface MonacoDiffProps {
   path: string
   before: string
   after: string
+  onDrawn?: () => void
 }
 
-export default function MonacoDiff({ path, before, after }: MonacoDiffProps): ReactNode {
+export default function MonacoDiff({ path, before, after, onDrawn }: MonacoDiffProps): ReactNode {
   const { t } = useTranslation()
   const host = useRef<HTMLDivElement>(null)
   const language = detectLanguage(path)
   use(loadGrammar(language))
+  const report = useEffectEvent(() => onDrawn?.())
 
   useEffect(() => {
     const element = host.current
     if (!element) return undefined
+    element.ariaBusy = 'true'
     const original = editor.createModel(before, language)
     const modified = editor.createModel(after, language)
     const view = editor.createDiffEditor(element, {
@@ -56,6 +59,10 @@ export default function MonacoDiff({ path, before, after }: MonacoDiffProps): Re
     const update = (): void => {
       fit()
       reveal()
+      // A worker computes the marks. Without them, the new text would look like the file as it is.
+      if (element.ariaBusy !== 'true' || !view.getLineChanges()) return
+      element.ariaBusy = 'false'
+      report()
     }
     const listeners = [
       shown.onDidContentSizeChange(update),
@@ -71,6 +78,10 @@ export default function MonacoDiff({ path, before, after }: MonacoDiffProps): Re
   }, [language, before, after, t])
 
   return (
-    <div ref={host} className={`diff diff-fit${before ? '' : ' diff-new'}${after ? '' : ' diff-emptied'}`} />
+    <div
+      ref={host}
+      data-loading={t('common.loading')}
+      className={`diff diff-fit${before ? '' : ' diff-new'}${after ? '' : ' diff-emptied'}`}
+    />
   )
 }
