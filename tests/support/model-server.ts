@@ -80,8 +80,12 @@ export interface ModelServer {
   /** Ends in `/v1`. */
   url: string
   port: number
-  /** Every chat request, refused ones included. */
+  /** Every chat request, refused ones included, but for those in `namings`. */
   requests: ChatRequest[]
+  /** The requests for a session's name. They come in the background, so they take no step of the script. */
+  namings: ChatRequest[]
+  /** Sets the answer to those requests. Until then they are refused, and the first message stays the title. */
+  nameWith(step: ScriptStep): void
   /** What a real provider would have refused, and mistakes in the script. */
   violations: string[]
   /** The input tokens of each request that was answered with a stream. */
@@ -115,6 +119,8 @@ export async function startModelServer(options: ModelServerOptions = {}): Promis
   const requests: ChatRequest[] = []
   const violations: string[] = []
   const steps: ScriptStep[] = []
+  const namings: ChatRequest[] = []
+  let namingStep: ScriptStep | undefined
   const bills: Bill[] = []
   const cache = options.cache ? new PromptCache() : undefined
   const ollama = options.ollama && new OllamaRoutes(options.ollama, options.models ?? ['test-model'])
@@ -148,6 +154,11 @@ export async function startModelServer(options: ModelServerOptions = {}): Promis
       request = Object.defineProperties(ollamaAsChatBody(body), hidden) as ChatRequest
       requests.push(request)
     }
+
+    const isNaming =
+      request?.messages?.[0] && messageText(request.messages[0]).startsWith('You name a coding session')
+    if (isNaming) namings.push(requests.pop()!)
+    if (isNaming && !namingStep) return refuse(response, 400, 'no name is scripted')
 
     const key = headers.authorization?.replace(/^Bearer /, '') ?? String(headers['x-api-key'] ?? '')
     if (options.key !== undefined && key !== options.key) {
@@ -188,7 +199,7 @@ export async function startModelServer(options: ModelServerOptions = {}): Promis
       return refuse(response, 400, message, anthropic ? null : 'context_length_exceeded')
     }
 
-    const next = steps.shift()
+    const next = isNaming ? namingStep : steps.shift()
     if (!next) return refuse(response, 400, 'script ran out')
     const number = requests.length
     const step = typeof next === 'function' ? await next(request) : next
@@ -232,6 +243,8 @@ export async function startModelServer(options: ModelServerOptions = {}): Promis
     url: `http://127.0.0.1:${port}/v1`,
     port,
     requests,
+    namings,
+    nameWith: (step) => void (namingStep = step),
     violations,
     bills,
     loads: ollama?.loads ?? [],

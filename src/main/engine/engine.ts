@@ -12,7 +12,9 @@ import { WebSearch } from '../models/search/web-search'
 import { isolate } from '../projects/isolation'
 import { Merging } from '../projects/merging'
 import { KnownFolders } from '../projects/moves/known-folders'
+import { Naming } from '../projects/naming'
 import { Projects } from '../projects/projects'
+import { Remotes } from '../projects/remotes'
 import type { Services } from '../projects/services'
 import { Together } from '../projects/together'
 import { Sandbox } from '../sandbox/sandbox'
@@ -58,6 +60,7 @@ export function createEngine(options: EngineOptions): Engine {
     connections.forEach((connection) => connection.send(event))
     projects.observe(event)
     together.observe(event)
+    naming.observe(event)
   }
   const onSetAside = (file: string): void => emit({ type: 'file-set-aside', file })
   const clients = shareServices(connections)
@@ -125,11 +128,14 @@ export function createEngine(options: EngineOptions): Engine {
   const projects: Projects = new Projects(services, folders)
   const merging = new Merging(projects, services)
   const together = new Together(projects, services, merging)
+  const remotes = new Remotes(projects, services)
+  const naming = new Naming(projects, services, remotes)
   const parts = {
     projects,
     services,
     merging,
     together,
+    remotes,
     settings,
     launchEnvironment: options.environment,
     usersEnvironment,
@@ -141,7 +147,7 @@ export function createEngine(options: EngineOptions): Engine {
     connect: (offered = {}) => new Connection({ ...parts, offered, connections, createHandlers }),
     async close() {
       models.close()
-      await together.close()
+      await Promise.all([naming.close(), remotes.close(), together.close()])
       await merging.close()
       await projects.closeAll()
       await Promise.all([store.close(), sandbox.close()])

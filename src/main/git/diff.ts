@@ -1,5 +1,5 @@
 import type { MergedFile } from '#contract/merging'
-import type { Git } from './git'
+import { type Git, withEmptyIndex, withVariables } from './git'
 import { findHeadCommit } from './log'
 import { SUBMODULE_MODE } from './ls-files'
 import { hashEmptyTree } from './objects'
@@ -64,6 +64,20 @@ export async function diffWithDisk(git: Git, commit: string): Promise<TreeDiffer
   )
 }
 
+/** The deleted files that one of the untracked files is similar to, as renames. Paths are relative to git's folder. */
+export function findMoves(
+  git: Git,
+  commit: string,
+  deleted: string[],
+  untracked: string[],
+): Promise<TreeDifference[]> {
+  return withEmptyIndex(withVariables(git, { GIT_LITERAL_PATHSPECS: '1' }), async (own) => {
+    await runGit(own, ['add', '--intent-to-add', '--', ...untracked])
+    const options = [...WITH_COUNTS, '--relative', '--diff-filter=R']
+    return readDifferences(own, ['diff-index', ...options, commit, '--', ...deleted, ...untracked])
+  })
+}
+
 export interface FileChange extends MergedFile {
   isSubmodule: boolean
 }
@@ -96,6 +110,12 @@ export function listPaths(changes: readonly MergedFile[]): string[] {
 /** The paths that differ between two trees or commits, without submodules. */
 export function listDifferingFiles(git: Git, before: string, after: string): Promise<string[]> {
   return readRecords(git, ['diff-tree', '-r', ...ONLY_NAMES, '--ignore-submodules', before, after])
+}
+
+/** The files that both commits have with different content, relative to git's folder. */
+export function listChangedBetween(git: Git, before: string, after: string): Promise<string[]> {
+  const options = ['-r', '-z', '--name-only', '--no-renames', '--relative', '--diff-filter=M']
+  return readRecords(git, ['diff-tree', ...options, before, after])
 }
 
 export async function listStagedFiles(git: Git): Promise<string[]> {

@@ -95,6 +95,33 @@ export async function readCommitTimes(git: Git, commit: string, since: number): 
   return times
 }
 
+/** A move of HEAD that brought in other commits. `at` is in epoch milliseconds. */
+export interface Arrival {
+  from: string
+  to: string
+  at: number
+}
+
+/** The last is how Coppice moves a worktree to a finished merge. */
+const ARRIVING = /^(merge |pull[^(]*: |commit \(merge\)|reset: moving to [\da-f]{40,}$)/
+
+/** The pulls, merges and rebases in HEAD's reflog since a time, oldest first. */
+export async function listArrivals(git: Git, since: number): Promise<Arrival[]> {
+  const options = ['--walk-reflogs', '--date=unix', '--format=%H %gd %gs', `--max-count=${MAX_TIMED_COMMITS}`]
+  const arrivals: Arrival[] = []
+  let [previous, beforeRebase] = ['', '']
+  for (const record of (await readRecords(git, [...LOG, ...options, 'HEAD', '--'])).reverse()) {
+    const [, to = '', seconds, subject = ''] = /^(\w+) \S*\{(\d+)\} (.*)/.exec(record) ?? []
+    const step = /^(?:rebase|pull)[^:]* \((start|finish)\)/.exec(subject)?.[1]
+    if (step === 'start') beforeRebase = previous
+    const from = step === 'finish' ? beforeRebase : ARRIVING.test(subject) && previous
+    const at = Number(seconds) * 1000
+    if (from && from !== to && at >= since) arrivals.push({ from, to, at })
+    previous = to
+  }
+  return arrivals
+}
+
 /** Whether the branch, or one that is being merged into it, ever had the submodule at this commit. */
 export async function hasPointedAt(git: Git, submodule: string, commit: string): Promise<boolean> {
   const tips = (await findId(git, 'MERGE_HEAD')) ? ['HEAD', 'MERGE_HEAD'] : ['HEAD']

@@ -37,6 +37,10 @@ export async function continueRebase(git: Git): Promise<void> {
   await runGit(git, [...PLAIN, 'rebase', '--continue'])
 }
 
+export async function abortRebase(git: Git): Promise<void> {
+  await runGit(git, [...PLAIN, 'rebase', '--abort'])
+}
+
 /** Ends a rebase with HEAD on `ref`, if there is one, and leaves the files alone. */
 export async function quitRebase(git: Git, ref: string | null): Promise<void> {
   if (ref) await runGit(git, ['symbolic-ref', 'HEAD', ref])

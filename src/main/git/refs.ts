@@ -7,6 +7,21 @@ export async function readHeadRef(git: Git): Promise<string | null> {
   return (await readLine(git, ['symbolic-ref', '--quiet', 'HEAD'], { expected: [1] })) || null
 }
 
+export async function readBranchName(git: Git): Promise<string | null> {
+  return (await readHeadRef(git))?.slice('refs/heads/'.length) ?? null
+}
+
+/** Safe for a name that a user typed. Names that would read as an option, as HEAD or as a full ref do not count. */
+export async function isBranchName(git: Git, name: string): Promise<boolean> {
+  if (/^(-|refs\/)|^(HEAD|@)$|\0/i.test(name)) return false
+  return (await runGit(git, ['check-ref-format', `refs/heads/${name}`], { expected: [1] })).exitCode === 0
+}
+
+/** The branch keeps its reflog and its settings. */
+export async function renameBranch(git: Git, from: string, to: string): Promise<void> {
+  await runGit(git, ['branch', '--move', '--', from, to])
+}
+
 export async function setRef(git: Git, ref: string, id: string, { flush = false } = {}): Promise<void> {
   await runGit(git, [...(flush ? withSettings('core.fsync=reference') : []), 'update-ref', ref, id])
 }

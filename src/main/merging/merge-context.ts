@@ -4,6 +4,7 @@ import { CommandError } from '#contract/errors'
 import type { MergeStep } from '#contract/merging'
 import { type Git, gitEnvironment, type ProgramResult, type StartProgram, unattendedGit } from '../git/git'
 import { findGitDirectory, readPointer } from '../git/head'
+import { withoutCredentials } from '../git/remotes'
 import { repositoryTop } from '../git/repository'
 import { unlessMissing } from '../system/errors'
 import type { Processes } from '../system/process/processes'
@@ -81,7 +82,7 @@ const MAX_OUTPUT_CHARACTERS = 20_000
 
 /** Runs programs in the worktree, and reports their latest output as that of `step`. */
 export function startAsStep(
-  { root, services }: MergeContext,
+  { root, services }: Pick<MergeContext, 'root' | 'services'>,
   { signal, report }: MergeRun,
   step: MergeStep | 'push',
 ): StartProgram {
@@ -90,22 +91,26 @@ export function startAsStep(
     const environment = { ...gitEnvironment(await services.environment()), ...variables }
     const { codePage } = await services.shell()
 
+    const clean = (text: string, isComplete: boolean): string =>
+      step === 'push' ? withoutCredentials(text, { isComplete }) : text
     let output = ''
     let timer: NodeJS.Timeout | undefined
     const cleaners: OutputCleaner[] = []
     const onOutput = (chunk: Buffer, stream: number): void => {
       const cleaner = (cleaners[stream] ??= new OutputCleaner(services.secrets, codePage))
-      output = (output + cleaner.write(chunk)).slice(-MAX_OUTPUT_CHARACTERS)
+      // Cutting first could leave half an address, with its password.
+      output = clean(output + cleaner.write(chunk), true).slice(-MAX_OUTPUT_CHARACTERS)
       timer ??= setTimeout(() => {
         timer = undefined
-        report(step, output + cleaner.peek())
+        report(step, clean(output + cleaner.peek(), false))
       }, GATHER_MS)
     }
     const options = { limitMs: PROGRAM_LIMIT_MS, signal, onOutput }
     const launch = { file, args, cwd: root, environment }
     const { ending, code } = await runProgram(services.processes, launch, options)
     clearTimeout(timer)
-    return { ending, code, output: (output + cleaners.map((cleaner) => cleaner.end()).join('')).trim() }
+    output += cleaners.map((cleaner) => cleaner.end()).join('')
+    return { ending, code, output: clean(output, ending === 'done').trim() }
   }
 }
 

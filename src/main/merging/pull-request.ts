@@ -1,7 +1,7 @@
 import type { CommandInput } from '#contract/commands'
 import type { PullRequestDraft, PullRequestOutcome } from '#contract/merging'
 import { listCommits } from '../git/log'
-import { readHeadRef } from '../git/refs'
+import { readBranchName } from '../git/refs'
 import { findPushRemote, pushBranch } from '../git/remotes'
 import { hasPassed, type MergeContext, type MergeRun, startAsStep } from './merge-context'
 import { planMerge } from './plan'
@@ -10,7 +10,7 @@ import { commitWork } from './uncommitted-work'
 const MAX_LISTED_COMMITS = 30
 
 export async function draftPullRequest(context: MergeContext): Promise<PullRequestDraft> {
-  const branch = (await readHeadRef(context.git))?.slice('refs/heads/'.length)
+  const branch = await readBranchName(context.git)
   if (!branch) return { lacks: 'branch' }
   const remote = await findPushRemote(context.git, branch)
   if (!remote) return { lacks: 'remote' }

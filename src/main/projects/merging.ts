@@ -25,7 +25,16 @@ import type { Encodings } from '../workspace/text/text'
 import { readAccess } from './project-access'
 import type { Projects } from './projects'
 import type { Services } from './services'
+import type { SessionRegistry } from './session-registry'
 import { runChecksInWorktree } from './merging-checks'
+
+/** Whether a session of the checkout is in a turn, or is open in another process and so may be. */
+export async function isSessionWorking(sessions: SessionRegistry): Promise<boolean> {
+  const isWorking = (await sessions.list()).some(
+    ({ status }) => status === 'working' || status.startsWith('needs-'),
+  )
+  return isWorking || (await sessions.heldElsewhere()) !== null
+}
 
 async function openContext(projects: Projects, services: Services, root: string): Promise<MergeContext> {
   const worktrees = projects.getWorktrees(root)
@@ -53,13 +62,7 @@ async function openContext(projects: Projects, services: Services, root: string)
       const options = { files: await fingerprintFiles(root), ...(checks.length > 0 && { required: checks }) }
       return services.secrets.conceal(describeVerdict(logs, options))
     },
-    async isSessionWorking() {
-      const sessions = projects.getSessions(root)
-      const isWorking = (await sessions.list()).some(
-        ({ status }) => status === 'working' || status.startsWith('needs-'),
-      )
-      return isWorking || (await sessions.heldElsewhere()) !== null
-    },
+    isSessionWorking: () => isSessionWorking(projects.getSessions(root)),
   }
 }
 

@@ -185,8 +185,8 @@ export class Project implements SessionProject {
 
   /** Waits for what a turn must not overlap, and returns the result of the worktree's set-up. */
   async whenFree(signal: AbortSignal): Promise<Setup | null> {
-    if (!this.isWorktree) return null
     if (this.isMerging) await waitFor(Promise.allSettled(this.#merges), null, signal)
+    if (!this.isWorktree) return null
     return this.family.worktrees.whenSetUp(this.root, signal)
   }
 

@@ -1,5 +1,6 @@
 import type { Entry } from '#contract/entries'
 import { CommandError } from '#contract/errors'
+import { hashIn } from '#contract/journal'
 import type { ChangedFile, ChangeList, Comparison, Scope, Unavailable } from '#contract/review'
 import { listPartlyStaged } from '../git/status'
 import { latestTurn } from '../history/journal'
@@ -10,6 +11,7 @@ import type { Encodings } from '../workspace/text/text'
 import { buildTimedJournal, findAuthor, findGapTimes, type TimedChange, type Write } from './authors'
 import { reachablePath } from './browsing'
 import { GitBaseline, type Repository } from './git-baseline'
+import type { Incoming } from './incoming'
 import { JournalBaseline } from './journal-baseline'
 import { listRevisions, type Revision } from './line-history'
 import { listOthersWrites, type SessionWork } from './other-sessions'
@@ -19,6 +21,7 @@ const MAX_LISTED_FILES = 2000
 
 export interface ChangesOptions extends Repository {
   blobs: BlobStore
+  incoming: Incoming
   /** The session's whole log. */
   entries: readonly Entry[]
   otherSessions(): Promise<SessionWork[]>
@@ -47,6 +50,7 @@ interface Traces {
 /** One session's view of what has changed: each scope's earlier version against the disk. */
 export class Changes {
   readonly #journal: TimedChange[]
+  #withIncoming: Promise<readonly TimedChange[]> | undefined
 
   constructor(private readonly options: ChangesOptions) {
     this.#journal = buildTimedJournal(options.entries)
@@ -64,10 +68,12 @@ export class Changes {
     )
     const staged = scope.kind === 'uncommitted' ? await listPartlyStaged(this.options.git) : null
     for (const file of files) if (staged?.has(file.path)) file.isPartlyStaged = true
+    const turn = this.#findTurn(scope)
     return {
       files,
       omitted: differences.length - listed.length,
-      turn: this.#findTurn(scope),
+      turn,
+      ...(turn !== undefined && this.#isFollowed(turn) && { hasLaterTurn: true }),
       base: baseline instanceof GitBaseline ? baseline.branch : undefined,
     }
   }
@@ -97,10 +103,10 @@ export class Changes {
   }
 
   /** The texts that this session took a file through, from the scope's turn on if it has one. */
-  revisions({ scope, path, from = path }: ComparedFile): Promise<Revision[]> {
+  async revisions({ scope, path, from = path }: ComparedFile): Promise<Revision[]> {
     const { root, entries, blobs, encodings } = this.options
     const files = [path, from].map((shown) => reachablePath(root, entries, shown))
-    const changes = this.#journal.filter((change) => files.includes(change.path))
+    const changes = (await this.#readJournal()).filter((change) => files.includes(change.path))
     const turn = this.#findTurn(scope)
     const start = changes.findIndex((change) => turn === undefined || change.turn === turn)
     // Moving a file is not writing its lines.
@@ -108,6 +114,16 @@ export class Changes {
       .slice(Math.max(start, 0))
       .filter(({ before, after }) => from === path || (before && after))
     return listRevisions(written, blobs, encodings(reachablePath(root, entries, path)))
+  }
+
+  #readJournal(): Promise<readonly TimedChange[]> {
+    return (this.#withIncoming ??= this.options.incoming.addTo(this.#journal))
+  }
+
+  /** Whether a later turn has changes in force. */
+  #isFollowed(turn: string): boolean {
+    const last = this.#journal.findLastIndex((change) => change.turn === turn)
+    return last >= 0 && this.#journal.slice(last + 1).some(({ reverted }) => !reverted)
   }
 
   #findTurn(scope: Scope): string | undefined {
@@ -118,20 +134,21 @@ export class Changes {
     if (scope.kind === 'uncommitted' || scope.kind === 'base')
       return GitBaseline.open(this.options, scope.kind)
     const turn = this.#findTurn(scope)
-    const changes =
-      scope.kind === 'turn' ? this.#journal.filter((change) => change.turn === turn) : this.#journal
+    const journal = await this.#readJournal()
+    const changes = scope.kind === 'turn' ? journal.filter((change) => change.turn === turn) : journal
     return new JournalBaseline(changes, this.options.blobs, this.options.facts)
   }
 
   /** By file, what any session has done to the listed files since the baseline. */
   async #traces(baseline: Baseline, listed: readonly Difference[]): Promise<Map<string, Traces>> {
-    const { entries } = this.options
+    const { entries, incoming } = this.options
     const byFile = new Map<string, Traces>(listed.map(({ file }) => [file, { changes: [], isInGap: false }]))
     if (byFile.size === 0) return byFile
     const others = listOthersWrites(await this.options.otherSessions(), entries, this.#journal)
-    const changes = [...this.#journal.filter(({ reverted }) => !reverted), ...others]
-      .filter((change) => byFile.has(change.path))
-      .sort((one, other) => one.at - other.at)
+    const select = <Change extends Write>(writes: readonly Change[]): Change[] =>
+      writes.filter((change) => byFile.has(change.path)).sort((one, other) => one.at - other.at)
+    const own = (await this.#readJournal()).filter(({ reverted }) => !reverted)
+    const changes = select([...own, ...(await incoming.addTo(select(others)))])
     const gaps = findGapTimes(entries, [...byFile.keys()])
     const oldest = Math.min(changes[0]?.at ?? Infinity, ...gaps.values())
     if (oldest === Infinity) return byFile
@@ -154,6 +171,7 @@ export class Changes {
       from: from && shownPath(root, from),
       isLink: difference.isLink || now?.kind === 'link',
       ...(await difference.counts(now)),
+      version: hashIn(now) ?? '',
       author,
       revertible:
         !['you', 'maybe-you'].includes(author.kind) && changes.some((change) => change.session === undefined),

@@ -1,8 +1,8 @@
 import path from 'node:path'
 import { hashIn } from '#contract/journal'
 import type { Unavailable } from '#contract/review'
-import { diffWithDisk, type TreeDifference } from '../git/diff'
-import { type Git, GitError } from '../git/git'
+import { diffWithDisk, findMoves, type TreeDifference } from '../git/diff'
+import { type Git, GitError, unlessGitFails } from '../git/git'
 import { findHeadCommit, readCommitTimes } from '../git/log'
 import { listUntrackedFiles, SUBMODULE_MODE } from '../git/ls-files'
 import { findInCommit, hashEmptyTree, hashFiles, readAsCheckedOut, readBlob } from '../git/objects'
@@ -15,6 +15,8 @@ import { ABSENT, type Baseline, type Difference, type Version } from './versions
 
 /** Past this many new files, none is checked for being a moved one. */
 const MAX_RENAME_CANDIDATES = 1000
+/** The same for files that were also edited. Their paths go on one command line. */
+const MAX_SIMILAR_CANDIDATES = 100
 const LINK_MODE = 0o120000
 const NO_LINES = { added: 0, removed: 0 }
 
@@ -76,16 +78,30 @@ export class GitBaseline implements Baseline {
     const mayBeMoved = deleted.size > 0 && untracked.length <= MAX_RENAME_CANDIDATES
     const ids = await hashFiles(git, mayBeMoved ? untracked : [])
     const paired = new Set<TreeDifference>()
-    const fresh = untracked.flatMap((file) => {
+    const unpaired: string[] = []
+    const same = untracked.flatMap((file) => {
       const id = ids.get(file) ?? ''
       const old = deleted.get(file) ?? deletedById.get(id)
-      if (!old || paired.has(old)) return this.#untracked(file)
+      if (!old || paired.has(old)) {
+        unpaired.push(file)
+        return []
+      }
       paired.add(old)
       if (old.path !== file) return this.#tracked({ ...old, path: file, from: old.path, counts: NO_LINES })
       // It has only been taken out of the index.
       return old.oldId === id ? [] : this.#tracked({ ...old, newMode: old.oldMode, counts: undefined })
     })
-    return [...tracked.filter((one) => !paired.has(one)).map((one) => this.#tracked(one)), ...fresh]
+    const gone = [...deleted.values()].filter((one) => !paired.has(one)).map((one) => one.path)
+    const mayBeSimilar =
+      gone.length > 0 && unpaired.length > 0 && gone.length + unpaired.length <= MAX_SIMILAR_CANDIDATES
+    const moves = (mayBeSimilar && (await unlessGitFails(findMoves(git, this.commit, gone, unpaired)))) || []
+    const moved = new Set(moves.flatMap((one) => [one.path, one.from]))
+    const others = tracked.filter((one) => !paired.has(one) && !moved.has(one.path))
+    return [
+      ...[...others, ...moves].map((one) => this.#tracked(one)),
+      ...same,
+      ...unpaired.filter((file) => !moved.has(file)).map((file) => this.#untracked(file)),
+    ]
   }
 
   async earlier(file: string): Promise<Version> {

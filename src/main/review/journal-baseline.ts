@@ -1,4 +1,5 @@
 import { type FileState, hashIn, isSameState } from '#contract/journal'
+import { findRenames } from '#contract/renames'
 import { mapConcurrently } from '../system/concurrency'
 import type { BlobStore } from '../system/storage/blobs'
 import { grouped } from '../undo/steps'
@@ -11,9 +12,8 @@ const MAX_CHECKED_FILES = 3000
 const FILES_PER_ROUND = 500
 
 interface Span {
-  /** Before and after the first change, and on disk. A folder counts as nothing. */
+  /** Before the first change, and on disk. A folder counts as nothing. */
   before: FileState
-  after: FileState
   now: FileState
 }
 
@@ -51,14 +51,18 @@ export class JournalBaseline implements Baseline {
         async ([file, changes]) => ({
           file,
           before: withoutFolder(changes[0]?.before ?? null),
-          after: withoutFolder(changes[0]?.after ?? null),
           now: isChecked ? await this.facts.readState(file) : withoutFolder(changes.at(-1)?.after ?? null),
         }),
       )
       for (const { file, ...span } of round) if (!isSameState(span.before, span.now)) spans.set(file, span)
     }
 
-    const renames = findRenames(spans)
+    const renames = findRenames(
+      [...spans].map(([path, { before, now }]) => {
+        const versions = this.#byFile.get(path)?.map(({ after }) => hashIn(after)) ?? []
+        return { path, before, after: now, versions }
+      }),
+    )
     const sources = new Set(renames.values())
     return [...spans].flatMap(([file, span]) => {
       if (sources.has(file)) return []
@@ -87,20 +91,4 @@ export class JournalBaseline implements Baseline {
   async startTimes(): Promise<(file: string) => number> {
     return (file) => this.#byFile.get(file)?.[0]?.at ?? 0
   }
-}
-
-/** New path to old, where a file appeared with the content of one that has gone. It may have been edited since. */
-function findRenames(spans: ReadonlyMap<string, Span>): Map<string, string> {
-  const gone = new Map<string | undefined, string>()
-  for (const [file, { before, now }] of spans) if (before && !now) gone.set(hashIn(before), file)
-
-  const renames = new Map<string, string>()
-  for (const [file, { before, after, now }] of spans) {
-    const hash = [hashIn(after), hashIn(now)].find((candidate) => gone.has(candidate))
-    const from = gone.get(hash)
-    if (before || !from) continue
-    renames.set(file, from)
-    gone.delete(hash)
-  }
-  return renames
 }

@@ -17,6 +17,7 @@ import { Changes, type ChangesOptions } from './changes'
 import { type MessageRequest, suggestMessage } from './commit-message'
 import { FileFacts } from './file-facts'
 import { GitBaseline, type Repository } from './git-baseline'
+import { Incoming } from './incoming'
 import { OtherSessions, type SessionWork } from './other-sessions'
 import { ScreenWatch } from './screen-watch'
 
@@ -41,6 +42,7 @@ export class ProjectReview {
   readonly watch: ScreenWatch
   readonly #repository: Repository
   readonly #logs: OtherSessions
+  readonly #incoming: Incoming
   readonly #committing = new Locks()
   #stopping = new AbortController()
 
@@ -48,13 +50,15 @@ export class ProjectReview {
     const { root, environment, emit } = options
     const git = { folder: root, environment }
     this.#repository = { root, git, facts: new FileFacts(options.blobs), ownBase: options.ownBase }
+    this.#incoming = new Incoming(git, options.blobs)
     this.#logs = new OtherSessions(options.storage.project(root))
     this.watch = new ScreenWatch(root, git, (isComplete) => emit({ type: 'files-changed', root, isComplete }))
   }
 
   openChanges(sessionId: string, entries: readonly Entry[], encodings: ChangesOptions['encodings']): Changes {
     const otherSessions = (): Promise<SessionWork[]> => this.#logs.readWorkExcept(sessionId)
-    return new Changes({ ...this.#repository, blobs: this.options.blobs, entries, otherSessions, encodings })
+    const shared = { ...this.#repository, blobs: this.options.blobs, incoming: this.#incoming }
+    return new Changes({ ...shared, entries, otherSessions, encodings })
   }
 
   commit(chosen: readonly string[], message: string): Promise<CommitOutcome> {

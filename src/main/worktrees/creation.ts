@@ -13,11 +13,12 @@ import { makePrivateFolder } from '../system/fs/private-files'
 import { logError } from '../system/log'
 import type { Shell } from '../system/shell/shell'
 import { readArchives } from './archives'
+import { requireFreeBranch } from './branch-names'
 import { addCheckout, completeCheckout } from './checkout'
 import { copyIncluded, findIncluded, requireWithinLimits, takeChanges } from './copied-files'
 import { exists, relativeTo, SHOWN_PATHS } from './files'
 import { chooseBaseBranch } from './listing'
-import { BRANCH_PREFIX, foldName, isWorktreeName, nameFromTask, numbered } from './names'
+import { BRANCH_PREFIX, findFreeBranch, foldName, isWorktreeName, nameFromTask, numbered } from './names'
 import type { Repository } from './repository'
 import { initSubmodules, listSubmoduleFolders } from './submodules'
 
@@ -114,7 +115,7 @@ async function chooseBase(repository: Repository, sourceTop: string, from?: stri
 
 async function planCheckout(
   repository: Repository,
-  { name, task = '' }: CreateOptions,
+  { name, task = '', branch: wanted, trial }: CreateOptions,
   commit: string,
   reusesBranch: boolean,
 ): Promise<NewCheckout> {
@@ -130,8 +131,10 @@ async function planCheckout(
     ...[...all.slice(1), ...archives].map(({ top }) => path.basename(top)),
     ...(reusesBranch ? [] : ours.map((branch) => branch.split('/')[1] ?? '')),
   ].map(foldName)
+  const given = wanted && trial ? findFreeBranch(wanted, branches.keys()) : wanted
+  if (given) await requireFreeBranch(repository, given)
   const toCheckout = (chosen: string): NewCheckout => {
-    const branch = BRANCH_PREFIX + chosen
+    const branch = given ?? BRANCH_PREFIX + chosen
     const existing = branches.get(branch)
     return { top: path.join(folder, chosen), commit: existing ?? commit, branch, isNewBranch: !existing }
   }
@@ -140,7 +143,7 @@ async function planCheckout(
     if (taken.includes(foldName(name))) throw new CommandError('worktree-in-the-way', toCheckout(name).top)
     return toCheckout(name)
   }
-  const names = numbered(nameFromTask(task))
+  const names = numbered(nameFromTask(given ?? task))
   for (;;) {
     const { value } = names.next()
     // Sessions are stored by path, and a new task should not inherit those of a deleted worktree.
@@ -191,7 +194,10 @@ export async function createWorktree(
     }
     await options.prepare?.(top)
     const copied = await copyIncluded(git, sourceTop, top, included)
-    await records.begin(top, { base, trial, taken, copied })
+    const naming = options.branch
+      ? { branch: checkout.branch ?? undefined }
+      : { isNamedByTask: name === undefined }
+    await records.begin(top, { base, trial, taken, copied, ...naming })
     if (options.setup !== undefined)
       await records.remember(repository.origin, { setup: options.setup.trim() })
   })

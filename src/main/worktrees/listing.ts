@@ -79,10 +79,13 @@ export async function listWorktrees(
       : !!(await namedDirectory(top).catch(logged('read the link of a worktree')))
     if (isForeign || isHidden(top)) return []
     const record = await records.get(top)
+    const isMade = isInside(path.dirname(folder), top)
+    const given = isMade ? record.branch : undefined
     const worktree: Worktree = {
       root,
-      name: path.basename(top),
-      kind: isInside(path.dirname(folder), top) ? 'made' : 'other',
+      name:
+        (given?.startsWith(BRANCH_PREFIX) ? given.slice(BRANCH_PREFIX.length) : given) ?? path.basename(top),
+      kind: isMade ? 'made' : 'other',
       branch,
       base: await chooseBaseBranch(repository, checkout, record, { own, branches }),
       isMissing: !directory,

@@ -59,6 +59,10 @@ export const worktreeRecordSchema = z.object({
   /** Files that were made during a merge. They stay out of commits until they are chosen. */
   leftOut: z.array(z.string()).optional(),
   wasMerged: z.boolean().optional(),
+  /** The branch has its name from the task's first words, so the small model may give it a better one. */
+  isNamedByTask: z.boolean().optional(),
+  /** The name that the user or the small model gave the branch. The worktree is shown under it. */
+  branch: z.string().optional(),
   setup: z
     .object({
       command: z.string(),

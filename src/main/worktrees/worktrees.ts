@@ -1,3 +1,4 @@
+import path from 'node:path'
 import { CommandError } from '#contract/errors'
 import type { ArchivePreview, Setup, StartChoices, Worktree, WorktreeList } from '#contract/worktrees'
 import { explainGitError, unattendedGit } from '../git/git'
@@ -5,6 +6,7 @@ import { repairWorktrees } from '../git/worktree-link'
 import { logged } from '../system/log'
 import { readArchives, summarise } from './archives'
 import { archiveWorktree, deleteArchive, findArchive, previewArchive, restoreWorktree } from './archiving'
+import { renameByModel, renameByUser } from './branch-names'
 import { discardCheckout, forgetWorktree, recreateWorktree } from './checkout'
 import { type CreateOptions, createWorktree, type Creation, listStartChoices } from './creation'
 import { SHOWN_PATHS, sumSizes, walk } from './files'
@@ -77,7 +79,9 @@ export class Worktrees {
     return this.#services.records.exclusively(`${this.#services.origin}\0${name}`, async () => {
       const { worktrees, archives } = await this.list()
       const linked = worktrees.slice(1)
-      const named = linked.filter((one) => one.name === name)
+      // A worktree whose branch was renamed is also found by its folder's name.
+      const tops = await Promise.all(linked.map(({ root }) => locateTop(this.#services.origin, root)))
+      const named = linked.filter((one, index) => [one.name, path.basename(tops[index] ?? '')].includes(name))
       const found =
         named.find((one) => one.kind === 'made') ??
         named[0] ??
@@ -122,6 +126,15 @@ export class Worktrees {
     return this.#change(async ({ origin, records }) =>
       records.update(await locateTop(origin, root), { wasMerged: true }),
     )
+  }
+
+  renameBranch(root: string, name: string): Promise<void> {
+    return this.#change((repository) => repository.exclusively(() => renameByUser(repository, root, name)))
+  }
+
+  /** Takes the small model's name for the branch, where that is still allowed. */
+  suggestBranch(root: string, name: string): Promise<void> {
+    return this.#change((repository) => repository.exclusively(() => renameByModel(repository, root, name)))
   }
 
   possibleBases(root: string): Promise<string[]> {

@@ -37,6 +37,11 @@ export const COMMAND_ERROR_TEXT = {
   'no-git': 'Git was not found. Install it and restart Coppice, or work in the project folder.',
   'no-repository': 'This folder is not a git repository. Make a first commit, or work in the project folder.',
   'no-commit': 'This repository has no commit yet. Make the first one, or work in the project folder.',
+  'bad-branch-name':
+    'Git does not take that as a branch name. Use letters, digits, hyphens and slashes, without spaces.',
+  'branch-exists': 'That name clashes with a branch that exists. Choose another name.',
+  'branch-in-use': 'A session is working on this branch. Wait for it or stop it, then rename the branch.',
+  'git-busy': 'A fetch, pull, push or merge is under way in this folder. Finish or stop it, then try again.',
   'bad-ref': 'No branch, tag or commit has that name. Choose one from the list.',
   'too-much-to-copy': 'The ignored files to copy are too large or too many. Name fewer in .worktreeinclude.',
   'bad-worktree-name': 'That name is not valid for a folder and a branch. Use letters, digits and dashes.',

@@ -15,6 +15,7 @@ import { memoryCommands } from './memory'
 import { mergeCommands } from './merging'
 import { effortSchema, type ImagePart, imagePartSchema, messageSchema } from './messages'
 import { modelCommands } from './model-commands'
+import { remoteCommands } from './remotes'
 import { panelCommands } from './review'
 import { permissionCommands } from './permissions'
 import { browserCommands, type PageState, previewCommands } from './preview'
@@ -55,6 +56,7 @@ const commonCommands = {
   ...panelCommands,
   ...permissionCommands,
   ...previewCommands,
+  ...remoteCommands,
   ...reviewCommands,
   ...projectCheckCommands,
   ...terminalCommands,

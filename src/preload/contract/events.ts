@@ -8,6 +8,7 @@ import type { ChosenMode, Mode } from './permissions'
 import type { PreviewEvent } from './preview'
 import type { TurnFailure } from './errors'
 import type { Question } from './questions'
+import type { RemoteEvent } from './remotes'
 import type { TerminalEvent } from './terminal-commands'
 import type { TogetherEvent } from './together'
 import type { Transcript } from './transcript'
@@ -153,6 +154,7 @@ export type AppEvent =
   /** A file of Coppice's own could not be understood, and was renamed to `file`. */
   | { type: 'file-set-aside'; file: string }
   | BaselineEvent
+  | RemoteEvent
   | TogetherEvent
   | TerminalEvent
   | PreviewEvent

@@ -24,6 +24,8 @@ export interface ChangedFile {
   isLink: boolean
   added: number
   removed: number
+  /** Differs whenever the file's content on disk does. */
+  version: string
   author: Author
   /** This session has changes in force on it, which undo can revert. */
   revertible: boolean
@@ -40,6 +42,8 @@ export interface ChangeList {
   /** The turn or the base branch that the scope came to. */
   turn?: string
   base?: string
+  /** A turn after that one has changed files too. */
+  hasLaterTurn?: boolean
   unavailable?: Unavailable
 }
 

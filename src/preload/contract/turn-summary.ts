@@ -9,8 +9,9 @@ import {
   recogniseLine,
 } from './checks-in-text'
 import type { Entry, EntryOf } from './entries'
-import { type FileChange, type Gap, isFolderOnly, isSameState } from './journal'
+import { type FileChange, type Gap, hashIn, isFolderOnly, isSameState } from './journal'
 import type { Comparison } from './comparison'
+import { type FileHistory, findRenames } from './renames'
 import type { Problem, ToolDetails } from './results'
 import type { CheckRun, Verdict } from './verdict'
 import {
@@ -34,7 +35,7 @@ const BUILD_FOLDER = /[\\/](target|_?build|\.build|bin|obj)$/
 export interface SummaryFile {
   /** Absolute. */
   path: string
-  status: 'added' | 'deleted' | 'modified'
+  status: 'added' | 'deleted' | 'modified' | 'renamed'
   uncertain: boolean
 }
 
@@ -75,7 +76,7 @@ export interface TurnTally extends Standard {
   /** The id of the message that began the work. */
   turn: string
   isSteered: boolean
-  files: Record<string, FileChange>
+  files: Record<string, FileChange & FileHistory>
   meanwhile: string[]
   gaps: Gap[]
   runs: TrackedRun[]
@@ -143,7 +144,14 @@ function withChanges(tally: TurnTally, entry: EntryOf<'changes'>): TurnTally {
   const meanwhile = [...new Set([...tally.meanwhile, ...others])].slice(0, MAX_LISTED_FILES)
   for (const change of changed.filter(({ uncertain }) => uncertain !== 'user')) {
     const first = files[change.path] ?? change
-    files[change.path] = { ...change, before: first.before, uncertain: first.uncertain && change.uncertain }
+    // A moved file's first version is the last one that it had at its old path.
+    const versions = [files[change.path]?.versions?.[0] ?? hashIn(change.after), hashIn(change.before)]
+    files[change.path] = {
+      ...change,
+      before: first.before,
+      versions,
+      uncertain: first.uncertain && change.uncertain,
+    }
   }
   const isGone = ({ path }: Problem): boolean =>
     changed.some((change) => !change.after && change.path.replaceAll('\\', '/').endsWith(`/${path}`))
@@ -267,12 +275,15 @@ export function readVerdict(entries: readonly Entry[], options?: VerdictOptions)
 /** `null` for a turn that left every file as it found it. */
 export function summariseTurn(tally: TurnTally): SummaryRow | null {
   const { turn, files, meanwhile, gaps, problems, comparison } = tally
-  const changed = Object.values(files).filter(({ before, after }) => !isSameState(before, after))
+  const differing = Object.values(files).filter(({ before, after }) => !isSameState(before, after))
+  const renames = findRenames(differing)
+  const sources = new Set(renames.values())
+  const changed = differing.filter(({ path }) => !sources.has(path))
   if (changed.length + meanwhile.length === 0 && !gaps.some((gap) => gap.lost)) return null
   const unrecorded = [...new Set(gaps.flatMap((gap) => gap.path ?? []))].slice(0, MAX_LISTED_FILES)
   const listed = changed.slice(0, MAX_LISTED_FILES).map(({ path, before, after, uncertain }): SummaryFile => {
     const status = before === null ? 'added' : after === null ? 'deleted' : 'modified'
-    return { path, status, uncertain: uncertain !== undefined }
+    return { path, status: renames.has(path) ? 'renamed' : status, uncertain: uncertain !== undefined }
   })
   return {
     kind: 'summary',

@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { goalRequestSchema } from './goals'
 import { type Usage, messageSchema } from './messages'
+import { branchNameSchema } from './remotes'
 import type { Unavailable } from './review'
 import type { CheckRun } from './verdict'
 import { command, project, session } from './command'
@@ -78,6 +79,8 @@ export interface StartChoices {
 export const newWorktreeSchema = z.object({
   /** By default the HEAD of the checkout that it is started from. */
   from: z.string().trim().min(1).optional(),
+  /** The new branch. By default it is named from the task. Several attempts get it with a number. */
+  branch: branchNameSchema.optional(),
   /** Copies the uncommitted changes. They also stay where they are. */
   takeChanges: z.boolean().optional(),
   submodules: z.boolean().optional(),

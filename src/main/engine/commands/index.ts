@@ -15,6 +15,7 @@ import type { EngineParts } from './parts'
 import { permissionCommands } from './permissions'
 import { previewCommands } from './preview'
 import { projectCommands } from './projects'
+import { remoteCommands } from './remotes'
 import { sessionCommands } from './sessions'
 import { storageCommands } from './storage'
 import { terminalCommands } from './terminal'
@@ -40,6 +41,7 @@ export function createHandlers(parts: EngineParts, client: Connection): Handlers
     ...inboxCommands(parts),
     ...memoryCommands(parts),
     ...worktreeCommands(parts),
+    ...remoteCommands(parts),
     ...panelCommands(parts, client.services),
     ...terminalCommands(parts),
     'engine.runningWork': () => projects.runningWork(),

@@ -1,6 +1,7 @@
 import type { EngineCommandName, Handlers } from '#contract/commands'
 import type { Merging } from '../../projects/merging'
 import type { Projects } from '../../projects/projects'
+import type { Remotes } from '../../projects/remotes'
 import type { Services } from '../../projects/services'
 import type { Together } from '../../projects/together'
 import type { UserSettingsOptions } from '../../settings/default-mode'
@@ -12,6 +13,7 @@ export interface EngineParts {
   services: Services
   merging: Merging
   together: Together
+  remotes: Remotes
   settings: UserSettingsOptions
   /** The variables that the engine was started with. */
   launchEnvironment: NodeJS.ProcessEnv

@@ -122,7 +122,13 @@ export const rewindEn = {
     unknown: 'exit status unknown',
     unfinished: 'did not finish',
     check: { tests: 'tests', build: 'build', lint: 'lint', types: 'types', check: 'check' },
-    status: { added: 'new', deleted: 'deleted', modified: 'edited', uncertain: 'uncertain' },
+    status: {
+      added: 'new',
+      deleted: 'deleted',
+      modified: 'edited',
+      renamed: 'renamed',
+      uncertain: 'uncertain',
+    },
   },
   store: {
     title: 'Undo history',

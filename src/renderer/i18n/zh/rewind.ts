@@ -104,7 +104,13 @@ export const rewindZh: Translated<typeof rewindEn> = {
     unknown: '退出码未知',
     unfinished: '未运行完',
     check: { tests: '测试', build: '构建', lint: '代码检查', types: '类型', check: '检查' },
-    status: { added: '新建', deleted: '已删除', modified: '已编辑', uncertain: '不确定' },
+    status: {
+      added: '新建',
+      deleted: '已删除',
+      modified: '已编辑',
+      renamed: '已重命名',
+      uncertain: '不确定',
+    },
   },
   store: {
     title: '撤销历史',

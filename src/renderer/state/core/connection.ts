@@ -109,6 +109,7 @@ function receive(event: AppEvent): void {
       return putTogether(event.state)
     case 'baseline-progress':
     case 'merge-progress':
+    case 'remote-progress':
     case 'preview-state':
     case 'preview-frame':
     case 'preview-cursor':
