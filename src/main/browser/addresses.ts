@@ -28,6 +28,11 @@ export function findLocalPort({ protocol, hostname, port }: URL): number | null 
   return Number(port || (protocol.endsWith('s:') && protocol !== 'ws:' ? 443 : 80))
 }
 
+/** A page's WebSocket counts as part of its origin. */
+export function toSite({ origin }: URL): string {
+  return origin.replace(/^ws/, 'http')
+}
+
 /** Whether the URL is on another machine, so that the agent cannot have written the site. */
 export function isElsewhere(url: URL): boolean {
   const host = parseHost(url)

@@ -165,8 +165,62 @@ export async function settled(): Promise<boolean> {
   return true
 }
 
+/** Takes a CSS selector, or `text=…` for the innermost visible element with that text. An exact text wins. */
 export function find(selector: string): Element | null {
-  return document.querySelector(selector)
+  const wanted = /^text=(["']?)(.+)\1$/s.exec(selector)?.[2]
+  if (wanted === undefined) return document.querySelector(selector)
+  const read = (element: Element): string => element.textContent.replace(/\s+/g, ' ').trim()
+  const holders = [...document.querySelectorAll('body, body *')].filter(
+    (element) => read(element).includes(wanted) && element.checkVisibility({ visibilityProperty: true }),
+  )
+  const innermost = holders.filter(
+    (element, index) =>
+      !element.contains(holders[index + 1] ?? null) &&
+      (!(element instanceof HTMLElement) || element.innerText.toLowerCase().includes(wanted.toLowerCase())),
+  )
+  return innermost.find((element) => read(element) === wanted) ?? innermost[0] ?? null
+}
+
+/** The visible text of an element. What a field holds is not its label. */
+export function readLabel(element: Element): string {
+  const isStatic = element instanceof HTMLElement && !element.matches('select, textarea, :read-write')
+  return isStatic ? (element.innerText.trim().split('\n')[0] ?? '') : ''
+}
+
+/**
+ * Where the content of an `<iframe>` starts, and whether a point of that content can be clicked. A point that is
+ * covered or out of view is first scrolled to the middle.
+ */
+export function locateFrame(
+  owner: HTMLElement,
+  point: [number, number] | null,
+): Record<'x' | 'y' | 'scale' | 'scrollX' | 'scrollY', number> & {
+  isReached: boolean
+  cover: string | null
+} {
+  const measure = (): { x: number; y: number; scale: number; at: [number, number] } => {
+    const [box, style] = [owner.getBoundingClientRect(), getComputedStyle(owner)]
+    const scale = box.width / owner.offsetWidth
+    const x = box.x + (owner.clientLeft + parseFloat(style.paddingLeft)) * scale
+    const y = box.y + (owner.clientTop + parseFloat(style.paddingTop)) * scale
+    return { x, y, scale, at: [x + (point?.[0] ?? 0) * scale, y + (point?.[1] ?? 0) * scale] }
+  }
+  if (point && !isAt(owner, ...measure().at))
+    scrollBy({ top: measure().at[1] - innerHeight / 2, behavior: 'instant' })
+  const { at, ...origin } = measure()
+  const isReached = isAt(owner, ...at)
+  const top = point && !isReached && document.elementFromPoint(...at)
+  return { ...origin, scrollX, scrollY, isReached, cover: top ? buildSelector(top) : null }
+}
+
+/** Tells a drop-down list and its options from what takes a real click. With `isChoosing`, an option is chosen. */
+export function chooseInstead(element: Element, isChoosing: boolean): 'list' | 'option' | null {
+  const select = element.closest('select')
+  if (!select || select.multiple || select.size > 1 || element.closest(':disabled')) return null
+  select.focus()
+  if (!(element instanceof HTMLOptionElement)) return 'list'
+  if (isChoosing) choose(select, element.index)
+  return 'option'
 }
 
 /** Picks an option by its label or value. Gives the labels where there is no such option. */
@@ -183,7 +237,10 @@ export function choose(select: HTMLSelectElement, wanted: string | number): stri
  * Gives the focus to an element, and with `text` readies it so that typing replaces what it holds. Lists and pickers
  * take no typing, and are set. With no element, typing goes on where the focus is.
  */
-export function enter(target: Element | null, text: string | null): 'ready' | 'set' | { refusal: string } {
+export function enter(
+  target: Element | null,
+  text: string | null,
+): 'ready' | 'set' | 'chosen' | { refusal: string } {
   let element = target ?? document.activeElement
   while (!target && element?.shadowRoot?.activeElement) element = element.shadowRoot.activeElement
   if (element instanceof HTMLLabelElement) element = element.control
@@ -200,13 +257,13 @@ export function enter(target: Element | null, text: string | null): 'ready' | 's
 
   if (element instanceof HTMLSelectElement) {
     const labels = choose(element, text)
-    return labels ? { refusal: `has no such option. There are: ${labels.join(', ')}` } : 'set'
+    return labels ? { refusal: `has no such option. There are: ${labels.join(', ')}` } : 'chosen'
   }
   if (!(element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement))
     return { refusal: 'takes no text' }
   if (element.readOnly) return { refusal: 'is read-only' }
-  if (/^(checkbox|radio|file|button|submit|reset|image)$/.test(element.type))
-    return { refusal: 'takes no text' }
+  if (element.type === 'file') return { refusal: 'takes files, which the action upload gives it' }
+  if (/^(checkbox|radio|button|submit|reset|image)$/.test(element.type)) return { refusal: 'takes no text' }
   const example = new Map([
     ['date', '2030-12-31'],
     ['time', '23:59'],

@@ -1,4 +1,6 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import type { PageInput } from '#contract/preview'
+import type { Point } from './elements'
 import type { BrowserPage } from './page'
 
 const MODIFIERS = { alt: 1, control: 2, ctrl: 2, meta: 4, cmd: 4, shift: 8 }
@@ -19,37 +21,73 @@ const KEY_CODES = {
   ArrowDown: 40,
   Delete: 46,
 }
-/** On macOS the menu handles these keys, and a page without a window has no menu. */
-const EDITING = new Map(Object.entries({ a: 'selectAll', c: 'copy', x: 'cut', v: 'paste', z: 'undo' }))
+/** On macOS the menu handles these keys, and input from DevTools does not pass the menu. */
+const EDITING = new Map(Object.entries({ a: 'selectAll', z: 'undo' }))
+/** Pages and libraries take a press for a drag only after some way, and follow it frame by frame. */
+const DRAG = { startPixels: 12, steps: 8, stepMs: 16 }
 
-export async function sendInput(page: BrowserPage, input: PageInput): Promise<void> {
-  if (input.type === 'text') await page.send('Input.insertText', { text: input.text })
-  else if ('key' in input) {
-    const { type, key, code, keyCode, modifiers } = input
-    // AltGr counts as Ctrl with Alt, and types a character.
-    const isCommand = (modifiers & COMMAND_KEYS) !== 0 && (modifiers & MODIFIERS.alt) === 0
-    const text = type === 'keyUp' || isCommand ? '' : key === 'Enter' ? '\r' : /^.$/u.test(key) ? key : ''
-    const editing = type === 'keyDown' && modifiers === MODIFIERS.meta && EDITING.get(key)
-    await page.send('Input.dispatchKeyEvent', {
-      type,
-      key,
-      code,
-      modifiers,
-      text,
-      windowsVirtualKeyCode: keyCode,
-      commands: editing ? [editing] : [],
-    })
-  } else await page.send('Input.dispatchMouseEvent', input)
+interface Keys {
+  key: string
+  code: string
+  windowsVirtualKeyCode: number
+  modifiers: number
 }
 
-export async function click(page: BrowserPage, x: number, y: number): Promise<void> {
-  await sendInput(page, { type: 'mouseMoved', x, y, button: 'none', clickCount: 0, modifiers: 0 })
-  for (const type of ['mousePressed', 'mouseReleased'] as const)
-    await sendInput(page, { type, x, y, button: 'left', clickCount: 1, modifiers: 0 })
+function sendMouse(page: BrowserPage, type: string, [x, y]: Point, isDown: boolean): Promise<unknown> {
+  const isMove = type === 'mouseMoved'
+  return page.send('Input.dispatchMouseEvent', {
+    type,
+    x,
+    y,
+    button: isMove && !isDown ? 'none' : 'left',
+    buttons: Number(isDown),
+    clickCount: Number(!isMove),
+  })
+}
+
+export async function moveMouse(page: BrowserPage, point: Point): Promise<void> {
+  await sendMouse(page, 'mouseMoved', point, false)
+}
+
+export async function click(page: BrowserPage, point: Point): Promise<void> {
+  await moveMouse(page, point)
+  await sendMouse(page, 'mousePressed', point, true)
+  await sendMouse(page, 'mouseReleased', point, false)
+}
+
+/** On a draggable element, Chromium makes an HTML drag and drop of this. `findEnd` runs once the drag has begun. */
+export async function dragMouse(
+  page: BrowserPage,
+  start: Point,
+  findEnd: () => Promise<Point>,
+): Promise<void> {
+  let at = start
+  async function glide([x, y]: Point, steps: number): Promise<void> {
+    for (let left = steps; left > 0; left--) {
+      at = [at[0] + (x - at[0]) / left, at[1] + (y - at[1]) / left]
+      await sendMouse(page, 'mouseMoved', at, true)
+      await sleep(DRAG.stepMs)
+    }
+  }
+  await moveMouse(page, start)
+  await sendMouse(page, 'mousePressed', start, true)
+  try {
+    await glide([start[0] + DRAG.startPixels, start[1]], 2)
+    const end = await findEnd()
+    await glide(end, DRAG.steps)
+    // The first move over an element only enters it.
+    await glide(end, 2)
+  } finally {
+    await sendMouse(page, 'mouseReleased', at, false)
+  }
+}
+
+export async function insertText(page: BrowserPage, text: string): Promise<void> {
+  await page.send('Input.insertText', { text })
 }
 
 /** Takes a name such as `Enter` or `Shift+Tab`. */
-export async function press(page: BrowserPage, keys: string): Promise<void> {
+export function parseKeys(keys: string): Keys {
   const names = keys.split(/\+(?=.)/)
   const last = names.pop()?.replace(/^space$/i, ' ') ?? ''
   const known = Object.entries(KEY_CODES).find(([name]) => name.toLowerCase() === last.toLowerCase())
@@ -65,6 +103,27 @@ export async function press(page: BrowserPage, keys: string): Promise<void> {
   // A page must not get the user's clipboard.
   if (modifiers & COMMAND_KEYS && /^[cvx]$/i.test(key))
     throw new Error('The clipboard cannot be used. Give the text itself.')
-  for (const type of ['keyDown', 'keyUp'] as const)
-    await sendInput(page, { type, key, code: known ? key.replace(' ', 'Space') : '', keyCode, modifiers })
+  return { key, code: known ? key.replace(' ', 'Space') : '', windowsVirtualKeyCode: keyCode, modifiers }
+}
+
+export async function press(page: BrowserPage, keys: Keys): Promise<void> {
+  const { key, modifiers } = keys
+  // AltGr counts as Ctrl with Alt, and types a character.
+  const isCommand = (modifiers & COMMAND_KEYS) !== 0 && (modifiers & MODIFIERS.alt) === 0
+  const text = isCommand ? '' : key === 'Enter' ? '\r' : /^.$/u.test(key) ? key : ''
+  const editing = modifiers === MODIFIERS.meta && EDITING.get(key)
+  await page.send('Input.dispatchKeyEvent', {
+    ...keys,
+    type: 'keyDown',
+    text,
+    commands: editing ? [editing] : [],
+  })
+  await page.send('Input.dispatchKeyEvent', { ...keys, type: 'keyUp' })
+}
+
+/** The user's input, as the panel passes it on. */
+export async function sendInput(page: BrowserPage, input: PageInput): Promise<void> {
+  if (input.type === 'text') await insertText(page, input.text)
+  else if (!('key' in input)) await page.send('Input.dispatchMouseEvent', input)
+  else if (input.type === 'keyDown') await press(page, { ...input, windowsVirtualKeyCode: input.keyCode })
 }

@@ -1,7 +1,17 @@
-import type { Box, PageState, Viewport } from '#contract/preview'
+import type { ServiceOutput } from '#contract/client-services'
+import type { Box, DialogAnswer, Download, PageState, SentRequest, Viewport } from '#contract/preview'
 
-/** Decides on each address that a page is about to ask for. `isDocument` for a page or frame, else a part of one. */
-export type Gate = (url: URL, isDocument: boolean) => boolean
+/**
+ * Decides on each address that a page is about to ask for. `isDocument` for a page or frame, else a part of one.
+ * `from` is the document that asks.
+ */
+export type Gate = (url: URL, isDocument: boolean, from: URL) => boolean
+
+export interface UploadedFile {
+  name: string
+  /** Base64. */
+  data: string
+}
 
 /** A session's page, which the user sees in the Preview panel and the agent drives. It works while hidden. */
 export interface BrowserPage {
@@ -14,10 +24,27 @@ export interface BrowserPage {
   takeNewProblems(): string[]
   /** The addresses that the gate has refused since the last call. */
   takeRefused(): { url: string; isDocument: boolean }[]
-  /** The gate holds until the user next opens or reloads something in the panel. */
+  /** The agent's downloads that have ended since the last call, and those that are still running. */
+  takeDownloads(): Download[]
+  /** Whether a download of the agent's is running. */
+  readonly isDownloading: boolean
+  /** Makes the page's requests pass the gate, until the user next opens or reloads something in the panel. */
   steer(gate: Gate): void
-  /** A command of the DevTools protocol. */
-  send(method: string, params?: object): Promise<unknown>
+  /** Sets the origins whose frames and requests the agent may read. What the page may load stays as it is. */
+  setReach(gate: Gate): void
+  isInReach(url: URL): boolean
+  /** A command of the DevTools protocol, for the current tab or for one of its frame sessions. */
+  send(method: string, params?: object, frameSession?: string): Promise<unknown>
+  /** The DevTools sessions of the frames that have a process of their own. */
+  listFrameSessions(): Promise<string[]>
+  selectTab(id: number): Promise<void>
+  closeTab(id: number): Promise<void>
+  answer(answer: DialogAnswer): Promise<void>
+  /** Gives files to a file input, or else to the open chooser. No files cancel the chooser. */
+  upload(files: UploadedFile[], input?: { objectId: string; frame?: string }): Promise<void>
+  readDownload(id: number): Promise<Buffer>
+  listRequests(): Promise<SentRequest[]>
+  readRequest(id: number): Promise<ServiceOutput<'browser.readRequest'>>
   /** These only start a navigation. `state` tells how it goes. A page that hangs or has closed is replaced. */
   load(url: string): void
   go(to: 'back' | 'forward' | 'reload'): void

@@ -1,5 +1,6 @@
 import type { Entry } from '#contract/entries'
 import { type ImagePart, listImages, MAX_IMAGE_BYTES, textPart } from '#contract/messages'
+import { waitForArrival } from '../browser/action-support'
 import type { BrowserPage } from '../browser/page'
 import type { Effect } from '../permissions/effects'
 import { readImageHeader, storeImage } from '../system/images/images'
@@ -81,7 +82,6 @@ export async function prepareComparison(
   return {
     effects: typeof design === 'string' ? [{ kind: 'read', path: design }] : [],
     async run(page) {
-      const { waitForArrival } = await import('../browser/actions')
       const last = path.findLast(({ type }) => type === 'changes' || type === 'restore-end')
       if (last && last.at >= page.loadedAt) page.go('reload')
       await waitForArrival(page, context.signal)

@@ -1,32 +1,40 @@
-import { setTimeout as sleep } from 'node:timers/promises'
-import { fileURLToPath } from 'node:url'
 import { z } from 'zod'
+import { BROWSER_ACTIONS, type BrowserAction, type PageStep } from '#contract/browser'
 import type { Entry } from '#contract/entries'
 import { errorMessage } from '#contract/errors'
-import { BLANK_PAGE, BROWSER_ACTIONS } from '#contract/preview'
-import type { Effect } from '../permissions/effects'
-import { waitFor } from '../system/waiting'
-import { isElsewhere, findLocalPort, pageAddress } from '../browser/addresses'
-import type { BrowserPage, Gate } from '../browser/page'
+import { BLANK_PAGE, BLANK_STATE } from '#contract/preview'
+import type { Proposal } from '#contract/questions'
+import { type ActionContext, required, until, waitForArrival } from '../browser/action-support'
+import { pageAddress } from '../browser/addresses'
+import { waitUnlessDialog } from '../browser/interruptions'
+import type { BrowserPage } from '../browser/page'
+import { takeRemarks } from '../browser/remarks'
+import { findRequest } from '../browser/requests'
 import type { OwnServers } from '../browser/servers'
-import { parseHost } from '../system/network/addresses'
-import { isInside } from '../system/fs/paths'
-import { type Tool, type ToolContext, type ToolOutput, withRemarks } from './pipeline/tool'
+import type { Effect } from '../permissions/effects'
 import { prepareComparison } from './browser-compare'
-import type { Clearance } from './pipeline/clearance'
+import { collectDownloads, prepareUploads } from './browser-files'
+import { Origins } from './browser-origins'
+import { type Tool, type ToolContext, type ToolOutput, withRemarks } from './pipeline/tool'
 
-const LIMIT_MS = 120_000
-const MAX_NEW_PROBLEMS = 5
+const DOWNLOAD_MS = 10_000
+const MOVES = ['back', 'forward', 'reload'] as const
 
 const browserInput = z.object({
   action: z.enum(BROWSER_ACTIONS),
   url: z.string().optional(),
-  target: z.string().optional().describe('A ref such as e12, or a CSS selector'),
+  target: z.string().optional().describe('A ref such as e12, a CSS selector, or text=Words'),
+  to: z.string().optional(),
   text: z.string().optional(),
   key: z.string().optional(),
+  files: z.array(z.string()).optional(),
+  accept: z.boolean().optional(),
+  id: z.number().optional(),
+  x: z.number().optional(),
   y: z.number().optional(),
   width: z.number().optional(),
   height: z.number().optional(),
+  mobile: z.boolean().optional(),
   ms: z.number().optional(),
   full_page: z.boolean().optional(),
   design: z.string().optional().describe("An image file, or the number of one of the user's images"),
@@ -40,161 +48,199 @@ export interface BrowserOptions {
   path(): readonly Entry[]
 }
 
-/**
- * Whether to reload. Hot reloading may lag behind an edit, and a plain file has none. Otherwise the page keeps its
- * state.
- */
-function isStale(page: BrowserPage, { action }: BrowserInput, path: readonly Entry[]): boolean {
+interface ActionFacts {
+  /** Plan mode denies it. */
+  isInput?: true
+  /** From then on the page loads only what the agent may reach. A mere look leaves the user's page as it is. */
+  drives?: true
+  /** It needs nothing from the page's script, which a dialog stops. */
+  passesDialog?: true
+  /** It is about the tabs and not about what they show, so no origin needs approval. */
+  isAboutTabs?: true
+}
+
+const FACTS: Record<BrowserAction, ActionFacts> = {
+  navigate: { drives: true, passesDialog: true },
+  tree: {},
+  click: { drives: true, isInput: true },
+  type: { drives: true, isInput: true },
+  hover: { drives: true },
+  drag: { drives: true, isInput: true },
+  upload: { drives: true, isInput: true },
+  dialog: { drives: true, passesDialog: true },
+  scroll: {},
+  resize: {},
+  wait: {},
+  screenshot: {},
+  console: { passesDialog: true },
+  network: {},
+  tabs: { isAboutTabs: true, passesDialog: true },
+  close_tab: { isAboutTabs: true, passesDialog: true, isInput: true },
+  allow: { passesDialog: true },
+  compare: { drives: true },
+}
+
+/** Whether to reload a plain file, which has no hot reloading. Otherwise the page keeps its state. */
+function isStale(page: BrowserPage, action: BrowserAction, path: readonly Entry[]): boolean {
   const isPlainLook = page.state.url.startsWith('file:') && (action === 'screenshot' || action === 'tree')
   const last = path.findLast(({ type }) => type === 'changes' || type === 'restore-end')
   return isPlainLook && last !== undefined && last.at >= page.loadedAt
 }
 
-function takeRemarks(page: BrowserPage): string[] {
-  const refused = page.takeRefused()
-  const documents = refused.filter(({ isDocument }) => isDocument).map(({ url }) => url)
-  const parts = new Set(refused.filter(({ isDocument }) => !isDocument).map(({ url }) => new URL(url).origin))
-  const problems = page.takeNewProblems()
-  const remarks = [...new Set(documents)].map(
-    (url) => `Navigation to ${url} was blocked. To go there, navigate to it.`,
-  )
-  if (parts.size > 0)
-    remarks.push(
-      `Requests to ${[...parts].join(', ')} were blocked, since no rule allows them. If the page needs one, navigate to that origin once, which asks the user, and then come back.`,
-    )
-  if (problems.length > 0)
-    remarks.push(
-      `New in the console (${problems.length}):\n${problems.slice(0, MAX_NEW_PROBLEMS).join('\n')}`,
-    )
-  return remarks
+/** The address that a call is about, where that is not the current page. */
+async function findGoal(page: BrowserPage, input: BrowserInput, root: string): Promise<URL | null> {
+  const { action, id } = input
+  if (action === 'network' && id) return new URL((await findRequest(page, id)).url)
+  if (action !== 'navigate' && action !== 'allow') return null
+  const address = required(input.url?.trim() || undefined, 'url')
+  return action === 'navigate' && MOVES.some((move) => move === address) ? null : pageAddress(address, root)
+}
+
+function propose({ action, files }: BrowserInput, url: URL, effects: Effect[]): Proposal | undefined {
+  if (action === 'upload')
+    return { kind: 'call', tool: 'Browser', input: JSON.stringify({ upload: files, to: url.href }, null, 2) }
+  return effects[0]?.kind === 'domain' ? { kind: 'address', url: url.href } : undefined
+}
+
+type Work = (context: Pick<ActionContext, 'signal' | 'begin'>) => Promise<ToolOutput>
+
+/** Runs an action until it ends or a dialog stops it. An action that was stopped does not go on later. */
+async function perform(
+  page: BrowserPage,
+  work: Work,
+  { passesDialog }: ActionFacts,
+  { signal: stop }: ToolContext,
+): Promise<ToolOutput & { step?: PageStep }> {
+  const { dialog } = page.state
+  if (dialog && !passesDialog) throw new Error('Nothing was done, since a dialog is open.')
+  const ending = new AbortController()
+  const signal = AbortSignal.any([stop, ending.signal])
+  const begun: { sentence?: string; step?: PageStep } = {}
+  const working = work({
+    signal,
+    begin(sentence, step) {
+      signal.throwIfAborted()
+      Object.assign(begun, { sentence, step })
+    },
+  })
+  const outcome = await waitUnlessDialog(page, working, dialog?.id, stop).finally(() => ending.abort())
+  const { sentence, step } = begun
+  if (outcome === 'dialog' && sentence === undefined)
+    throw new Error('A dialog opened before the action was done.')
+  const output: ToolOutput = outcome === 'done' ? await working : { content: 'The page waits for an answer.' }
+  const { content } = output
+  return {
+    ...output,
+    step,
+    content: sentence && typeof content === 'string' ? `${sentence} ${content}`.trim() : content,
+  }
 }
 
 export function browserTool(options: BrowserOptions): Tool<BrowserInput> {
   const origins = new Origins(options.servers)
+  let known = BLANK_STATE
   return {
     name: 'Browser',
-    description: `Drives the page in the user's Preview panel. Start a dev server with Bash in the background first. Actions:
+    description: `Drives the page in the user's Preview panel, and its frames. Start a dev server with Bash in the background first. Actions:
 - navigate: url is an address, an HTML file, back or reload
 - tree: the accessibility tree, with refs
-- click target; type text into target (or choose that option), then press key
+- click or hover target; type text into target (or choose that option), then press key
+- drag target to another, or by x and y
+- upload files to target, or drop them on to
+- dialog: accept or not, with text for a prompt
 - scroll to target, or by y; resize to width and height; wait for text or target, or ms
 - screenshot: the view, a target, or full_page
-- console: errors and failed requests
-- compare: the page with a design, at its size. By default that is the user's latest image. Gives the share of pixels that differ, and the elements there. To match a design: compare, edit, compare again`,
+- console: errors; network: requests, or with id one's body
+- tabs: list, or switch to id; close_tab
+- allow url: ask for a blocked origin
+- compare: reloads and compares the page with a design, at its size. By default that is the user's latest image. Gives the regions that differ, with their elements. To match a design: compare, edit, compare again`,
     input: browserInput,
     async prepare(input, context) {
-      const { action } = input
-      const { signal, workspace } = context
+      const { action, files = [] } = input
+      const { workspace } = context
+      const facts = FACTS[action]
+      if (action === 'upload') required(files[0], 'files')
       const page = await options.page()
-      const move = action === 'navigate' ? input.url?.trim() : null
-      if (move === undefined) throw new Error('This action needs url.')
-      const step = (['back', 'forward', 'reload'] as const).find((name) => name === move)
-      const goal = move !== null && !step ? pageAddress(move, workspace.root) : null
-      if (!goal && page.state.url === BLANK_PAGE) throw new Error('No page is open. Navigate to one first.')
+      const { dialog, tabs } = page.state
+      const goal = await findGoal(page, input, workspace.root)
+      if (!goal && page.state.url === BLANK_PAGE && tabs.length <= 1)
+        throw new Error('No page is open. Navigate to one first.')
       const url = goal ?? new URL(page.state.url)
+      const isAsked = goal !== null && action !== 'network'
       const comparison = action === 'compare' ? await prepareComparison(input, options.path(), context) : null
+      const uploads = await prepareUploads(action === 'upload' ? files : [], workspace)
+      // Plan mode may get a dialog out of the way, but not agree to it.
+      const isInput = facts.isInput ?? (action === 'dialog' && input.accept && dialog?.kind !== 'alert')
       const effects: Effect[] = [
-        ...(await origins.listEffects(url, goal !== null, context)),
+        ...(facts.isAboutTabs ? [] : await origins.listEffects(url, isAsked, context)),
         ...(comparison?.effects ?? []),
-        ...(action === 'click' || action === 'type' ? [{ kind: 'page-input' as const }] : []),
+        ...uploads.effects,
+        ...(isInput ? [{ kind: 'page-input' as const }] : []),
       ]
 
-      async function act(): Promise<ToolOutput> {
-        if (comparison) return comparison.run(page)
-        const { ACTIONS, waitForArrival } = await import('../browser/actions')
-        if (goal) page.load(goal.href)
-        else if (step) page.go(step)
-        if (action === 'navigate') return { content: await waitForArrival(page, signal) }
-        const reloads = isStale(page, input, options.path())
-        if (reloads) page.go('reload')
-        if (reloads) await waitForArrival(page, signal)
-        const output = await ACTIONS[action as keyof typeof ACTIONS](page, input, context)
-        return withRemarks(
-          typeof output === 'string' ? { content: output } : output,
-          reloads ? ['The page was reloaded first, since files had changed.'] : [],
-        )
-      }
+      const createWork =
+        (reloads: boolean): Work =>
+        async ({ signal, begin }) => {
+          if (comparison) return comparison.run(page)
+          if (action === 'allow') return { content: `${url.origin} is allowed. Try again what was blocked.` }
+          if (action === 'navigate') {
+            const move = MOVES.find((name) => name === input.url?.trim())
+            begin('')
+            if (move) page.go(move)
+            else page.load(url.href)
+            return { content: await waitForArrival(page, signal) }
+          }
+          if (reloads) {
+            page.go('reload')
+            await waitForArrival(page, signal)
+          }
+          const { ACTIONS } = await import('../browser/actions')
+          const content = await ACTIONS[action as keyof typeof ACTIONS](page, input, {
+            workspace,
+            signal,
+            begin,
+            uploads: await uploads.read(),
+          })
+          return withRemarks(
+            { content },
+            reloads ? ['The page was reloaded first, since files had changed.'] : [],
+          )
+        }
 
       return {
         effects,
-        proposal: effects[0]?.kind === 'domain' ? { kind: 'address', url: url.href } : undefined,
+        proposal: propose(input, url, effects),
         async run(clearance) {
           // The user can browse while a question is open.
-          if (!goal && new URL(page.state.url).origin !== url.origin)
+          if (!goal && !facts.isAboutTabs && new URL(page.state.url).origin !== url.origin)
             throw new Error(`The page has moved to ${page.state.url}. Call again.`)
-          page.steer(origins.gateAt(url, clearance, () => page.state.url))
-          const acting = act().catch((error: unknown): ToolOutput => ({
-            status: 'error',
-            content: errorMessage(error),
-          }))
-          const ending = await waitFor(acting, LIMIT_MS, signal)
-          signal.throwIfAborted()
-          if (ending === 'timeout')
-            throw new Error(
-              'The page does not respond. Its script may be in an endless loop. Fix the script, then navigate.',
-            )
-          return withRemarks(await acting, takeRemarks(page))
+          if (action === 'dialog' && page.state.dialog && page.state.dialog.id !== dialog?.id)
+            throw new Error('Another dialog has opened meanwhile. Use console to read it.')
+          const reloads = isStale(page, action, options.path())
+          if (!facts.isAboutTabs) {
+            const gate = origins.gateAt(url, clearance)
+            page.setReach(gate)
+            if (facts.drives ?? reloads) page.steer(gate)
+          }
+          const { step, ...output } = await perform(page, createWork(reloads), facts, context).catch(
+            (error: unknown): ToolOutput & { step?: PageStep } => ({
+              status: 'error',
+              content: errorMessage(error),
+            }),
+          )
+          context.signal.throwIfAborted()
+          await until(() => !page.isDownloading, DOWNLOAD_MS, context.signal)
+          const { saved, remarks } = await collectDownloads(page, workspace)
+          remarks.push(...takeRemarks(page, facts.isAboutTabs ? page.state : known))
+          known = page.state
+          const details = step && {
+            kind: 'page' as const,
+            ...step,
+            ...(saved.length > 0 && { downloads: saved }),
+          }
+          return withRemarks({ details, ...output }, remarks)
         },
       }
     },
-  }
-}
-
-/** A server that started this recently may not be listening yet, so navigation waits for it. */
-const STARTING_JOB_MS = 20_000
-const SERVER_POLL_MS = 150
-
-/** A page's WebSocket counts as part of its origin. */
-function toSite({ origin }: URL): string {
-  return origin.replace(/^ws/, 'http')
-}
-
-/** The origins that one session's agent may visit. */
-class Origins {
-  /** The origins that the agent was allowed to navigate to. */
-  readonly #approved = new Set<string>()
-  #ports: number[] = []
-
-  constructor(private readonly servers: OwnServers) {}
-
-  /** The effects of going to an address, or of working on the page that is there. */
-  async listEffects(url: URL, isGoingThere: boolean, { workspace, signal }: ToolContext): Promise<Effect[]> {
-    this.#ports = await this.servers.ports()
-    if (url.protocol === 'file:') {
-      const spelled = fileURLToPath(url)
-      const path = await workspace.files.resolve(spelled)
-      if (!isInside(workspace.root, path))
-        throw new Error('The browser opens no files outside the workspace.')
-      return [{ kind: 'read', path, link: spelled }]
-    }
-    if (!/^https?:$/.test(url.protocol) || (!isGoingThere && this.#approved.has(toSite(url)))) return []
-    const isStarting = (): boolean =>
-      workspace.jobs
-        .list()
-        .some(({ status, startedAt }) => status === 'running' && Date.now() - startedAt < STARTING_JOB_MS)
-    while (isGoingThere && findLocalPort(url) !== null && this.#ports.length === 0 && isStarting()) {
-      await sleep(SERVER_POLL_MS, undefined, { signal })
-      this.#ports = await this.servers.ports()
-    }
-    return this.#isOwn(url) ? [] : [{ kind: 'domain', host: parseHost(url) }]
-  }
-
-  /** Decides on the page's requests, once a call at `url` has been approved. */
-  gateAt(url: URL, clearance: Clearance, pageUrl: () => string): Gate {
-    if (clearance.ruleOnHost?.(parseHost(url)) === 'deny' && !this.#isOwn(url) && url.protocol !== 'file:')
-      throw new Error(`A permission rule denies ${url.host}.`)
-    if (!this.#isOwn(url)) this.#approved.add(toSite(url))
-    return (wanted, isDocument) => {
-      if (!/^(http|ws)s?:$/.test(wanted.protocol) || this.#isOwn(wanted)) return true
-      const rule = clearance.ruleOnHost?.(parseHost(wanted))
-      if (rule === 'deny') return false
-      if (rule === 'allow' || this.#approved.has(toSite(wanted))) return true
-      // An approved site may load its own resources. A page that the agent can write must not leak data that way.
-      return !isDocument && rule !== 'ask' && isElsewhere(new URL(pageUrl())) && isElsewhere(wanted)
-    }
-  }
-
-  #isOwn(url: URL): boolean {
-    return this.#ports.includes(findLocalPort(url) ?? 0)
   }
 }

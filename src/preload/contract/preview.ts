@@ -183,16 +183,3 @@ export const previewCommands = {
     image: ImagePart
   } | null>(),
 }
-
-export const BROWSER_ACTIONS = [
-  'navigate',
-  'tree',
-  'click',
-  'type',
-  'scroll',
-  'resize',
-  'wait',
-  'screenshot',
-  'console',
-  'compare',
-] as const

@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { baselineSchema } from './baseline'
 import { failureSchema } from './errors'
+import { pageStepSchema } from './browser'
 import { hashSchema, partSchema } from './messages'
 import { modeSchema } from './permissions'
 import { comparisonSchema } from './comparison'
@@ -73,6 +74,7 @@ const toolDetailsSchema = z.discriminatedUnion('kind', [
   /** `mode` is the one that the user approved the plan into. Without it, the plan was not approved. */
   z.object({ kind: z.literal('plan'), plan: z.string(), comments: z.string(), mode: modeSchema.optional() }),
   comparisonSchema.extend({ kind: z.literal('comparison') }),
+  pageStepSchema.extend({ kind: z.literal('page') }),
   z.object({
     kind: z.literal('agent'),
     type: z.string(),

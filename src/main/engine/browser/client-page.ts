@@ -1,16 +1,20 @@
 import { realpath } from 'node:fs/promises'
 import { fileURLToPath } from 'node:url'
+import type { ServiceOutput } from '#contract/client-services'
 import {
   BLANK_STATE,
   type Box,
+  type DialogAnswer,
+  type Download,
   type PageReport,
   type PageRequest,
   type PageState,
   type RequestVerdict,
+  type SentRequest,
   type Viewport,
 } from '#contract/preview'
-import { findLocalPort, isElsewhere, servedFiles } from '../../browser/addresses'
-import type { BrowserPage, Gate, SessionRef } from '../../browser/page'
+import { findLocalPort, isElsewhere, servedFiles, toSite } from '../../browser/addresses'
+import type { BrowserPage, Gate, SessionRef, UploadedFile } from '../../browser/page'
 import type { Policy } from '../../permissions/policy'
 import { ruleOnHost } from '../../permissions/rules/domains'
 import { hiddenFromSearch } from '../../permissions/rules/path-rules'
@@ -81,7 +85,12 @@ export class ClientPage implements BrowserPage {
   #newProblems: string[] = []
   #refused: { url: string; isDocument: boolean }[] = []
   #gate: Gate | null = null
+  #reach: Gate | null = null
   #isTouched = false
+  /** The origins that the user has allowed in the panel. */
+  readonly #allowed = new Set<string>()
+  /** The downloads that began while the agent drove, until it has been told of their end. */
+  readonly #agentDownloads = new Set<number>()
 
   constructor(
     readonly session: SessionRef,
@@ -98,7 +107,14 @@ export class ClientPage implements BrowserPage {
     return this.#report.loadedAt
   }
 
+  get isDownloading(): boolean {
+    return this.state.downloads.some(({ id, status }) => status === 'running' && this.#agentDownloads.has(id))
+  }
+
   update(report: PageReport): void {
+    const known = new Set(this.state.downloads.map(({ id }) => id))
+    for (const { id } of report.state.downloads)
+      if (!known.has(id) && this.#gate && !this.#isTouched) this.#agentDownloads.add(id)
     if (report.loadedAt !== this.loadedAt) this.problems = []
     if (!report.state.failure) this.#documentUrl = report.state.url
     this.#report = report
@@ -119,19 +135,70 @@ export class ClientPage implements BrowserPage {
     return this.#refused.splice(0)
   }
 
+  takeDownloads(): Download[] {
+    const downloads = this.state.downloads.filter(({ id }) => this.#agentDownloads.has(id))
+    for (const { id, status } of downloads) if (status !== 'running') this.#agentDownloads.delete(id)
+    return downloads
+  }
+
   /** `null` hands the page back to the user. */
   steer(gate: Gate | null): void {
     this.#gate = gate
     this.#isTouched = false
   }
 
-  /** After the user's click or key, links may be followed. What the page loads must still pass the gate. */
+  setReach(gate: Gate): void {
+    this.#reach = gate
+  }
+
+  isInReach(url: URL): boolean {
+    return this.#reach?.(url, true, url) === true
+  }
+
+  /** Lets the page load from an origin that the gate refuses. Deny rules still apply. */
+  allow(origin: string): void {
+    this.#allowed.add(toSite(new URL(origin)))
+  }
+
+  /** After the user's click or key, links may be followed, and the page may call any server on this machine. */
   touch(): void {
     this.#isTouched = true
   }
 
-  send(method: string, params?: object): Promise<unknown> {
-    return this.client.call('browser.send', { ...this.session, method, params: { ...params } })
+  send(method: string, params?: object, frame?: string): Promise<unknown> {
+    return this.client.call('browser.send', { ...this.session, frame, method, params: { ...params } })
+  }
+
+  async listFrameSessions(): Promise<string[]> {
+    return (await this.client.call('browser.frames', this.session)).map(({ frame }) => frame)
+  }
+
+  selectTab(id: number): Promise<void> {
+    return this.#refreshAfter(this.client.call('browser.selectTab', { ...this.session, id }))
+  }
+
+  closeTab(id: number): Promise<void> {
+    return this.#refreshAfter(this.client.call('browser.closeTab', { ...this.session, id }))
+  }
+
+  answer(answer: DialogAnswer): Promise<void> {
+    return this.#refreshAfter(this.client.call('browser.answer', { ...this.session, ...answer }))
+  }
+
+  upload(files: UploadedFile[], input?: { objectId: string; frame?: string }): Promise<void> {
+    return this.#refreshAfter(this.client.call('browser.upload', { ...this.session, ...input, files }))
+  }
+
+  async readDownload(id: number): Promise<Buffer> {
+    return Buffer.from(await this.client.call('browser.readDownload', { ...this.session, id }), 'base64')
+  }
+
+  listRequests(): Promise<SentRequest[]> {
+    return this.client.call('browser.requests', this.session)
+  }
+
+  readRequest(id: number): Promise<ServiceOutput<'browser.readRequest'>> {
+    return this.client.call('browser.readRequest', { ...this.session, id })
   }
 
   load(url: string): void {
@@ -153,7 +220,7 @@ export class ClientPage implements BrowserPage {
   async checkRequest(request: PageRequest): Promise<RequestVerdict> {
     const url = new URL(request.url)
     if (url.protocol === 'file:') return (await this.rules.mayOpen(url)) ? 'allowed' : 'blocked'
-    if (!this.#passesGate(url, request.kind)) return 'refused'
+    if (!this.#passesGate(url, request)) return 'refused'
     if (!/^(http|ws)s?:$/.test(url.protocol)) return 'allowed'
     const objection = await this.rules.findObjection(url, this.#appliesDenyRules(url, request))
     if (objection) this.addProblem(`Blocked, since ${objection}: ${url.href}`)
@@ -165,10 +232,18 @@ export class ClientPage implements BrowserPage {
     void started.catch(logged('start a navigation')).then(() => this.#starting--)
   }
 
-  #passesGate(url: URL, kind: PageRequest['kind']): boolean {
-    if (this.#isTouched && kind === 'page') return true
+  /** The client's own report of a change may come after its reply. */
+  async #refreshAfter(change: Promise<unknown>): Promise<void> {
+    await change
+    this.update(await this.client.call('browser.open', this.session))
+  }
+
+  #passesGate(url: URL, { kind, from }: PageRequest): boolean {
+    if (this.#allowed.has(toSite(url))) return true
+    if (this.#isTouched && (kind === 'page' || !isElsewhere(url))) return true
     const isDocument = kind !== 'part' && !this.#isTouched
-    if (this.#gate?.(url, isDocument) !== false) return true
+    const asker = URL.parse(from ?? this.#documentUrl) ?? new URL(BLANK_STATE.url)
+    if (this.#gate?.(url, isDocument, asker) !== false) return true
     this.#refused = [...this.#refused, { url: url.href, isDocument }].slice(-MAX_REFUSED)
     return false
   }
@@ -177,7 +252,7 @@ export class ClientPage implements BrowserPage {
   #appliesDenyRules(url: URL, request: PageRequest): boolean {
     const asked = request.kind === 'page' ? request.asked : null
     if (url.href.split('#')[0] === asked?.split('#')[0]) return false
-    const from = URL.parse(asked ?? this.#documentUrl)
+    const from = URL.parse(asked ?? request.from ?? this.#documentUrl)
     if (request.kind === 'part' && url.host === from?.host) return false
     return this.#gate !== null || !from || !isElsewhere(from)
   }

@@ -40,6 +40,13 @@ function findLinkedFile({ details }: CallRow): PathReference | null {
 
 function CallSummary({ row, root, running }: { row: CallRow; root: string; running: boolean }): ReactNode {
   const { t } = useTranslation()
+  const sentence = findView(row).sentence?.(row, chooseTense(row, running), t)
+  if (sentence)
+    return (
+      <span className="truncate" title={sentence}>
+        {sentence}
+      </span>
+    )
   const { verb } = findView(row)
   const action = typeof verb === 'string' ? verb : verb(row)
   const subject = formatSubject(row, root)

@@ -2,7 +2,6 @@ import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { ParseKeys, TFunction } from 'i18next'
 import type { CallRow } from '#contract/transcript'
-import { BROWSER_ACTIONS } from '#contract/preview'
 import type { Problem } from '#contract/results'
 import { isToolName, type ToolName } from '#contract/tools'
 import { useJobOutput } from '../../state/session/job-output'
@@ -15,6 +14,7 @@ import { Fold } from '../../ui/Fold'
 import { Loaded } from '../../ui/Loaded'
 import { Output } from '../../ui/Output'
 import { Todos } from '../../ui/Todos'
+import { describeBrowserCall, describeDownloads } from './browser-rows'
 import { CommandOutcome } from './CallCommandOutcome'
 import { ComparisonView, Difference } from './ComparisonView'
 import { Markdown } from './Markdown'
@@ -37,6 +37,8 @@ type Verb<Key = ParseKeys> = Key extends `action.${infer Name}.done` ? Name : ne
 interface ToolView {
   /** The first words of the row, such as "Edited". */
   verb: Verb | ((row: CallRow) => Verb)
+  /** The whole line, in place of verb and subject. */
+  sentence?(row: CallRow, tense: 'planned' | 'running' | 'done', t: TFunction): string | undefined
   /** The text after the verb. By default it is the call's path, pattern or address. */
   subject?(row: CallRow): string | false
   /** The right end of the row, once the call has run. By default it is empty. */
@@ -151,8 +153,15 @@ const VIEWS: Record<ToolName, ToolView> = {
   Agent: { verb: 'delegate', outcome: countSteps },
   Skill: { verb: 'skill', outcome: countSteps },
   Browser: {
-    verb: ({ action }) => BROWSER_ACTIONS.find((name) => name === action) ?? 'other',
-    outcome: ({ details }) => details?.kind === 'comparison' && <Difference percent={details.percent} />,
+    verb: ({ action }) =>
+      (['navigate', 'allow', 'compare'] as const).find((name) => name === action) ?? 'other',
+    sentence: describeBrowserCall,
+    outcome: (row, t) =>
+      row.details?.kind === 'comparison' ? (
+        <Difference percent={row.details.percent} />
+      ) : (
+        describeDownloads(row, t)
+      ),
     body: ({ row: { details } }) => details?.kind === 'comparison' && <ComparisonView comparison={details} />,
   },
   WebFetch: { verb: 'fetch' },

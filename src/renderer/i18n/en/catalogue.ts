@@ -1,5 +1,6 @@
 import { REPLY_WARNINGS } from '#contract/problem-text'
 import { USER_COMMAND_DESCRIPTIONS } from '#contract/user-commands'
+import { browserEn } from './browser'
 import { checksEn } from './checks'
 import { helpEn } from './help'
 import { historyEn } from './history'
@@ -23,6 +24,7 @@ import { worktreesEn } from './worktrees'
 export const en = {
   ...codeReviewEn,
   ...checksEn,
+  ...browserEn,
   ...contextEn,
   ...extensionsEn,
   ...helpEn,
@@ -204,14 +206,7 @@ export const en = {
     },
     lookUp: { planned: 'Look up code in', running: 'Looking up code in', done: 'Looked up code in' },
     navigate: { planned: 'Open', running: 'Opening', done: 'Opened' },
-    tree: { planned: 'Read the page', running: 'Reading the page', done: 'Read the page' },
-    click: { planned: 'Click', running: 'Clicking', done: 'Clicked' },
-    type: { planned: 'Type on the page', running: 'Typing on the page', done: 'Typed on the page' },
-    scroll: { planned: 'Scroll the page', running: 'Scrolling the page', done: 'Scrolled the page' },
-    resize: { planned: 'Resize the page', running: 'Resizing the page', done: 'Resized the page' },
-    wait: { planned: 'Wait for the page', running: 'Waiting for the page', done: 'Waited for the page' },
-    screenshot: { planned: 'Take a screenshot', running: 'Taking a screenshot', done: 'Took a screenshot' },
-    console: { planned: 'Read the console', running: 'Reading the console', done: 'Read the console' },
+    allow: { planned: 'Allow requests to', running: 'Allowing requests to', done: 'Allowed requests to' },
     compare: {
       planned: 'Compare with the design',
       running: 'Comparing with the design',

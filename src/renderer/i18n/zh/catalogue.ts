@@ -1,5 +1,6 @@
 import type { Translated } from '../translated'
 import type { en } from '../en/catalogue'
+import { browserZh } from './browser'
 import { checksZh } from './checks'
 import { helpZh } from './help'
 import { historyZh } from './history'
@@ -23,6 +24,7 @@ import { worktreesZh } from './worktrees'
 export const zh: Translated<typeof en> = {
   ...codeReviewZh,
   ...checksZh,
+  ...browserZh,
   ...contextZh,
   ...extensionsZh,
   ...helpZh,
@@ -202,14 +204,7 @@ export const zh: Translated<typeof en> = {
     searchWeb: { planned: '联网搜索', running: '正在联网搜索', done: '已联网搜索' },
     lookUp: { planned: '查询代码', running: '正在查询代码', done: '已查询代码' },
     navigate: { planned: '打开', running: '正在打开', done: '已打开' },
-    tree: { planned: '读取页面', running: '正在读取页面', done: '已读取页面' },
-    click: { planned: '点击', running: '正在点击', done: '已点击' },
-    type: { planned: '在页面中输入', running: '正在页面中输入', done: '已在页面中输入' },
-    scroll: { planned: '滚动页面', running: '正在滚动页面', done: '已滚动页面' },
-    resize: { planned: '调整页面尺寸', running: '正在调整页面尺寸', done: '已调整页面尺寸' },
-    wait: { planned: '等待页面', running: '正在等待页面', done: '已等待页面' },
-    screenshot: { planned: '截图', running: '正在截图', done: '已截图' },
-    console: { planned: '读取控制台', running: '正在读取控制台', done: '已读取控制台' },
+    allow: { planned: '允许访问', running: '正在允许访问', done: '已允许访问' },
     compare: { planned: '与设计稿比对', running: '正在与设计稿比对', done: '已与设计稿比对' },
     delegate: { planned: '委派', running: '正在委派', done: '已委派' },
     skill: { planned: '使用技能', running: '正在使用技能', done: '已使用技能' },
