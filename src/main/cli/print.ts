@@ -5,7 +5,13 @@ import type { SessionEvent } from '#contract/events'
 import type { SkillView } from '#contract/extensions'
 import type { ImagePart } from '#contract/messages'
 import { describeImageError, describeSettingsProblem } from '#contract/problem-text'
-import { isReplacedBySkill, parseUserCommand, type UserCommandCall } from '#contract/user-commands'
+import {
+  isReplacedBySkill,
+  parseCommandLike,
+  parseShellCommand,
+  parseUserCommand,
+  type UserCommandCall,
+} from '#contract/user-commands'
 import { startLocalEngine } from '../engine/local'
 import { waitFor } from '../system/waiting'
 import type { PrintRequest } from './arguments'
@@ -13,7 +19,12 @@ import { isGoalAction, stopOnSignals } from './checks'
 import { describeError, describeRetry, printNote, UsageError } from './messages'
 import { decodePipedInput, readPipedInput } from './piped-input'
 import { Report, type SessionAddress } from './report'
-import { prepareCommand, type PreparedCommand } from './user-commands'
+import {
+  prepareCommand,
+  type PreparedCommand,
+  prepareShellCommand,
+  requireKnownCommand,
+} from './user-commands'
 import { listExtensionWarnings, listRunWarnings } from './warnings'
 
 /** What is reported while a user command runs: the tokens that it uses, and its checks. */
@@ -102,7 +113,11 @@ async function readInput(engine: EngineClient, { task, launch, until }: PrintReq
     return (await isReplacedBySkill(text, listSkills)) ? null : parseUserCommand(text)
   }
   const call = await findCommand(task)
-  const command = call && !isGoalTask(call) ? prepareCommand(call, isResuming) : null
+  // Only the argument is the user's own typing. Piped text never runs in a shell.
+  const shellCommand = parseShellCommand(task)
+  if (!call && parseCommandLike(task)) await requireKnownCommand(engine, await openFolder(), task)
+  let command = call && !isGoalTask(call) ? prepareCommand(call, isResuming) : null
+  if (shellCommand !== null) command = prepareShellCommand(shellCommand)
   const bytes = command ? null : await readPipedInput(task.trim() !== '')
 
   const images: ImagePart[] = []
@@ -123,7 +138,7 @@ async function readInput(engine: EngineClient, { task, launch, until }: PrintReq
     throw new UsageError(`Give a task: coppice -p "${goal ? '/goal ' : ''}TASK", or pipe one in.`)
   const chosen = pipedCall?.isWellFormed && !goal ? prepareCommand(pipedCall, isResuming) : command
   if (chosen && until.length > 0)
-    throw new UsageError('--until needs a task, not a command that starts with /.')
+    throw new UsageError('--until needs a task, not a command that starts with / or !.')
   return { folder, text, images, command: chosen, isGoal: Boolean(goal) || until.length > 0 }
 }
 

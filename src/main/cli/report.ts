@@ -25,6 +25,8 @@ export interface CommandOutcome {
   isReport?: boolean
   /** Added to the JSON result. */
   fields?: object
+  /** Of a request that is not in the log. */
+  usage?: Usage
 }
 
 interface Denial {
@@ -60,7 +62,7 @@ export class Report {
   readonly #denials: Denial[] = []
   readonly #approvals = new Map<string, EntryOf<'approval'>>()
   readonly #summaries: EntryOf<'summary'>[] = []
-  readonly #subagentUsages: Usage[] = []
+  readonly #otherUsages: Usage[] = []
   #status = NOTHING_CHECKED
   #hasGoal = false
   #commandFields: object | undefined
@@ -92,7 +94,7 @@ export class Report {
     if (entry.type === 'context')
       for (const file of entry.leftOut ?? [])
         printNote(`${file} was not loaded. To see why: coppice -p /memory`)
-    if (entry.type === 'usage') this.#subagentUsages.push(entry.usage)
+    if (entry.type === 'usage') this.#otherUsages.push(entry.usage)
     if (entry.type === 'notice') printNote(`${entry.source}: ${entry.text}`)
     if (entry.type === 'fallback')
       printNote(
@@ -134,7 +136,8 @@ export class Report {
     return this.#succeed(last?.text ?? '')
   }
 
-  endCommand({ text, ok, isReport, fields }: CommandOutcome): number {
+  endCommand({ text, ok, isReport, fields, usage }: CommandOutcome): number {
+    if (usage) this.#otherUsages.push(usage)
     this.#commandFields = fields
     if (isReport && this.format === 'text') return this.#succeed(text) + Number(!ok)
     return ok ? this.#succeed(text) : this.fail(text)
@@ -210,7 +213,7 @@ export class Report {
   #printResult(subtype: string, result: string): void {
     const usages = [...this.#replies, ...this.#summaries, ...this.#approvals.values()]
       .map(({ usage }) => usage)
-      .concat(this.#subagentUsages)
+      .concat(this.#otherUsages)
     this.#print({
       type: 'result',
       subtype,

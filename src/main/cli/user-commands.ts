@@ -5,6 +5,9 @@ import { errorMessage } from '#contract/errors'
 import { EFFORT_NAMES, parseEffort } from '#contract/model-options'
 import type { Transcript } from '#contract/transcript'
 import {
+  isSentence,
+  parseSlash,
+  unquote,
   USER_COMMAND_NAMES,
   USER_COMMANDS,
   type UserCommandCall,
@@ -13,6 +16,7 @@ import {
 import { absolutePath } from '../system/fs/real-path'
 import { runChecks, settleGoal } from './checks'
 import { formatCosts } from './cost'
+import { askSideQuestion, formatConfig, formatDiff, formatStatus, runShellCommand } from './habits'
 import {
   formatContext,
   formatExtensions,
@@ -72,7 +76,7 @@ const CHECK_COMMANDS: Record<'goal' | 'checks', Runner> = {
 async function exportSession({ engine, at, argument }: Context): Promise<string | CommandOutcome> {
   const { text } = await engine.invoke('history.markdown', at)
   if (!argument) return text
-  const file = absolutePath(process.cwd(), argument.replace(/^(["'])(.*)\1$/, '$2'))
+  const file = absolutePath(process.cwd(), unquote(argument))
   try {
     await writeFile(file, text, { flag: 'wx' })
     return `Exported the conversation to ${file}`
@@ -80,6 +84,20 @@ async function exportSession({ engine, at, argument }: Context): Promise<string 
     const next = 'Give the name of a new file in an existing folder, or leave it out to print the Markdown.'
     return { text: `Could not export the conversation: ${errorMessage(error)}\n${next}`, ok: false }
   }
+}
+
+function suggest(names: readonly string[]): string {
+  return names.length > 0 ? ` Did you mean ${names.join(' or ')}?` : ''
+}
+
+/** Throws a `UsageError` for a task that looks like a command and is none. */
+export async function requireKnownCommand(engine: EngineClient, root: string, text: string): Promise<void> {
+  const similar = await engine.invoke('typed.checkName', { root, text })
+  if (!similar) return
+  throw new UsageError(
+    `There is no command /${parseSlash(text)?.name}.${suggest(similar.map((name) => `/${name}`))} ` +
+      'For the list, run: coppice -p /help. To send this text as a task, start it with another word.',
+  )
 }
 
 function formatHelp(): string {
@@ -95,6 +113,7 @@ function formatHelp(): string {
     'Give a task, a skill as "/NAME ARGUMENTS", or one of these:',
     ...lines,
     '  /coppice-help QUESTION  Answer from the manual',
+    '  !COMMAND                Run your own command, and keep its output for the agent',
     'For the flags, run: coppice --help',
   ].join('\n')
 }
@@ -113,6 +132,11 @@ const TEXT_HANDLERS: Record<UserCommandName, TextHandler> = {
   },
   model: {
     async run({ engine, at, argument, model }) {
+      const similar = argument ? await engine.invoke('typed.checkModel', { ...at, model: argument }) : null
+      if (similar) {
+        const text = `The provider does not list ${argument}.${suggest(similar)} To use it anyway, pass --model.`
+        return { text, ok: false }
+      }
       if (argument) await engine.invoke('session.setModel', { ...at, model: argument })
       return `The session uses ${argument || model || 'no model yet'}.`
     },
@@ -127,6 +151,16 @@ const TEXT_HANDLERS: Record<UserCommandName, TextHandler> = {
     },
   },
   plan: { windowOnly: 'With -p, use --permission-mode plan.' },
+  btw: {
+    check: (question) => !question && 'Give a question: coppice -p -c "/btw QUESTION"',
+    run: ({ engine, at, argument }) => askSideQuestion(engine, at, argument),
+  },
+  diff: { run: ({ engine, at }) => formatDiff(engine, at) },
+  status: { run: async ({ engine, at }) => formatStatus(await engine.invoke('status.view', at)) },
+  config: {
+    description: 'See the main settings, and the files that set them',
+    run: async ({ engine, at, argument }) => formatConfig(await engine.invoke('status.view', at), argument),
+  },
   permissions: PERMISSIONS,
   sandbox: PERMISSIONS,
   'add-dir': {
@@ -216,6 +250,11 @@ const TEXT_HANDLERS: Record<UserCommandName, TextHandler> = {
 
 export type PreparedCommand = (context: Omit<Context, 'argument'>) => Promise<CommandOutcome>
 
+export function prepareShellCommand(command: string): PreparedCommand {
+  if (!command) throw new UsageError("Give a command: coppice -p '!COMMAND'")
+  return ({ engine, at }) => runShellCommand(engine, at, command)
+}
+
 /** Throws a `UsageError` for a call that cannot run. Returns `null` where the text is to be sent as a message. */
 export function prepareCommand(call: UserCommandCall, isResuming: boolean): PreparedCommand | null {
   const { name, argument } = call
@@ -225,7 +264,7 @@ export function prepareCommand(call: UserCommandCall, isResuming: boolean): Prep
   if (!call.isWellFormed) {
     const { argument: expected } = USER_COMMANDS[name]
     // "/help me do this" is a task. "/undo 2" is a mistake, which the model must not act on.
-    if (!expected && !handler.needsSession) return null
+    if (!expected && !handler.needsSession && (isSentence(argument) || argument.includes('\n'))) return null
     const takes = expected ? 'takes one line' : 'takes nothing after it'
     throw new UsageError(`/${name} ${takes}. To send this text as a task, start it with another word.`)
   }

@@ -3,6 +3,8 @@ import { parseCall, findSubject } from '#contract/calls'
 import { formatPlace } from '#contract/code-review'
 import type { Entry, EntryOf } from '#contract/entries'
 import { fenced, fenceFor } from '#contract/fenced'
+import { describeShellEnd } from '#contract/habits'
+import { describePastes } from '#contract/pastes'
 import { type Part, joinText, type ToolCall } from '#contract/messages'
 import { newTally, summariseTurn, tallied, type TurnTally } from '#contract/turn-summary'
 import { describeOutcome, formatVerdict, quote } from './verdict-text'
@@ -33,7 +35,7 @@ function code(text: string): string {
 }
 
 function joinParts(parts: readonly Part[]): string {
-  return parts.map((part) => (part.type === 'text' ? part.text : '[image]')).join('\n\n')
+  return parts.map((part) => (part.type === 'text' ? describePastes(part.text) : '[image]')).join('\n\n')
 }
 
 function shortened(text: string): string {
@@ -118,6 +120,10 @@ export function toMarkdown(title: string, path: readonly Entry[]): string {
       const isOpen = (entry.text.match(/^ *```/gm) ?? []).length % 2 === 1
       blocks.push(isOpen ? `${entry.text}\n\`\`\`` : entry.text.trim())
       blocks.push(...entry.calls.flatMap((call) => callBlocks(call, results.get(call.id))))
+    } else if (entry.type === 'shell-end') {
+      isAgentSpeaking = false
+      blocks.push('## You ran', block(entry.command), entry.output && block(shortened(entry.output)))
+      blocks.push(describeShellEnd(entry))
     } else if (entry.type === 'summary') {
       blocks.push(
         '### Summary of the conversation so far',

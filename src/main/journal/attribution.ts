@@ -47,6 +47,7 @@ export function foldersAbove(paths: Iterable<string>): Set<string> {
 
 function findUncertainty(own: Activity['kind'], overlaps: readonly Activity[]): Uncertainty | undefined {
   if (own === 'job') return 'job'
+  if (overlaps.some(({ kind }) => kind === 'user')) return 'user'
   if (overlaps.some(({ kind }) => kind === 'command')) return 'session'
   return overlaps.some(({ kind }) => kind === 'job') ? 'job' : undefined
 }

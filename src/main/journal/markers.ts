@@ -24,7 +24,8 @@ const SUFFIX = '.jsonl'
 
 const activitySchema = z.object({
   id: z.uuid(),
-  kind: z.enum(['command', 'job', 'write']),
+  /** `user` is a command that the user typed. */
+  kind: z.enum(['command', 'job', 'write', 'user']),
   /** The project's root, or the paths of a write. */
   paths: z.array(z.string()),
   /** The result of a finished write. `before` is absent where the earlier state was not read. */
@@ -36,7 +37,7 @@ export type Written = Omit<Transition, 'before'> & Partial<Transition>
 const headerSchema = activitySchema.extend({ version: z.literal(1), owner: processIdentitySchema })
 
 function concerns(listener: Activity, other: Activity): boolean {
-  if (listener.kind === 'write') return false
+  if (listener.kind === 'write' || listener.kind === 'user') return false
   // All of a job's changes are uncertain already, so only writes matter to a job.
   if (listener.kind === 'job' && other.kind !== 'write') return false
   return listener.paths.some((root) => other.paths.some((at) => isInside(root, at) || isInside(at, root)))

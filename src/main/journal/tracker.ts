@@ -8,7 +8,7 @@ import { logged } from '../system/log'
 import type { BlobStore } from '../system/storage/blobs'
 import { captureState } from '../system/storage/file-state'
 import { CACHE_MARKERS, isReplaceable, isTooWide, MAX_PATHS, RESERVED_DISK_BYTES } from './folder-kinds'
-import { Markers, type Written } from './markers'
+import { type Marker, Markers, type Written } from './markers'
 import type { Findings, NamedPath, SavedSnapshot } from './protocol'
 import { RunningCalls } from './running-calls'
 import { Snapshots, type SnapshotsOptions } from './snapshots'
@@ -94,6 +94,11 @@ export class ChangeTracker {
         await marker?.remove()
       }
     })
+  }
+
+  /** Until the marker is removed, what changes during a command of an agent's may be the user's. */
+  markUserCommand(): Promise<Marker> {
+    return this.#markers.place('user', [this.root])
   }
 
   close(): Promise<void> {

@@ -199,7 +199,9 @@ export class Projects {
     const families = new Set(projects.map(({ family }) => family))
     return {
       turns: sessions.filter(({ isWorking }) => isWorking).length,
-      jobs: sessions.flatMap(({ jobs }) => jobs.list()).filter(({ status }) => status === 'running').length,
+      jobs:
+        sessions.flatMap(({ jobs }) => jobs.list()).filter(({ status }) => status === 'running').length +
+        sessions.flatMap(({ userShell }) => userShell.running).length,
       terminals: busy.reduce((sum, count) => sum + count, 0),
       setups: [...families].reduce((sum, { worktrees }) => sum + worktrees.runningSetups, 0),
       merges: projects.filter(({ isMerging }) => isMerging).length,

@@ -122,7 +122,7 @@ export class Reporter implements ReplyListener {
     if (entry.type === 'assistant' || entry.type === 'turn-end') this.#setRetry(null)
     if (entry.type === 'title') this.#title = entry.title
     if (entry.type === 'title' || entry.type === 'restore-end') this.stateChanged()
-    if (entry.type === 'changes' || entry.type === 'restore-end') this.options.inbox?.filesChanged()
+    if (['changes', 'restore-end', 'shell-end'].includes(entry.type)) this.options.inbox?.filesChanged()
     // An acceptance, or a job's change, alters the state between turns.
     if (BETWEEN_TURNS.has(entry.type) && this.#state.workingSince === null) this.#reportSummary()
   }
@@ -134,6 +134,11 @@ export class Reporter implements ReplyListener {
 
   showOutput(callId: string, output: string): void {
     if (this.#running.has(callId)) this.#stream({ output: { [callId]: output } })
+  }
+
+  /** For the user's own command or side question. An empty text ends it. */
+  showUserOutput(id: string, output: string): void {
+    this.#stream({ output: { [id]: output } })
   }
 
   delta(delta: Parameters<ReplyListener['delta']>[0]): void {

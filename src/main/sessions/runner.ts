@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import type { GoalEntry } from '#contract/goals'
 import type { QueuedMessage, ReturnedMessage } from '#contract/events'
 import { listImages, type Part, joinText } from '#contract/messages'
-import { CommandError } from '#contract/errors'
+import { CommandError, errorMessage } from '#contract/errors'
 import type { Interruption } from '../agent/loop'
 import { latest } from '../history/queries'
 import { Locks } from '../system/fs/locks'
@@ -30,9 +30,16 @@ interface RunnerOptions {
   onIdle(): void
 }
 
-interface Queued {
+/** What a queued command does in its turn: work in a turn's place, the start of a turn, or what only a window can do. */
+export type QueuedCommand =
+  { run(signal: AbortSignal): Promise<unknown> } | { open(): Promise<Opening> } | 'in-window'
+
+interface Queued extends Pick<ReturnedMessage, 'isDue' | 'refusal'> {
   id: string
+  /** A message, or a command as it was typed. */
   parts: Part[]
+  /** It is not logged, since after a restart the whole queue goes back to the user. */
+  command?: QueuedCommand
   /** The turn before the message did not finish, so the message goes back to the user and is never sent. */
   isReturned?: boolean
 }
@@ -41,6 +48,12 @@ interface Work {
   since: number
   controller: AbortController
   finished: Promise<void>
+}
+
+function toRefusal(error: unknown): Queued['refusal'] {
+  if (error instanceof CommandError) return { code: error.code, detail: error.detail }
+  logError('run a queued command', error)
+  return { code: 'internal', detail: errorMessage(error) }
 }
 
 /** Decides when a session works: one turn at a time, with steering, stopping and the queue. */
@@ -77,7 +90,13 @@ export class Runner {
   /** Returned messages stay in the log until the message box has them and calls `unqueue`. */
   get returned(): ReturnedMessage[] {
     const returned = this.#queue.filter(({ isReturned }) => isReturned)
-    return returned.map(({ id, parts }) => ({ id, text: joinText(parts), images: listImages(parts) }))
+    return returned.map(({ id, parts, isDue, refusal }) => ({
+      id,
+      text: joinText(parts),
+      images: listImages(parts),
+      ...(isDue && { isDue }),
+      ...(refusal && { refusal }),
+    }))
   }
 
   send(parts: Part[], when: 'now' | 'queue', goal?: GoalEntry): Promise<void> {
@@ -85,6 +104,15 @@ export class Runner {
       if (this.#work && when === 'queue') return this.#setQueue([...this.#queue, { id: randomUUID(), parts }])
       await this.#interrupt('steer')
       await this.#start({ kind: 'message', parts, goal })
+    })
+  }
+
+  /** In an idle session the command's turn comes at once. */
+  queueCommand(parts: Part[], command: QueuedCommand): Promise<void> {
+    return this.#inOrder(async () => {
+      const queued = { id: randomUUID(), parts, command }
+      await this.#setQueue([...this.#queue, queued])
+      if (!this.#work) await this.#startQueued(queued)
     })
   }
 
@@ -180,13 +208,52 @@ export class Runner {
     if (!isDone || (!next && !this.options.shouldWake())) return this.#becomeIdle()
     try {
       if (!next) return await this.#start({ kind: 'wake' })
-      await this.#start({ kind: 'message', parts: next.parts })
-      this.#queue = this.#queue.filter((queued) => queued !== next)
-      await this.#setQueue(this.#queue)
+      await this.#startQueued(next)
     } catch (error) {
       // The log cannot be written. The message goes back to the user, or its turn reports the failure.
       logError('start the next turn', error)
     }
+  }
+
+  async #startQueued(next: Queued): Promise<void> {
+    const { command, parts } = next
+    if (command === 'in-window') return this.#giveBack(next, { isDue: true })
+    if (command && 'run' in command) return this.#runQueued(next, command)
+    try {
+      await this.#start(command ? await command.open() : { kind: 'message', parts })
+    } catch (error) {
+      if (!command) throw error
+      return this.#giveBack(next, { refusal: toRefusal(error) })
+    }
+    await this.#removeStarted(next)
+  }
+
+  async #runQueued(next: Queued, command: Extract<QueuedCommand, { run: unknown }>): Promise<void> {
+    const controller = new AbortController()
+    const removing = this.#removeStarted(next)
+    const running = removing.then(() => command.run(controller.signal))
+    const isDone = running.then(
+      () => !controller.signal.aborted,
+      (error: unknown) => {
+        this.#queue = [{ ...next, isReturned: true, refusal: toRefusal(error) }, ...this.#queue]
+        return false
+      },
+    )
+    this.#track(controller, isDone)
+    await removing
+  }
+
+  #removeStarted(started: Queued): Promise<void> {
+    this.#queue = this.#queue.filter((queued) => queued !== started)
+    return this.#setQueue(this.#queue)
+  }
+
+  /** What waits behind the command goes back to the user too, since it was meant to follow. */
+  #giveBack(next: Queued, reason: Pick<Queued, 'isDue' | 'refusal'>): void {
+    Object.assign(next, reason)
+    this.#returnQueue()
+    if (this.#work) this.#becomeIdle()
+    else this.options.onChange()
   }
 
   #returnQueue(): void {

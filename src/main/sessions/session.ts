@@ -33,10 +33,12 @@ import { Recorder } from './recorder'
 import { type InboxLink, Reporter } from './reporter'
 import { createSubagentRole, type Role } from './role'
 import { Runner } from './runner'
+import { SideQuestions } from './side-questions'
 import { SkillRunner } from './skills'
 import { Subagents } from './subagents'
 import { createCatalogue, prepareLanguageServers } from './tools'
 import { openTurn, runTurn, type TurnParts } from './turn'
+import { UserShell } from './user-shell'
 
 interface SessionOptions {
   log: SessionLog
@@ -53,7 +55,8 @@ interface SessionOptions {
 /** Whether files may have changed before this entry, other than by an edit. */
 function followsUnseenChanges(entry: Entry): boolean {
   return (
-    entry.type === 'user' || entry.type === 'restore-end' || (entry.type === 'changes' && entry.by !== 'tool')
+    ['user', 'restore-end', 'shell-end'].includes(entry.type) ||
+    (entry.type === 'changes' && entry.by !== 'tool')
   )
 }
 
@@ -77,6 +80,8 @@ export class Session {
   readonly context: SessionContext
   readonly checks: SessionChecks
   readonly goals: Goals
+  readonly userShell: UserShell
+  readonly sideQuestions: SideQuestions
   readonly #background: BackgroundJobs
   readonly #reporter: Reporter
   readonly #journal: Journal
@@ -153,6 +158,8 @@ export class Session {
         queue: runner.queue,
         returned: runner.returned,
         jobs: background.summaries,
+        shellCommands: this.userShell.running,
+        sideQuestion: this.sideQuestions.current,
         heldElsewhere: recorder.isHeldElsewhere,
         mode: permissions.mode,
         modes: permissions.modes,
@@ -160,6 +167,8 @@ export class Session {
         isReviewing: this.review.isReading,
       }),
     }))
+
+    this.userShell = new UserShell({ ...base, reporter })
 
     // The tools, and what a call passes on its way.
     const encodings = (file: string): Encodings => this.encodings(file)
@@ -228,6 +237,7 @@ export class Session {
 
     // What the model is sent, and the turn that uses all of the above.
     this.context = new SessionContext({ ...base, reporter, runner, model, permissions, hooks, catalogue })
+    this.sideQuestions = new SideQuestions({ recorder, context: this.context, model, reporter })
     const shared = { ...base, permissions, model, hooks, subagents, jobs: background }
     const turn: TurnParts = {
       ...shared,
@@ -261,6 +271,7 @@ export class Session {
       !this.#reporter.isWatched &&
       !this.isWorking &&
       !this.jobs.list().some(({ status }) => status === 'running') &&
+      this.userShell.running.length === 0 &&
       !this.#background.isWaiting
     )
   }
@@ -269,6 +280,8 @@ export class Session {
   get canClose(): boolean {
     const hasState =
       this.summary.unread ||
+      this.runner.returned.some(({ isDue }) => isDue) ||
+      this.sideQuestions.current !== undefined ||
       this.jobs.list().length > 0 ||
       !this.jobs.shell.isFresh ||
       this.permissions.hasState ||
@@ -295,6 +308,15 @@ export class Session {
     this.#reporter.unwatch()
   }
 
+  /** Stops the turn. What the user has started beside it is stopped only when there is no turn. */
+  async stop(): Promise<void> {
+    if (this.runner.workingSince === null) {
+      this.sideQuestions.stop()
+      await this.userShell.stop()
+    }
+    await this.runner.stop()
+  }
+
   /** Runs a restore with the turn stopped. The chosen model and effort survive a rewind. */
   restore(work: (undo: Undo) => Promise<RestoreReport>): Promise<RestoreReport> {
     return this.runner.whileStopped(async () => {
@@ -314,6 +336,8 @@ export class Session {
   async halt(): Promise<void> {
     this.#isHalting = true
     await this.runner.stop()
+    this.sideQuestions.stop()
+    await this.userShell.close()
     await this.baselines.stop()
     await this.subagents.stopAll()
     await this.review.stop()

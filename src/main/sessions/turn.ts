@@ -235,7 +235,7 @@ function toEnding(error: unknown): Ending {
     : { outcome: 'failed', failure: toFailure(error) }
 }
 
-function toFailure(error: unknown): TurnFailure {
+export function toFailure(error: unknown): TurnFailure {
   if (error instanceof TurnError) return error.failure
   logError('finish a turn', error)
   return { kind: 'internal', detail: errorMessage(error) }

@@ -8,6 +8,7 @@ import type { AppEvent, SessionSnapshot, SessionSummary } from './events'
 import { extensionCommands } from './extensions'
 import { mcpCommands } from './mcp'
 import { goalCommands } from './goals'
+import { habitCommands } from './habits'
 import { historyCommands } from './history'
 import { costCommands } from './cost'
 import { inboxCommands } from './inbox'
@@ -24,6 +25,7 @@ import { projectCheckCommands } from './project-checks'
 import type { CommandErrorCode } from './errors'
 import { answerSchema, type FileDiff } from './questions'
 import { restoreChoiceSchema, type RestorePreview, type RestoreReport, restoreTargetSchema } from './restores'
+import { statusCommands } from './status'
 import { storeLimitsSchema, type StoreStatus } from './store'
 import { terminalCommands } from './terminal-commands'
 import { togetherCommands } from './together'
@@ -47,6 +49,8 @@ const commonCommands = {
   ...extensionCommands,
   ...mcpCommands,
   ...goalCommands,
+  ...habitCommands,
+  ...statusCommands,
   ...historyCommands,
   ...costCommands,
   ...inboxCommands,
@@ -84,6 +88,7 @@ const commonCommands = {
   'session.send': command(
     session.extend({ ...messageSchema.shape, when: z.enum(['now', 'queue']) }),
   ).returns<void>(),
+  /** Stops the turn. Without one, it stops the side question and the user's own commands. */
   'session.stop': command(session).returns<void>(),
   /** Continues after a pause, a failure, a stop or a crash. */
   'session.continue': command(session).returns<void>(),

@@ -3,6 +3,7 @@ import { baselineSchema } from './baseline'
 import { reviewEntrySchemas } from './code-review'
 import { contextEntrySchemas } from './context'
 import { checkReportSchema, goalEntrySchemas } from './goals'
+import { shellEntrySchemas } from './habits'
 import { fileChangeSchema, gapSchema } from './journal'
 import { effortSchema, hashSchema, partSchema, replySchema, usageSchema } from './messages'
 import { chosenModeSchema } from './permissions'
@@ -76,6 +77,8 @@ export const entryBodySchema = z.discriminatedUnion('type', [
       'scratch',
       'checks',
       'goal',
+      'user-shell',
+      'paste',
     ]),
     parts: z.array(partSchema),
     value: z.string().optional(),
@@ -204,6 +207,7 @@ export const entryBodySchema = z.discriminatedUnion('type', [
   ...contextEntrySchemas,
   ...reviewEntrySchemas,
   ...goalEntrySchemas,
+  ...shellEntrySchemas,
 ])
 export type EntryBody = z.infer<typeof entryBodySchema>
 

@@ -1,12 +1,13 @@
 import type { AppState } from './app-state'
 import type { BaselineEvent } from './baseline'
 import type { Entry } from './entries'
+import type { SideQuestion } from './habits'
 import type { Work, WorkState } from './inbox'
 import type { ImagePart } from './messages'
 import type { MergeStep } from './merging'
 import type { ChosenMode, Mode } from './permissions'
 import type { PreviewEvent } from './preview'
-import type { TurnFailure } from './errors'
+import type { CommandErrorCode, TurnFailure } from './errors'
 import type { Question } from './questions'
 import type { RemoteEvent } from './remotes'
 import type { TerminalEvent } from './terminal-commands'
@@ -28,6 +29,10 @@ export interface ReturnedMessage {
   id: string
   text: string
   images: ImagePart[]
+  /** A queued command whose turn has come, and that the window has to run. */
+  isDue?: boolean
+  /** Why a queued command was not carried out. */
+  refusal?: { code: CommandErrorCode; detail: string }
 }
 
 export interface QueuedMessage {
@@ -55,6 +60,9 @@ export interface SessionState {
   /** What was queued behind a turn that failed or was stopped, oldest first. It belongs in the message box. */
   returned: ReturnedMessage[]
   jobs: JobSummary[]
+  /** The ids of the user's own commands that run, or that have left processes running. */
+  shellCommands?: string[]
+  sideQuestion?: SideQuestion
   /** Calls that are running now, by id, with their start times. */
   running: Record<string, number>
   retry: Retry | null

@@ -5,6 +5,7 @@ import type { CompactionRow } from './context'
 import type { Entry, EntryOf, TurnOutcome } from './entries'
 import { advanceGoal, type Goal } from './goal-state'
 import type { GoalRow } from './goals'
+import type { ShellRow } from './habits'
 import { type Gap, isLoss } from './journal'
 import { type Effort, type ImagePart, listImages, type Reply, joinText, type Usage } from './messages'
 import { advanceModelChoice, type ModelChoice, NO_MODEL_CHOICE } from './model-refs'
@@ -56,6 +57,7 @@ export type Row =
   | RestoreRow
   | CompactionRow
   | GoalRow
+  | ShellRow
   | ({ kind: 'baseline' } & Baseline)
   | { kind: 'notice'; source: string; text: string }
   /** Changes of a command that undo cannot restore. */
@@ -218,6 +220,9 @@ function apply(draft: Transcript, entry: Entry): void {
       draft.pinned = draft.pinned.filter((id) => id !== entry.message)
       if (entry.isPinned) draft.pinned.push(entry.message)
       return
+    case 'shell-start':
+    case 'shell-end':
+      return addShellCommand(draft, entry)
     case 'check-start':
       return addRow(draft, entry.callId, { kind: 'check', command: entry.command })
     case 'checks': {
@@ -302,6 +307,16 @@ function addCompaction(draft: Transcript, entry: EntryOf<'cleared' | 'summary'>)
   } else if (entry.by === 'auto' && entry.items.some((id) => draft.byId[id]?.kind !== 'user')) {
     addRow(draft, entry.id, { ...row, text: null, isFallback: false })
   }
+}
+
+/** After a rewind, a command that ran meanwhile has only its end. */
+function addShellCommand(draft: Transcript, entry: EntryOf<'shell-start' | 'shell-end'>): void {
+  const { callId, command, at } = entry
+  if (!(callId in draft.byId)) draft.order.push(callId)
+  draft.byId[callId] =
+    entry.type === 'shell-end'
+      ? { kind: 'shell', command, startedAt: at - entry.durationMs, end: entry }
+      : { kind: 'shell', command, startedAt: at }
 }
 
 function addRead(draft: Transcript, callId: string, row: CallRow): void {

@@ -17,6 +17,11 @@ const ROWS = {
   effort: { description: 'Set the model’s reasoning effort', argument: 'LEVEL' },
   plan: { description: 'Plan a task before anything changes', argument: 'TASK', isMultiline: true },
   goal: { description: 'Work on a task until the checks pass', argument: 'TASK', isMultiline: true },
+  btw: {
+    description: 'Ask a side question that stays out of the conversation',
+    argument: 'QUESTION',
+    isMultiline: true,
+  },
   checks: { description: 'See and change the project’s checks' },
   permissions: { description: 'See the permission rules and folders', aliases: ['allowed-tools'] },
   sandbox: { description: 'See the sandbox’s status' },
@@ -31,6 +36,7 @@ const ROWS = {
   mcp: { description: 'See the MCP servers and their state' },
   hooks: { description: 'See the hooks' },
   plugins: { description: 'See the plugins', aliases: ['plugin'] },
+  diff: { description: 'See the uncommitted changes' },
   review: {
     description: 'Have a fresh subagent review the changes',
     aliases: ['coppice-review'],
@@ -43,6 +49,8 @@ const ROWS = {
   fork: { description: 'Continue in a copy of this session', aliases: ['branch'] },
   worktree: { description: 'Start a task in a new worktree', argument: 'TASK', isMultiline: true },
   export: { description: 'Export this conversation as Markdown', argument: 'FILE' },
+  status: { description: 'See this session’s model, mode, folder and more' },
+  config: { description: 'Open or search the settings', argument: 'SEARCH' },
   help: { description: 'List the commands' },
   doctor: { description: 'Check everything that Coppice needs' },
 } satisfies Record<string, UserCommand>
@@ -61,6 +69,11 @@ export function parseSlash(text: string): { name: string; argument: string } | n
   return name ? { name, argument: rest.trim() } : null
 }
 
+/** A path may be typed in quotes. */
+export function unquote(argument: string): string {
+  return argument.replace(/^(["'])(.*)\1$/, '$2')
+}
+
 /** Finds a built-in command by its name or an alias, in any letter case. */
 export function findUserCommand(word: string): UserCommandName | undefined {
   const wanted = word.toLowerCase()
@@ -68,7 +81,7 @@ export function findUserCommand(word: string): UserCommandName | undefined {
 }
 
 /** Many users have a skill or custom command with one of these names, and theirs wins. */
-export const REPLACEABLE_COMMANDS = ['review', 'goal', 'checks', 'cost']
+export const REPLACEABLE_COMMANDS = ['review', 'goal', 'checks', 'cost', 'btw', 'diff', 'status', 'config']
 
 /** Whether the text runs a skill in place of a built-in command. `listSkills` is called only if it might. */
 export async function isReplacedBySkill(
@@ -96,4 +109,63 @@ export function parseUserCommand(text: string): UserCommandCall | null {
   const isOneLine = !text.trim().includes('\n')
   const isWellFormed = !argument || (row.argument !== undefined && (isOneLine || row.isMultiline === true))
   return { name, argument, isWellFormed }
+}
+
+/** The command of `!COMMAND`, which may be empty. `null` for a message, such as `![a picture](a.png)` or `!!! Stop`. */
+export function parseShellCommand(text: string): string | null {
+  return /^!(?![!=]|\[[^\]\n]*\][([])(.*)$/s.exec(text)?.[1]?.trim() ?? null
+}
+
+/** For text that enters the message box without being typed. After a space, `!` starts no command. */
+export function escapeShellCommand(text: string): string {
+  return parseShellCommand(text) === null ? text : ` ${text}`
+}
+
+const ROOT_FOLDERS =
+  /^(bin|boot|dev|etc|home|lib|media|mnt|opt|private|proc|root|run|sbin|srv|sys|tmp|usr|var|Applications|Library|Users|Volumes)$/
+
+/** As `parseSlash`, but `null` where the first word is a path, an address or the start of a comment. */
+export function parseCommandLike(text: string): ReturnType<typeof parseSlash> {
+  const slash = parseSlash(text)
+  return slash && /^\p{L}[\p{L}\p{N}_:-]*$/u.test(slash.name) && !ROOT_FOLDERS.test(slash.name) ? slash : null
+}
+
+/** Whether the text after `/name` reads as the rest of a sentence, as in "/login returns a 500". */
+export function isSentence(argument: string): boolean {
+  const [firstLine = ''] = argument.split('\n', 1)
+  return firstLine.split(/\s+/).length >= 3 || /\p{Script=Han}{4}/u.test(firstLine)
+}
+
+const MAX_SIMILAR = 3
+const MAX_COMPARED_CHARACTERS = 100
+
+/** Adding, removing or changing a letter, or swapping two neighbours, is one typo each. */
+function countTypos(one: string, other: string): number {
+  const rows: number[][] = []
+  const read = (i: number, j: number): number => rows[i]?.[j] ?? Infinity
+  for (let i = 0; i <= one.length; i++) {
+    const row: number[] = (rows[i] = [i])
+    for (let j = 1; j <= other.length; j++) {
+      const isSwap = one[i - 1] === other[j - 2] && one[i - 2] === other[j - 1]
+      row[j] = Math.min(
+        read(i - 1, j) + 1,
+        read(i, j - 1) + 1,
+        read(i - 1, j - 1) + Number(one[i - 1] !== other[j - 1]),
+        isSwap ? read(i - 2, j - 2) + 1 : Infinity,
+      )
+    }
+  }
+  return read(one.length, other.length)
+}
+
+/** The names that `typed` may be a typo of, closest first. With `mayBePart`, also those that hold it. */
+export function findSimilar(typed: string, names: readonly string[], mayBePart: boolean): string[] {
+  const wanted = typed.toLowerCase().slice(0, MAX_COMPARED_CHARACTERS)
+  const allowed = wanted.length > 5 ? 2 : 1
+  return [...new Set(names)]
+    .map((name) => ({ name, typos: countTypos(wanted, name.toLowerCase()) }))
+    .filter(({ name, typos }) => typos <= allowed || (mayBePart && name.toLowerCase().includes(wanted)))
+    .sort((one, other) => one.typos - other.typos)
+    .slice(0, MAX_SIMILAR)
+    .map(({ name }) => name)
 }

@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react'
 import { ChecksDialog } from '../features/checks/ChecksDialog'
+import { PasteDialog } from '../features/composer/PasteDialog'
 import { CostDialog } from '../features/cost/Cost'
 import { ExtensionsDialog } from '../features/extensions/ExtensionsDialog'
 import { Doctor } from '../features/help/Doctor'
@@ -15,6 +16,7 @@ import { DeleteDialog, RenameDialog } from '../features/sessions/SessionDialogs'
 import { KeyDialogs } from '../features/settings/FirstRun'
 import { Settings } from '../features/settings/Settings'
 import { Storage } from '../features/storage/Storage'
+import { StatusDialog } from '../features/status/Status'
 import { ArchiveDialog, DeleteArchiveDialog, FirstCommitDialog } from '../features/worktrees/Dialogs'
 import { Compare } from '../features/worktrees/Compare'
 import { useApp } from '../state/core/app-state'
@@ -44,6 +46,10 @@ function Chosen(): ReactNode {
       return session && <CostDialog session={session} />
     case 'storage':
       return <Storage />
+    case 'status':
+      return session && <StatusDialog session={session} />
+    case 'paste':
+      return <PasteDialog paste={overlay.paste} draftOf={overlay.draftOf} />
     case 'help':
       return <Help />
     case 'doctor':

@@ -59,6 +59,7 @@ export function SessionView({ project, session }: { project: Project; session: S
           <WorktreeNotes session={session} />
           <MergeBanner root={session.root} />
           {later && <later.PendingQuestion session={session} Markdown={later.Markdown} />}
+          {later && <later.SideQuestion session={session} Markdown={later.Markdown} />}
           <GoalBar session={session} />
           <Tray session={session} />
           {isMissing ? <MissingWorktree root={session.root} /> : <Composer session={session} />}

@@ -1,3 +1,4 @@
+export { SideQuestion } from '../features/composer/SideQuestion'
 export { PendingQuestion } from '../features/permissions/PendingQuestion'
 export { FirstRun } from '../features/settings/FirstRun'
 export { Markdown } from '../features/transcript/Markdown'

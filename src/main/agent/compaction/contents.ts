@@ -4,7 +4,15 @@ import { TurnError } from '#contract/errors'
 import { joinText } from '#contract/messages'
 import { tokensIn, tokensInParts } from '../tokens'
 import type { Measure } from './budget'
-import { carriedMessages, currentSummary, isState, keptEntries, pinnedMessages, summaryParts } from './kept'
+import {
+  carriedMessages,
+  currentSummary,
+  isOutput,
+  isState,
+  keptEntries,
+  pinnedMessages,
+  summaryParts,
+} from './kept'
 import { largestFirst, splitIntoSteps, tokensInEntry, totalTokens } from './plan'
 
 const QUOTED_CHARACTERS = 60
@@ -13,7 +21,7 @@ const LISTED_RESULTS = 8
 function categorize(entry: Entry): ContextCategory {
   if (entry.type === 'result') return 'results'
   if (entry.type !== 'context') return 'messages'
-  if (entry.topic === 'mention') return 'results'
+  if (isOutput(entry)) return 'results'
   if (entry.topic === 'skill' || entry.topic === 'used-skills') return 'skills'
   return CONTEXT_CATEGORIES.find((name) => name === entry.topic) ?? (isState(entry) ? 'system' : 'messages')
 }

@@ -23,10 +23,21 @@ const STATE_TOPICS = new Set([
   'skills',
   'used-skills',
   'goal',
+  'paste',
 ])
 
 export function isState(entry: Entry): boolean {
   return entry.type === 'context' && STATE_TOPICS.has(entry.topic)
+}
+
+/** A mentioned file, or the output of the user's own command. Like a call's result, it can be cleared. */
+export function isOutput({ topic }: EntryOf<'context'>): boolean {
+  return topic === 'mention' || topic === 'user-shell'
+}
+
+/** The character that the user typed before the entry's value. */
+export function markOutput({ topic }: EntryOf<'context'>): string {
+  return topic === 'user-shell' ? '!' : '@'
 }
 
 function withShortArguments(call: ToolCall): ToolCall {
@@ -52,7 +63,7 @@ export function afterClearing(entry: Entry, items: ReadonlySet<string>): Entry {
     return { ...entry, parts: [textPart(CLEARED_RESULT)] }
   }
   if (entry.type === 'context' && items.has(entry.id)) {
-    return { ...entry, parts: [contextPart(`@${entry.value ?? ''}: ${CLEARED_RESULT}`)] }
+    return { ...entry, parts: [contextPart(`${markOutput(entry)}${entry.value ?? ''}: ${CLEARED_RESULT}`)] }
   }
   return entry.type === 'user' && items.has(entry.id) ? { ...entry, parts: [contextPart(LEFT_OUT)] } : entry
 }

@@ -3,14 +3,22 @@ import type { Entry, EntryOf } from '#contract/entries'
 import { joinText } from '#contract/messages'
 import { clearedItems } from '../../history/queries'
 import { charactersWithin, sum, tokensInMessage, tokensInParts } from '../tokens'
-import { afterClearing, isState, keptEntries, latestTodos, pinnedMessages } from './kept'
+import {
+  afterClearing,
+  isOutput,
+  isState,
+  keptEntries,
+  latestTodos,
+  markOutput,
+  pinnedMessages,
+} from './kept'
 
 /** Shares of the room that the conversation has. */
 const SHARES = { recent: 0.25, latest: 0.6, requests: 0.2, first: 0.5 }
 const LEAST_SAVING = 30
 const LEAST_REQUEST_TOKENS = 200
 
-/** A call's output with its long arguments, or a mentioned file. `tokens` is what clearing it saves. */
+/** A call's output with its long arguments, a mentioned file or the user's own command. `tokens` is what clearing it saves. */
 export interface Item {
   id: string
   tool: string
@@ -41,8 +49,13 @@ export function largestFirst<Thing extends { tokens: number }>(things: readonly 
 function toItem(entry: Entry, opener: Entry): Item | null {
   const saving = (id: string, ...entries: Entry[]): number =>
     sum(entries.map((one) => tokensInEntry(one) - tokensInEntry(afterClearing(one, new Set([id])))))
-  if (entry.type === 'context' && entry.topic === 'mention') {
-    return { id: entry.id, tool: '@', subject: entry.value ?? '', tokens: saving(entry.id, entry) }
+  if (entry.type === 'context' && isOutput(entry)) {
+    return {
+      id: entry.id,
+      tool: markOutput(entry),
+      subject: entry.value ?? '',
+      tokens: saving(entry.id, entry),
+    }
   }
   // The user's answers and an approved plan cannot be fetched again.
   if (entry.type !== 'result' || entry.details?.kind === 'answers' || entry.details?.kind === 'plan')

@@ -7,7 +7,7 @@ import { keptStart, entriesInContext } from '../../history/queries'
 import type { Model, ModelRequest, ReplyListener } from '../model'
 import { cutToTokens, sum, tokensIn, tokensInRequest } from '../tokens'
 import { type Budget, outputCap } from './budget'
-import { afterClearing, currentSummary, isState, keptEntries, withPendingState } from './kept'
+import { afterClearing, currentSummary, isOutput, isState, keptEntries, withPendingState } from './kept'
 import { tokensInEntry } from './plan'
 
 const ATTEMPTS = 3
@@ -54,7 +54,7 @@ function toLines(entry: Entry): { text: string; weight: number }[] {
     return [{ text: `Output (${entry.status}): ${joinText(entry.parts)}`, weight }]
   }
   if (entry.type === 'context' && !isState(entry)) {
-    return [{ text: joinText(entry.parts), weight: entry.topic === 'mention' ? 1 : 8 }]
+    return [{ text: joinText(entry.parts), weight: isOutput(entry) ? 1 : 8 }]
   }
   if (entry.type === 'restore-end' && entry.restored.length > 0) {
     return [

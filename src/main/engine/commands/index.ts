@@ -17,6 +17,8 @@ import { previewCommands } from './preview'
 import { projectCommands } from './projects'
 import { remoteCommands } from './remotes'
 import { sessionCommands } from './sessions'
+import { statusCommands } from './sessions-status'
+import { typedCommands } from './sessions-typed'
 import { storageCommands } from './storage'
 import { terminalCommands } from './terminal'
 import { worktreeCommands } from './worktrees'
@@ -29,6 +31,8 @@ export function createHandlers(parts: EngineParts, client: Connection): Handlers
     ...projectCommands(parts, client),
     ...previewCommands(parts, client.browser),
     ...sessionCommands(parts),
+    ...typedCommands(parts),
+    ...statusCommands(parts),
     ...goalCommands(parts),
     ...baselineCommands(parts),
     ...modelCommands(parts),

@@ -29,7 +29,7 @@ export function sessionCommands({
 
     'session.send': ({ text, images, when, ...at }) =>
       inSession(at, ({ runner }) => runner.send(messageParts(text, images), when)),
-    'session.stop': (at) => inSession(at, ({ runner }) => runner.stop()),
+    'session.stop': (at) => inSession(at, (session) => session.stop()),
     'session.continue': (at) => inSession(at, ({ runner }) => runner.continue()),
     async 'session.unqueue'({ messageId, ...at }) {
       const parts = await inSession(at, ({ runner }) => runner.unqueue(messageId))

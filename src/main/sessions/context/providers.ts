@@ -16,6 +16,7 @@ import * as extensions from './extensions'
 import * as instructions from './instructions'
 import * as mentions from './mentions'
 import { addSystemPrompt } from './system-prompt'
+import * as userInput from './user-input'
 
 /** Returns the entries that the model should read next. Most providers compare with the log and return none. */
 type Provider<Input extends unknown[]> = (...input: Input) => EntryBody[] | Promise<EntryBody[]>
@@ -31,9 +32,9 @@ interface ProviderList {
 
 interface ContextSources extends SessionBase {
   project: SessionProject
-  services: Pick<SessionServices, 'storage' | 'environment' | 'secrets' | 'models' | 'shell'>
+  services: Pick<SessionServices, 'storage' | 'blobs' | 'environment' | 'secrets' | 'models' | 'shell'>
   permissions: Pick<SessionPermissions, 'access'>
-  model: Pick<SessionModel, 'window' | 'tryOpen'>
+  model: Pick<SessionModel, 'window' | 'resultTokens' | 'tryOpen'>
   tools: mentions.MentionReader
   shell: ShellState
   jobs: Pick<BackgroundJobs, 'takeEndings' | 'takeAwaitedOutput'>
@@ -53,6 +54,10 @@ function listProviders(sources: ContextSources): ProviderList {
       () => instructions.addMemory(log.path, project, services),
       () => environment.describeAttendance(log.path, role.canAskUser),
       (setup) => environment.describeWorktree(log.path, project, setup),
+      () =>
+        role.takesUserMessages
+          ? userInput.describePasteFiles(log.path, role.main.outputFolder, services)
+          : [],
     ],
     message: [
       instructions.expandInit,
@@ -66,6 +71,7 @@ function listProviders(sources: ContextSources): ProviderList {
       ({ mode }) => environment.describePlanMode(log.path, mode === 'plan' && role.writesPlans),
       ({ folders }) => environment.describeFolders(log.path, folders),
       () => jobs.takeEndings(),
+      () => userInput.describeShellCommands(log.path, model.resultTokens),
       (policy) => extensions.listSkills(log.path, project, tools.catalogue, policy, model.window),
       (policy) => extensions.listDeferredTools(log.path, tools.catalogue, policy, model.window),
       () => extensions.repeatUsedSkills(log.path, model.window),

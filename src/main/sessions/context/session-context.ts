@@ -1,11 +1,18 @@
 import type { ContextView } from '#contract/context'
+import type { Entry } from '#contract/entries'
 import { TurnError, CommandError, type TurnFailure } from '#contract/errors'
-import { computeBudget, findWindow, learnedWindow, measure } from '../../agent/compaction/budget'
+import { computeBudget, findWindow, learnedWindow, measure, outputCap } from '../../agent/compaction/budget'
 import { clearing, Compactor, type Sizes, type Target } from '../../agent/compaction/compactor'
 import { listContents } from '../../agent/compaction/contents'
 import { withPendingState } from '../../agent/compaction/kept'
 import { splitIntoSteps } from '../../agent/compaction/plan'
-import { isSmallWindow, type Model, repeatIfModelChanges, type ToolDefinition } from '../../agent/model'
+import {
+  isSmallWindow,
+  type Model,
+  type ModelRequest,
+  repeatIfModelChanges,
+  type ToolDefinition,
+} from '../../agent/model'
 import { latest } from '../../history/queries'
 import type { Policy } from '../../permissions/policy'
 import { isToolHidden } from '../../permissions/rules/tool-rules'
@@ -100,15 +107,35 @@ export class SessionContext {
   /** The context providers run again when the next turn begins. */
   async compact(focus: string): Promise<Sizes | null> {
     await this.options.recorder.lock()
-    return this.options.runner.betweenTurns(async (signal) => {
-      try {
-        const compactor = this.createCompactor(signal, async () => undefined, focus)
-        return await repeatIfModelChanges(async () => compactor.compact(await this.target(), focus))
-      } catch (error) {
-        if (!(error instanceof TurnError)) throw error
-        throw new CommandError('compaction-failed', error.failure.detail, error.failure.kind)
-      }
-    })
+    return this.options.runner.betweenTurns((signal) => this.summarise(focus, signal))
+  }
+
+  /** As `compact`, for a caller that already has the turn's place. */
+  async summarise(focus: string, signal: AbortSignal): Promise<Sizes | null> {
+    try {
+      const compactor = this.createCompactor(signal, async () => undefined, focus)
+      return await repeatIfModelChanges(async () => compactor.compact(await this.target(), focus))
+    } catch (error) {
+      if (!(error instanceof TurnError)) throw error
+      throw new CommandError('compaction-failed', error.failure.detail, error.failure.kind)
+    }
+  }
+
+  /** The request that a turn would make for these entries. It logs nothing, and compacts nothing. */
+  async requestWith(entries: readonly Entry[]): Promise<{ model: Model; request: ModelRequest }> {
+    const { recorder, services, model: chosen } = this.options
+    const { log } = recorder
+    const model = await chosen.open()
+    const prompt = await addSystemPrompt({ path: entries, entries: log.entries }, model, this.options)
+    const path = withPendingState([...entries, ...prompt.map((body) => log.linked(body))])
+    const { request, used, fixed } = measure(path, await this.#tools(model))
+    const window = findWindow(log.entries, model)
+    const budget = window && computeBudget(window, model, fixed, services.compaction.percent)
+    const maxOutputTokens = budget ? outputCap(model, budget, used) : undefined
+    return {
+      model: chosen.bill(model),
+      request: { ...request, maxOutputTokens, effort: chosen.effort, cacheKey: log.header.id },
+    }
   }
 
   async drop(id: string): Promise<void> {

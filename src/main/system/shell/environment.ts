@@ -79,7 +79,7 @@ async function readUserEnvironment({
   return { ...own, ...login, PATH: [...folders].join(path.delimiter) }
 }
 
-function withoutKeys(environment: Environment, secrets: Secrets): Environment {
+export function withoutKeys(environment: Environment, secrets: Secrets): Environment {
   const keys = [...secrets.keys]
   return keepVariables(
     environment,

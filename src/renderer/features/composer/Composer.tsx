@@ -1,11 +1,13 @@
 import './composer.css'
-import { ArrowUp, EyeOff, ImagePlus, Square, X } from 'lucide-react'
+import { ArrowUp, EyeOff, ImagePlus, ListEnd, Square, X } from 'lucide-react'
 import { type ReactNode, useEffect, useRef } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { ImagePart } from '#contract/messages'
+import { splitPastes } from '#contract/pastes'
 import { useApp } from '../../state/core/app-state'
 import { showPanelTab } from '../../state/core/panel'
-import { focusComposer } from '../../state/core/view'
+import { perform } from '../../state/core/refusals'
+import { focusComposer, openOverlay } from '../../state/core/view'
 import {
   attachFiles,
   attachLaunchImages,
@@ -13,22 +15,25 @@ import {
   useAttachments,
   usePendingAttachments,
 } from '../../state/session/attachments'
+import { removePaste } from '../../state/session/attachments-pastes'
 import { useContextView } from '../../state/session/context'
 import { isWorking, useConversation } from '../../state/session/conversation'
-import { getDraft, setDraft, useHasDraft } from '../../state/session/drafts'
+import { useDraft, useHasDraft } from '../../state/session/drafts'
 import { useGoalDraft } from '../../state/session/goals'
 import { openRewind } from '../../state/session/rewind'
 import type { SessionRef } from '../../state/session/sessions'
-import { sendDraft, stopTurn } from '../../state/session/turns'
-import { parseWindowCommand, runTypedCommand } from '../../state/session/user-commands'
+import { stopTurn } from '../../state/session/turns'
+import { submitDraft, useDueCommand } from '../../state/session/user-commands-submit'
 import { useQuery } from '../../state/core/query'
 import { Button, IconButton } from '../../ui/Button'
 import { formatTokens } from '../../ui/format'
+import { PasteChip } from '../../ui/PasteChip'
 import { Thumbnail } from '../../ui/Thumbnail'
 import { GoalOptions, GoalSwitch } from './GoalOptions'
 import { MessageBox } from './MessageBox'
 import { useSessionModel } from '../../state/session/model'
 import { ModelPicker, ModePicker } from './Pickers'
+import { TypedHint } from './TypedHint'
 
 function Attached({ image, onRemove }: { image: ImagePart; onRemove: () => void }): ReactNode {
   const { t } = useTranslation()
@@ -77,6 +82,33 @@ function Attachments({ sessionId }: { sessionId: string }): ReactNode {
   )
 }
 
+/** The long pastes that go with the next message. */
+function Pastes({ sessionId }: { sessionId: string }): ReactNode {
+  const { t } = useTranslation()
+  const { pastes } = splitPastes(useDraft(sessionId))
+  if (pastes.length === 0) return null
+  return (
+    <ul className="attachments pastes" aria-label={t('paste.attached')}>
+      {pastes.map((paste) => (
+        <li key={paste.blob} className="attached">
+          <PasteChip
+            lines={paste.lines}
+            onOpen={() => openOverlay({ kind: 'paste', paste, draftOf: sessionId })}
+          />
+          <IconButton
+            icon={X}
+            label={t('paste.remove')}
+            onClick={() => {
+              removePaste(sessionId, paste)
+              focusComposer()
+            }}
+          />
+        </li>
+      ))}
+    </ul>
+  )
+}
+
 function AttachButton({ sessionId }: { sessionId: string }): ReactNode {
   const { t } = useTranslation()
   const input = useRef<HTMLInputElement>(null)
@@ -101,7 +133,14 @@ function AttachButton({ sessionId }: { sessionId: string }): ReactNode {
 
 const DOUBLE_PRESS_MS = 800
 
-/** Esc stops the turn, and a second one soon after opens the rewind dialog. */
+/** Whether Stop has something to stop: a turn, or a command of the user's own. */
+function canStop(conversation: Parameters<typeof isWorking>[0]): boolean {
+  const { state, transcript } = conversation
+  const rows = state.shellCommands?.map((id) => transcript.byId[id]) ?? []
+  return isWorking(conversation) || rows.some((row) => row?.kind === 'shell' && !row.end)
+}
+
+/** Esc closes a side question, or else it stops the turn. A second one soon after opens the rewind dialog. */
 function useEscape(session: SessionRef): void {
   useEffect(() => {
     let firstPress = -Infinity
@@ -110,9 +149,10 @@ function useEscape(session: SessionRef): void {
       firstPress = -Infinity
       // A menu or dialog that closes on Escape marks the key as used.
       if (event.key !== 'Escape' || event.defaultPrevented || event.repeat) return
+      if (useConversation.getState().state.sideQuestion) return void perform('sideQuestion.dismiss', session)
       if (isSecond) return openRewind()
       firstPress = event.timeStamp
-      if (isWorking(useConversation.getState())) stopTurn(session)
+      if (canStop(useConversation.getState())) stopTurn(session)
     }
     window.addEventListener('keydown', onKeyDown)
     return () => window.removeEventListener('keydown', onKeyDown)
@@ -153,65 +193,73 @@ export function Composer({ session }: { session: SessionRef }): ReactNode {
   const imageCount = useAttachments(sessionId).length
   const hasText = useHasDraft(sessionId) || imageCount > 0
   const working = useConversation(isWorking)
+  const isStoppable = useConversation(canStop)
   const isGoal = useGoalDraft(sessionId).isOn
   const mac = useApp((state) => state.platform === 'mac')
   useEscape(session)
+  useDueCommand(session)
   useEffect(() => void attachLaunchImages(sessionId), [sessionId])
 
   function submit(when: 'now' | 'queue'): void {
-    const text = getDraft(sessionId)
-    const call = parseWindowCommand(text)
-    if (!call) return void sendDraft(session, when)
-    setDraft(sessionId, '')
-    void runTypedCommand(session, text, call, when)
+    focusComposer()
+    void submitDraft(session, when)
   }
 
   return (
     <div className="composer">
       <Attachments sessionId={sessionId} />
+      <Pastes sessionId={sessionId} />
       <MessageBox
         session={session}
         placeholder={t(isGoal ? 'goal.placeholder' : working ? 'composer.steer' : 'composer.placeholder')}
         onSubmit={submit}
       />
+      <TypedHint session={session} />
       {isGoal && <GoalOptions session={session} />}
       <div className="composer-bar">
         <ModePicker session={session} />
         <ModelPicker session={session} />
         <GoalSwitch sessionId={sessionId} />
-        <kbd className="composer-hint truncate">
-          {working && hasText && !isGoal && t('composer.queueHint', { keys: mac ? '⌥ Enter' : 'Alt Enter' })}
-        </kbd>
-        <AttachButton sessionId={sessionId} />
-        <ContextMeter session={session} />
-        {(hasText || !working) && (
-          <Button
-            variant="primary"
-            icon={ArrowUp}
-            disabled={!hasText}
-            onClick={() => {
-              focusComposer()
-              submit('now')
-            }}
-          >
-            {t('composer.send')}
-          </Button>
-        )}
-        {working && (
-          <Button
-            className="composer-stop"
-            icon={Square}
-            hint="Esc"
-            onClick={(event) => {
-              // Stop appears where Send was, under the second half of a double click.
-              if (event.detail > 1) return
-              stopTurn(session)
-              focusComposer()
-            }}
-          >
-            {t('composer.stop')}
-          </Button>
-        )}
+        <div className="composer-actions">
+          <AttachButton sessionId={sessionId} />
+          <ContextMeter session={session} />
+          {working && hasText && (
+            <Button
+              className="composer-queue"
+              icon={ListEnd}
+              title={t('queueButton.meaning', { keys: mac ? '⌥ Enter' : 'Alt Enter' })}
+              onClick={() => submit('queue')}
+            >
+              {t('queueButton.label')}
+            </Button>
+          )}
+          {(hasText || !isStoppable) && (
+            <Button
+              variant="primary"
+              icon={ArrowUp}
+              title={working ? t('queueButton.steer') : undefined}
+              disabled={!hasText}
+              onClick={() => submit('now')}
+            >
+              {t('composer.send')}
+            </Button>
+          )}
+          {isStoppable && (
+            <Button
+              className="composer-stop"
+              icon={Square}
+              hint="Esc"
+              onClick={(event) => {
+                // Stop appears where Send was, under the second half of a double click.
+                if (event.detail > 1) return
+                stopTurn(session)
+                focusComposer()
+              }}
+            >
+              {t('composer.stop')}
+            </Button>
+          )}
+        </div>
       </div>
     </div>
   )

@@ -11,16 +11,24 @@ import {
 import { flushSync } from 'react-dom'
 import { useTranslation } from 'react-i18next'
 import { File, Folder } from 'lucide-react'
-import { USER_COMMANDS } from '#contract/user-commands'
+import { isLongPaste, splitPastes } from '#contract/pastes'
+import { parseShellCommand, parseUserCommand, USER_COMMANDS } from '#contract/user-commands'
 import { addToMessage } from '../../state/core/dropping'
 import { useView } from '../../state/core/view'
+import { attachPaste, setTypedText } from '../../state/session/attachments-pastes'
 import { sentMessages } from '../../state/session/conversation'
-import { setDraft, useDraft } from '../../state/session/drafts'
+import { getDraft, setDraft, useDraft } from '../../state/session/drafts'
 import { cycleMode } from '../../state/session/mode'
 import type { SessionRef } from '../../state/session/sessions'
 import { WINDOW_HANDLERS } from '../../state/session/user-commands'
 import { ListNote } from '../../ui/PickList'
-import { completeMention, type Completion, type Suggestion, useCompletion } from './completion'
+import {
+  completeMention,
+  type Completion,
+  nameSuggestion,
+  type Suggestion,
+  useCompletion,
+} from './completion'
 
 function SuggestionText({ suggestion }: { suggestion: Suggestion }): ReactNode {
   const { t } = useTranslation()
@@ -69,7 +77,7 @@ interface CompletionMenuProps {
 
 function CompletionMenu({ id, completion, onPick }: CompletionMenuProps): ReactNode {
   const { t } = useTranslation()
-  const { suggestions, active, loading, setActive } = completion
+  const { suggestions, active, loading } = completion
 
   useEffect(() => {
     document.getElementById(`${id}-${active}`)?.scrollIntoView({ block: 'nearest' })
@@ -93,10 +101,10 @@ function CompletionMenu({ id, completion, onPick }: CompletionMenuProps): ReactN
           className="menu-item"
           role="option"
           aria-selected={index === active}
-          onMouseMove={() => index !== active && setActive(index)}
           onClick={() => onPick(suggestion)}
         >
           <SuggestionText suggestion={suggestion} />
+          {index === Math.max(active, 0) && <kbd aria-hidden>{active === -1 ? 'Tab' : 'Enter'}</kbd>}
         </div>
       ))}
       {suggestions.length === 0 && <ListNote>{t(loading ? 'common.loading' : 'composer.noFiles')}</ListNote>}
@@ -108,14 +116,15 @@ function CompletionMenu({ id, completion, onPick }: CompletionMenuProps): ReactN
  * Up and Down walk through earlier messages. The returned function gives the text for a key, or `null`
  * to leave the key to the caret. It starts only from an empty box, so it never replaces a draft.
  */
-function useRecall(): (event: KeyboardEvent<HTMLTextAreaElement>) => string | null {
+function useRecall(sessionId: string): (event: KeyboardEvent<HTMLTextAreaElement>) => string | null {
   const stepsBack = useRef(0)
 
   return ({ key, currentTarget: { value, selectionStart } }) => {
     if (key !== 'ArrowUp' && key !== 'ArrowDown') return null
     const earlier = ['', ...new Set(sentMessages().reverse())]
-    if (value === '') stepsBack.current = 0
-    if (value !== earlier[stepsBack.current]) return null
+    const draft = getDraft(sessionId)
+    if (draft === '') stepsBack.current = 0
+    if (draft !== earlier[stepsBack.current]) return null
 
     const up = key === 'ArrowUp'
     const linesAhead = up ? value.slice(0, selectionStart) : value.slice(selectionStart)
@@ -138,12 +147,12 @@ export function MessageBox({ session, placeholder, onSubmit }: MessageBoxProps):
   const { t } = useTranslation()
   const menuId = useId()
   const box = useRef<HTMLTextAreaElement>(null)
-  const text = useDraft(session.sessionId)
+  const { text } = splitPastes(useDraft(session.sessionId))
   const [caret, setCaret] = useState(text.length)
   const [focused, setFocused] = useState(false)
   const completion = useCompletion(session.root, text, caret)
   const menuOpen = focused && completion.open
-  const recall = useRecall()
+  const recall = useRecall(session.sessionId)
   const focusRequests = useView((view) => view.composerFocusRequests)
 
   useEffect(() => box.current?.setSelectionRange(box.current.value.length, box.current.value.length), [])
@@ -151,22 +160,23 @@ export function MessageBox({ session, placeholder, onSubmit }: MessageBoxProps):
 
   function replaceText(next: string, position = next.length): void {
     flushSync(() => {
-      setDraft(session.sessionId, next)
+      setTypedText(session.sessionId, next)
       setCaret(position)
     })
     box.current?.setSelectionRange(position, position)
   }
 
-  function pick(suggestion: Suggestion, run: boolean): void {
+  function pick(suggestion: Suggestion, when?: 'now' | 'queue'): void {
     if (suggestion.kind === 'file') {
       const completed = completeMention(text, suggestion.mention, suggestion.path)
       return replaceText(completed.text, completed.caret)
     }
-    const { name } = suggestion.kind === 'skill' ? suggestion.skill : suggestion
+    const name = nameSuggestion(suggestion)
     replaceText(`/${name} `)
     // A skill starts a turn, so it is sent only when it was typed out and asks for nothing more.
-    if (run && (suggestion.kind === 'command' || (text === `/${name}` && !suggestion.skill.hint)))
-      onSubmit('now')
+    const isComplete =
+      suggestion.kind === 'skill' ? text === `/${name}` && !suggestion.skill.hint : name !== 'btw'
+    if (when && isComplete) onSubmit(when)
   }
 
   /** Returns whether the open menu used the key. */
@@ -177,20 +187,18 @@ export function MessageBox({ session, placeholder, onSubmit }: MessageBoxProps):
       completion.dismiss()
       return true
     }
-    // A path that is typed out in full has nothing left to complete, so Enter sends.
-    if (
-      key === 'Enter' &&
-      !loading &&
-      suggestion?.kind === 'file' &&
-      suggestion.path === suggestion.mention.query
-    )
-      return false
-    if (key === 'Tab' || (key === 'Enter' && !altKey)) {
-      if (suggestion && !loading) pick(suggestion, key === 'Enter')
-      return loading || suggestion !== undefined
+    if (key === 'Enter') {
+      if (suggestion && !loading) pick(suggestion, altKey ? 'queue' : 'now')
+      return suggestion !== undefined
     }
-    if (!suggestion || (key !== 'ArrowUp' && key !== 'ArrowDown')) return false
-    completion.setActive((active + (key === 'ArrowUp' ? suggestions.length - 1 : 1)) % suggestions.length)
+    if (key === 'Tab') {
+      const taken = suggestion ?? suggestions[0]
+      if (taken && !loading) pick(taken)
+      return loading || taken !== undefined
+    }
+    const { length } = suggestions
+    if (length === 0 || (key !== 'ArrowUp' && key !== 'ArrowDown')) return false
+    completion.setActive((key === 'ArrowUp' ? Math.max(active, 0) + length - 1 : active + 1) % length)
     return true
   }
 
@@ -211,11 +219,19 @@ export function MessageBox({ session, placeholder, onSubmit }: MessageBoxProps):
     const recalled = recall(event)
     if (recalled === null) return
     event.preventDefault()
-    replaceText(recalled)
+    replaceText(splitPastes(recalled).text)
+    setDraft(session.sessionId, recalled)
   }
 
   function onPaste(event: ClipboardEvent): void {
     const { files, types } = event.clipboardData
+    const pasted = event.clipboardData.getData('text/plain')
+    // A shell and a side question cannot read an attachment.
+    const needsText = parseShellCommand(text) !== null || parseUserCommand(text)?.name === 'btw'
+    if (isLongPaste(pasted) && !needsText) {
+      event.preventDefault()
+      return void attachPaste(session.sessionId, pasted)
+    }
     // Office programs put a picture of the copied text beside the text.
     if (files.length === 0 || (types.includes('text/html') && types.includes('text/plain'))) return
     event.preventDefault()
@@ -225,7 +241,11 @@ export function MessageBox({ session, placeholder, onSubmit }: MessageBoxProps):
   return (
     <>
       {menuOpen && (
-        <CompletionMenu id={menuId} completion={completion} onPick={(suggestion) => pick(suggestion, true)} />
+        <CompletionMenu
+          id={menuId}
+          completion={completion}
+          onPick={(suggestion) => pick(suggestion, 'now')}
+        />
       )}
       <textarea
         ref={box}
@@ -234,13 +254,14 @@ export function MessageBox({ session, placeholder, onSubmit }: MessageBoxProps):
         aria-autocomplete="list"
         aria-controls={menuOpen ? menuId : undefined}
         aria-activedescendant={
-          menuOpen && completion.suggestions.length > 0 ? `${menuId}-${completion.active}` : undefined
+          menuOpen && completion.active >= 0 ? `${menuId}-${completion.active}` : undefined
         }
+        className={parseShellCommand(text) === null ? undefined : 'shell-text'}
         placeholder={placeholder}
         spellCheck={false}
         value={text}
         onChange={({ target }) => {
-          setDraft(session.sessionId, target.value)
+          setTypedText(session.sessionId, target.value)
           setCaret(target.selectionStart)
         }}
         onSelect={({ currentTarget }) => setCaret(currentTarget.selectionStart)}

@@ -98,7 +98,7 @@ export function ModelPicker({ session }: { session: SessionRef }): ReactNode {
     <Popover.Root open={isOpen} onOpenChange={(open) => showModelPicker(open ? session.sessionId : null)}>
       {status.ready ? (
         <Popover.Trigger asChild>
-          <Button variant="quiet" className="model-name" title={t('slash.model')}>
+          <Button variant="quiet" className="model-name" title={`${t('slash.model')}\n${model}`}>
             <span className={isRemoved ? 'truncate needs-you' : 'truncate'}>
               {isRemoved ? t('model.choose') : hasSeveral ? formatModel(current) : model}
             </span>

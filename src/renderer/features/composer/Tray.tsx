@@ -3,6 +3,7 @@ import { CornerDownRight, Pencil, X } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { JobSummary } from '#contract/events'
+import { describePastes } from '#contract/pastes'
 import { useFold } from '../../state/core/reading'
 import { perform } from '../../state/core/refusals'
 import { focusComposer } from '../../state/core/view'
@@ -115,7 +116,7 @@ function Queue({ session }: { session: SessionRef }): ReactNode {
         <li key={id} className="queued">
           <CornerDownRight size={13} aria-hidden />
           <span className="figures">{t('queue.title')}</span>{' '}
-          <span className="truncate tray-text">{text.slice(0, MAX_PREVIEW_CHARACTERS)}</span>
+          <span className="truncate tray-text">{describePastes(text).slice(0, MAX_PREVIEW_CHARACTERS)}</span>
           {imageCount > 0 && <span className="muted">{t('images.count', { count: imageCount })}</span>}
           <IconButton
             icon={Pencil}

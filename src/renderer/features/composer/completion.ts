@@ -48,6 +48,7 @@ export interface Completion {
   /** The listed files belong to an earlier query, so a key cannot pick one yet. */
   loading: boolean
   suggestions: Suggestion[]
+  /** The suggestion that the user has chosen, or -1. Enter takes no other. */
   active: number
   setActive: (index: number) => void
   dismiss: () => void
@@ -87,10 +88,23 @@ function suggestSlash(start: string, listed: readonly SkillView[]): Suggestion[]
   return matching[0]?.name.toLowerCase() === start ? [...skills, ...commands] : [...commands, ...skills]
 }
 
+export function nameSuggestion(suggestion: Exclude<Suggestion, { kind: 'file' }>): string {
+  return suggestion.kind === 'skill' ? suggestion.skill.name : suggestion.name
+}
+
+/** Typing chooses a command by its whole name, or by a start that no other command has. */
+function findNamed(start: string | undefined, suggestions: readonly Suggestion[]): number {
+  if (!start) return -1
+  const names = suggestions.map((one) => (one.kind === 'file' ? '' : nameSuggestion(one).toLowerCase()))
+  const whole = names.indexOf(findUserCommand(start) ?? start)
+  return whole === -1 && names.length === 1 && names[0]?.startsWith(start) ? 0 : whole
+}
+
 /** What the `/` and `@` menus offer for the text at the caret. */
 export function useCompletion(root: string, text: string, caret: number): Completion {
   const [dismissedText, setDismissedText] = useState<string | null>(null)
-  const [highlight, setHighlight] = useState({ text, index: 0 })
+  const [highlight, setHighlight] = useState({ text, index: -1 })
+  if (highlight.text !== text && highlight.index !== -1) setHighlight({ text, index: -1 })
   if (dismissedText !== null && dismissedText !== text) setDismissedText(null)
   const dismissed = dismissedText === text
 
@@ -110,7 +124,10 @@ export function useCompletion(root: string, text: string, caret: number): Comple
     open: mention !== null || suggestions.length > 0,
     loading: mention !== null && reply === null,
     suggestions,
-    active: highlight.text === text && highlight.index < suggestions.length ? highlight.index : 0,
+    active:
+      highlight.text === text && highlight.index >= 0 && highlight.index < suggestions.length
+        ? highlight.index
+        : findNamed(start, slash),
     setActive: (index) => setHighlight({ text, index }),
     dismiss: () => setDismissedText(text),
   }

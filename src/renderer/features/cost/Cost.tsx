@@ -115,7 +115,9 @@ function Notes({ view }: { view: CostView }): ReactNode {
 
 /** Changes with each request of the session on screen. */
 function useRequestMark(): number {
-  return useConversation(({ transcript }) => transcript.usage.input)
+  return useConversation(
+    ({ transcript, state }) => transcript.usage.input + (state.sideQuestion?.usage?.input ?? 0),
+  )
 }
 
 export function CostDialog({ session }: { session: SessionRef }): ReactNode {

@@ -33,6 +33,7 @@ import { Accepted, CheckRow, GoalEnd, GoalStart, SentBack } from './CheckRows'
 import { FinishedReply } from './Reply'
 import { Restored } from './Restored'
 import { ReviewRow } from './ReviewRow'
+import { ShellRow } from './ShellRow'
 import { TurnEnd } from './TurnEnd'
 import { TurnSummary } from './TurnSummary'
 import { UserMessage } from './UserMessage'
@@ -60,6 +61,8 @@ function RowContent({ id, session, row }: RowProps): ReactNode {
       )
     case 'check':
       return <CheckRow {...place} row={row} />
+    case 'shell':
+      return <ShellRow {...place} row={row} />
     case 'sent-back':
       return <SentBack {...place} row={row} />
     case 'goal':

@@ -23,7 +23,7 @@ const FIXED_IN_SETTINGS = new Set<TurnFailure['kind']>([
   'quota',
 ])
 
-const ASIDES = ['model', 'compaction', 'review', 'check', 'accepted', 'baseline']
+const ASIDES = ['model', 'compaction', 'review', 'check', 'accepted', 'baseline', 'shell']
 
 function ModelSettingsButton(): ReactNode {
   const { t } = useTranslation()

@@ -1,8 +1,11 @@
 import { type ReactNode, useMemo } from 'react'
 import { useTranslation } from 'react-i18next'
+import { splitPastes } from '#contract/pastes'
 import { useFold } from '../../state/core/reading'
+import { openOverlay } from '../../state/core/view'
 import { Button } from '../../ui/Button'
 import { Output } from '../../ui/Output'
+import { PasteChip } from '../../ui/PasteChip'
 import { FileLink } from './FileLink'
 import { type PathReference, pathReference } from './links'
 import { Thumbnails } from './Thumbnails'
@@ -51,7 +54,8 @@ function shorten(text: string): string {
   return start.length < text.length ? `${start}…` : text
 }
 
-export function UserMessage({ id, row: { text, images } }: RowProps<'user'>): ReactNode {
+export function UserMessage({ id, row }: RowProps<'user'>): ReactNode {
+  const { text, pastes } = splitPastes(row.text)
   const { t } = useTranslation()
   const { open, onToggle } = useFold(id)
   const segments = useMemo(() => splitAtFences(text), [text])
@@ -59,7 +63,14 @@ export function UserMessage({ id, row: { text, images } }: RowProps<'user'>): Re
   const long = segments.some(({ text, language }) => language === undefined && shorten(text) !== text)
   return (
     <div className="user-message">
-      <Thumbnails images={images} />
+      <Thumbnails images={row.images} />
+      {pastes.map((paste) => (
+        <PasteChip
+          key={paste.blob}
+          lines={paste.lines}
+          onOpen={() => openOverlay({ kind: 'paste', paste })}
+        />
+      ))}
       {segments.map((segment, index) =>
         segment.language === undefined ? (
           <Prose key={index} text={open ? segment.text : shorten(segment.text)} />

@@ -2,6 +2,7 @@ import { REPLY_WARNINGS } from '#contract/problem-text'
 import { USER_COMMAND_DESCRIPTIONS } from '#contract/user-commands'
 import { browserEn } from './browser'
 import { checksEn } from './checks'
+import { habitsEn } from './habits'
 import { helpEn } from './help'
 import { historyEn } from './history'
 import { codeReviewEn } from './code-review'
@@ -27,6 +28,7 @@ export const en = {
   ...browserEn,
   ...contextEn,
   ...extensionsEn,
+  ...habitsEn,
   ...helpEn,
   ...historyEn,
   ...costEn,
@@ -294,7 +296,6 @@ export const en = {
     stop: 'Stop',
     placeholder: 'Describe a task, @ for files, / for commands',
     steer: 'Steer the agent, @ for files, / for commands',
-    queueHint: 'Enter steers now · {{keys}} queues',
     suggestions: 'Suggestions',
     noFiles: 'No file matches.',
   },

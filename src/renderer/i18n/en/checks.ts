@@ -40,7 +40,16 @@ export const checksEn = {
       toRestore: 'It was asked to put back',
     },
   },
-  slashHint: { TITLE: 'TITLE', ID: 'ID', LEVEL: 'LEVEL', TASK: 'TASK', FOLDER: 'FOLDER', FOCUS: 'FOCUS' },
+  slashHint: {
+    TITLE: 'TITLE',
+    ID: 'ID',
+    LEVEL: 'LEVEL',
+    TASK: 'TASK',
+    FOLDER: 'FOLDER',
+    FOCUS: 'FOCUS',
+    QUESTION: 'QUESTION',
+    SEARCH: 'SEARCH',
+  },
   verdict: {
     state: {
       passed: 'checks passed',

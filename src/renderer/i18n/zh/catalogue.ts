@@ -2,6 +2,7 @@ import type { Translated } from '../translated'
 import type { en } from '../en/catalogue'
 import { browserZh } from './browser'
 import { checksZh } from './checks'
+import { habitsZh } from './habits'
 import { helpZh } from './help'
 import { historyZh } from './history'
 import { codeReviewZh } from './code-review'
@@ -27,6 +28,7 @@ export const zh: Translated<typeof en> = {
   ...browserZh,
   ...contextZh,
   ...extensionsZh,
+  ...habitsZh,
   ...helpZh,
   ...historyZh,
   ...costZh,
@@ -269,12 +271,15 @@ export const zh: Translated<typeof en> = {
     stop: '停止',
     placeholder: '描述任务，@ 引用文件，/ 使用命令',
     steer: '随时调整方向，@ 引用文件，/ 使用命令',
-    queueHint: 'Enter 立即发送 · {{keys}} 排队',
     suggestions: '建议',
     noFiles: '没有匹配的文件。',
   },
   slash: {
     help: '列出命令',
+    btw: '顺便问一个问题，不加入对话',
+    diff: '查看未提交的更改',
+    status: '查看本会话的模型、模式、文件夹等',
+    config: '打开或搜索设置',
     goal: '持续工作，直到检查通过',
     checks: '查看和修改项目检查',
     cost: '查看本会话、本项目和今天的费用',

@@ -37,7 +37,16 @@ export const checksZh: Translated<typeof checksEn> = {
       toRestore: '已要求它恢复',
     },
   },
-  slashHint: { TITLE: '标题', ID: 'ID', LEVEL: '级别', TASK: '任务', FOLDER: '文件夹', FOCUS: '重点' },
+  slashHint: {
+    TITLE: '标题',
+    ID: 'ID',
+    LEVEL: '级别',
+    TASK: '任务',
+    FOLDER: '文件夹',
+    FOCUS: '重点',
+    QUESTION: '问题',
+    SEARCH: '关键词',
+  },
   verdict: {
     state: {
       passed: '检查通过',

@@ -1,5 +1,6 @@
 import { create } from 'zustand'
 import type { MergeGoal } from '#contract/merging'
+import type { Paste } from '#contract/pastes'
 import type { RestoreTarget } from '#contract/restores'
 
 export const EXTENSION_SECTIONS = ['skills', 'agents', 'mcp', 'hooks', 'plugins'] as const
@@ -29,6 +30,9 @@ export interface SettingsPlace {
 export type Overlay =
   | { kind: 'cost' | 'doctor' | 'help' | 'memory' | 'palette' | 'resume' | 'storage' }
   | ({ kind: 'settings' } & SettingsPlace)
+  | { kind: 'status' }
+  /** With `draftOf`, the paste is in that session's message box. */
+  | { kind: 'paste'; paste: Paste; draftOf?: string }
   | { kind: 'rename' | 'delete'; sessionId: string }
   | { kind: 'permissions'; section?: 'sandbox' }
   | { kind: 'extensions'; section: ExtensionSection }

@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { create } from 'zustand'
 import { type ImagePart, imagePartSchema, MAX_IMAGE_BYTES, MAX_MESSAGE_IMAGES } from '#contract/messages'
+import { splitPastes } from '#contract/pastes'
 import { logError, request } from '../core/bridge'
 import { perform, showRefusal } from '../core/refusals'
 
@@ -29,11 +30,15 @@ export function getAttachments(sessionId: string): ImagePart[] {
   return useImages.getState()[sessionId] ?? NONE
 }
 
-/** The image blobs of all drafts. */
+/** The images and pastes of all drafts. */
 export function attachedBlobs(): string[] {
-  return Object.values(useImages.getState()).flatMap((images = []) =>
-    images.flatMap(({ blob, original }) => (original ? [blob, original.blob] : blob)),
-  )
+  const drafts = Object.values<string>(localStorage).map((stored) => stored.replaceAll('\\"', '"'))
+  return [
+    ...splitPastes(drafts.join('\n')).pastes.map(({ blob }) => blob),
+    ...Object.values(useImages.getState()).flatMap((images = []) =>
+      images.flatMap(({ blob, original }) => (original ? [blob, original.blob] : blob)),
+    ),
+  ]
 }
 
 export function useAttachments(sessionId: string): ImagePart[] {
@@ -69,10 +74,21 @@ export function takeAttachments(sessionId: string): ImagePart[] {
   return images
 }
 
-/** Resolves when no image is being added. A message waits for this, or it would be sent without its images. */
+export function isAttaching(sessionId: string): boolean {
+  return Boolean(usePending.getState()[sessionId])
+}
+
+export async function whileAttaching(sessionId: string, work: () => Promise<void>): Promise<void> {
+  const count = (change: number): void =>
+    usePending.setState((all) => ({ [sessionId]: (all[sessionId] ?? 0) + change }))
+  count(1)
+  await work().finally(() => count(-1))
+}
+
+/** Resolves when nothing is being added. A message waits for this, or it would be sent without its attachments. */
 export function whenAttached(sessionId: string): Promise<void> {
   return new Promise((resolve) => {
-    if (!usePending.getState()[sessionId]) return resolve()
+    if (!isAttaching(sessionId)) return resolve()
     const stop = usePending.subscribe((all) => {
       if (all[sessionId]) return
       stop()
@@ -94,11 +110,9 @@ async function attachFile(sessionId: string, file: File): Promise<void> {
   if (reply.ok) attach(sessionId, [reply.value])
 }
 
-export async function attachFiles(sessionId: string, files: readonly File[]): Promise<void> {
-  const count = (change: number): void =>
-    usePending.setState((all) => ({ [sessionId]: (all[sessionId] ?? 0) + change }))
+export function attachFiles(sessionId: string, files: readonly File[]): Promise<void> {
   if (files.length > MAX_MESSAGE_IMAGES) showRefusal({ code: 'too-many-images', detail: '' })
-  const taken = files.slice(0, MAX_MESSAGE_IMAGES)
-  count(taken.length)
-  for (const file of taken) await attachFile(sessionId, file).finally(() => count(-1))
+  return whileAttaching(sessionId, async () => {
+    for (const file of files.slice(0, MAX_MESSAGE_IMAGES)) await attachFile(sessionId, file)
+  })
 }

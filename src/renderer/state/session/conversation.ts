@@ -3,8 +3,10 @@ import type { SessionEvent, SessionSnapshot, SessionState } from '#contract/even
 import { noLive } from '#contract/live'
 import { MAX_MESSAGE_IMAGES } from '#contract/messages'
 import { emptyTranscript, type Transcript } from '#contract/transcript'
+import { escapeShellCommand } from '#contract/user-commands'
 import { type Refused, request } from '../core/bridge'
 import { readingPositions } from '../core/reading'
+import { showRefusal } from '../core/refusals'
 import { getAttachments } from './attachments'
 import { getDraft, joinMessages, prependDraft } from './drafts'
 import { SessionFeed } from './session-feed'
@@ -18,7 +20,9 @@ function takeReturned(session: SessionRef, { returned, heldElsewhere }: SessionS
   if (heldElsewhere || returned.length === 0) return
   let room = MAX_MESSAGE_IMAGES - getAttachments(session.sessionId).length
   // Messages whose images do not fit wait until the current draft has been sent.
-  const messages = returned.filter(({ id, images }) => !taken.has(id) && (room -= images.length) >= 0)
+  const messages = returned.filter(
+    ({ id, images, isDue }) => !isDue && !taken.has(id) && (room -= images.length) >= 0,
+  )
   if (messages.length === 0) return
 
   const text = joinMessages(...messages.map((message) => message.text))
@@ -29,7 +33,8 @@ function takeReturned(session: SessionRef, { returned, heldElsewhere }: SessionS
     hasText ? '' : text,
     messages.flatMap(({ images }) => images),
   )
-  for (const { id } of messages) {
+  for (const { id, refusal } of messages) {
+    if (refusal) showRefusal(refusal)
     taken.add(id)
     void request('session.unqueue', { ...session, messageId: id })
   }
@@ -133,8 +138,13 @@ export function isWorking(conversation: Conversation): boolean {
   return conversation.state.workingSince !== null
 }
 
-/** The user's messages in this session, oldest first. */
+/** The user's messages and own commands in this session, oldest first. */
 export function sentMessages(): string[] {
   const { order, byId } = useConversation.getState().transcript
-  return order.flatMap((id) => (byId[id]?.kind === 'user' ? [byId[id].text] : []))
+  return order.flatMap((id) => {
+    const row = byId[id]
+    if (row?.kind === 'shell') return `!${row.command}`
+    // A message that starts like a command, such as a piped one, must not come back as a command.
+    return row?.kind === 'user' ? escapeShellCommand(row.text) : []
+  })
 }

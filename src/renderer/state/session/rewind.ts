@@ -1,6 +1,7 @@
 import { create } from 'zustand'
 import type { ImagePart } from '#contract/messages'
 import { defaultChoice, type RestoreChoice, type RestoreTarget } from '#contract/restores'
+import { escapeShellCommand } from '#contract/user-commands'
 import { isWorking, useConversation } from './conversation'
 import { prependDraft } from './drafts'
 import { perform, showRefusal } from '../core/refusals'
@@ -20,7 +21,7 @@ export function openRewind(target?: RestoreTarget): void {
 
 function userMessage(messageId: string): [text: string, images: ImagePart[]] {
   const row = useConversation.getState().transcript.byId[messageId]
-  return row?.kind === 'user' ? [row.text, row.images] : ['', []]
+  return row?.kind === 'user' ? [escapeShellCommand(row.text), row.images] : ['', []]
 }
 
 /** Returns whether the restore ran. After a rewind, the chosen message goes back into the message box. */

@@ -5,9 +5,9 @@ import { getDraft, joinMessages, moveDraft, prependDraft, setDraft } from './dra
 import { changeGoalDraft, dropGoalDraft, getGoalDraft, parseGoalDraft } from './goals'
 import { modeChangesSent, setMode } from './mode'
 import { request } from '../core/bridge'
-import { dismissRefusal, perform, showRefusal, useRefusals } from '../core/refusals'
+import { dismissRefusal, perform, useRefusals } from '../core/refusals'
 import { forkSession, type SessionRef } from './sessions'
-import { openOverlay, showLatest } from '../core/view'
+import { focusComposer, openOverlay, showLatest } from '../core/view'
 import { startInWorktrees, useStartPlans } from '../worktrees/worktree-start'
 
 /** Resolves with whether the message was sent. Otherwise it is back in the box. */
@@ -46,11 +46,6 @@ export async function sendGoal(session: SessionRef, task: string, when: 'now' | 
     prependDraft(sessionId, task)
   }
   if ('wrong' in parsed || (!task.trim() && getAttachments(sessionId).length === 0)) return keep()
-  // A goal cannot be queued, and starting it now would interrupt the agent.
-  if (when === 'queue' && isWorking(useConversation.getState())) {
-    keep()
-    return showRefusal({ code: 'turn-running', detail: '' })
-  }
   const checks = parsed.goal.commands ? null : await request('checks.suggest', { root })
   if (checks?.ok && !checks.value.commands?.length) {
     keep()
@@ -60,17 +55,46 @@ export async function sendGoal(session: SessionRef, task: string, when: 'now' | 
       next: { action: 'goal', start: () => void sendDraft(session, when) },
     })
   }
+  if (when === 'queue' && isWorking(useConversation.getState())) {
+    // The options stay, since Stop gives back only the text.
+    changeGoalDraft(sessionId, { isOn: false })
+    return queueCommand(session, `/goal ${task}`, { takesImages: true, goal: parsed.goal })
+  }
   dropGoalDraft(sessionId)
   if (!(await sendMessage(session, task, when, parsed.goal)))
     changeGoalDraft(sessionId, { ...draft, isOn: true })
 }
 
-/** The box empties at once, so a second Enter sends nothing; a refusal puts the text back. */
-export async function sendDraft(session: SessionRef, when: 'now' | 'queue'): Promise<void> {
-  const text = getDraft(session.sessionId)
+/** Sends text that is no command: as a goal, where the switch is on. */
+export async function sendTask(session: SessionRef, text: string, when: 'now' | 'queue'): Promise<void> {
   if (!text.trim() && getAttachments(session.sessionId).length === 0) return
-  setDraft(session.sessionId, '')
   await (getGoalDraft(session.sessionId).isOn ? sendGoal : sendMessage)(session, text, when)
+}
+
+export function sendDraft(session: SessionRef, when: 'now' | 'queue'): Promise<void> {
+  const text = getDraft(session.sessionId)
+  setDraft(session.sessionId, '')
+  return sendTask(session, text, when)
+}
+
+/** Lets a typed command wait for its turn. A refusal puts it back into the box. */
+export async function queueCommand(
+  session: SessionRef,
+  text: string,
+  { takesImages = false, goal }: { takesImages?: boolean; goal?: GoalRequest } = {},
+): Promise<void> {
+  // A message that was queued just before waits for this too, and so stays ahead.
+  await Promise.all([modeChangesSent(), whenAttached(session.sessionId)])
+  const images = takesImages ? takeAttachments(session.sessionId) : []
+  const { ok } = await perform('typed.queue', { ...session, text: text.trimEnd(), images, goal })
+  if (!ok) prependDraft(session.sessionId, text.trimEnd(), images)
+}
+
+export async function askSideQuestion(session: SessionRef, question: string): Promise<void> {
+  const isAsked = question !== '' && (await perform('sideQuestion.ask', { ...session, question })).ok
+  if (isAsked) return
+  setDraft(session.sessionId, `/btw ${joinMessages(question, getDraft(session.sessionId))}`)
+  focusComposer()
 }
 
 /** The task is sent only after plan mode is on. */

@@ -1,4 +1,5 @@
 import {
+  Activity,
   BookMarked,
   Brain,
   CircleCheck,
@@ -6,6 +7,7 @@ import {
   CircleHelp,
   Cpu,
   Download,
+  FileDiff,
   FilePlus,
   FoldVertical,
   FolderPlus,
@@ -15,12 +17,14 @@ import {
   History,
   ListChecks,
   type LucideIcon,
+  MessageCircleQuestion,
   Pencil,
   Plus,
   Puzzle,
   Redo2,
   Rewind,
   ScanSearch,
+  Settings,
   Shield,
   Stethoscope,
   Target,
@@ -28,25 +32,21 @@ import {
 } from 'lucide-react'
 import { create } from 'zustand'
 import { parseEffort } from '#contract/model-options'
-import {
-  isReplacedBySkill,
-  parseUserCommand,
-  type UserCommandCall,
-  type UserCommandName,
-} from '#contract/user-commands'
+import { unquote, type UserCommandName } from '#contract/user-commands'
 import { request } from '../core/bridge'
 import { perform } from '../core/refusals'
-import { showPanelTab } from '../core/panel'
+import { setPanelView, showPanelTab } from '../core/panel'
 import { addSessionFolder } from '../core/permissions'
-import { type ExtensionSection, openOverlay } from '../core/view'
+import { type ExtensionSection, openOverlay, openSettings } from '../core/view'
 import { runTypedReview } from '../review/findings'
 import { changePlan, startTask } from '../worktrees/worktree-start'
 import { compact } from './context'
+import { isWorking, useConversation } from './conversation'
 import { moveDraft, prependDraft } from './drafts'
 import { getGoalDraft } from './goals'
 import { openRewind, redo } from './rewind'
 import { exportSession, forkSession, newSession, renameSession, type SessionRef } from './sessions'
-import { planTask, sendGoal, sendMessage, setSessionModel } from './turns'
+import { askSideQuestion, planTask, queueCommand, sendGoal, sendMessage, setSessionModel } from './turns'
 
 /** What a user command does in the window. */
 interface WindowHandler {
@@ -54,8 +54,12 @@ interface WindowHandler {
   run: (session: SessionRef, argument: string, when: 'now' | 'queue') => unknown
   /** By default the palette lists the command whenever a session is on screen. */
   palette?: 'after-first-message' | 'has-own-entry'
-  /** A dialog takes the place of the argument, so text after the name makes an ordinary message. */
+  /** A dialog takes the place of the argument. */
   usesDialog?: true
+  /** The argument becomes a message, so the attachments go with it. */
+  sendsMessage?: true
+  /** When it is queued, it waits for its turn. Commands that only show something never wait. */
+  waits?: 'always' | 'with-argument'
 }
 
 /** The id of the session whose model picker is open. */
@@ -66,7 +70,7 @@ export function showModelPicker(sessionId: string | null): void {
 }
 
 async function addFolder(session: SessionRef, typed: string): Promise<void> {
-  const isAdded = await addSessionFolder(session, typed.replace(/^(["'])(.*)\1$/, '$2'))
+  const isAdded = await addSessionFolder(session, unquote(typed))
   if (!isAdded && typed) prependDraft(session.sessionId, `/add-dir ${typed}`)
 }
 
@@ -95,28 +99,50 @@ function openExtensions(section: ExtensionSection): WindowHandler {
   return { icon: Puzzle, run: () => openOverlay({ kind: 'extensions', section }) }
 }
 
+/** A summary cannot be written during a turn, so it waits for the turn's end. */
+function compactWhenIdle(session: SessionRef, focus: string): Promise<void> {
+  return isWorking(useConversation.getState())
+    ? queueCommand(session, `/compact ${focus}`)
+    : compact(session, focus)
+}
+
+/** What is uncommitted. Without git, what the session has changed. */
+async function showDiff(session: SessionRef): Promise<void> {
+  const reply = await request('changes.list', { ...session, scope: { kind: 'uncommitted' } })
+  const kind = reply.ok && !reply.value.unavailable ? 'uncommitted' : 'session'
+  setPanelView(session.sessionId, { scope: { kind }, changed: null })
+  showPanelTab('changes')
+}
+
 export const WINDOW_HANDLERS: Record<UserCommandName, WindowHandler> = {
-  clear: { icon: Plus, palette: 'has-own-entry', run: ({ root }) => newSession(root) },
+  clear: { icon: Plus, waits: 'always', palette: 'has-own-entry', run: ({ root }) => newSession(root) },
   resume: { icon: History, run: () => openOverlay({ kind: 'resume' }) },
   rename: {
     icon: Pencil,
+    waits: 'with-argument',
     run: (session, title) =>
       title ? renameSession(session, title) : openOverlay({ kind: 'rename', sessionId: session.sessionId }),
   },
   model: {
     icon: Cpu,
+    waits: 'with-argument',
     run: (session, model) => (model ? setSessionModel(session, model) : showModelPicker(session.sessionId)),
   },
-  effort: { icon: Brain, run: chooseEffort },
-  plan: { icon: ListChecks, run: planTask },
-  goal: { icon: Target, run: runGoal },
+  effort: { icon: Brain, waits: 'with-argument', run: chooseEffort },
+  plan: { icon: ListChecks, sendsMessage: true, waits: 'always', run: planTask },
+  goal: { icon: Target, sendsMessage: true, run: runGoal },
+  btw: { icon: MessageCircleQuestion, run: askSideQuestion },
   checks: { icon: CircleCheck, run: ({ root }) => openOverlay({ kind: 'checks', root }) },
   permissions: { icon: Shield, run: () => openOverlay({ kind: 'permissions' }) },
   sandbox: { icon: Shield, run: () => openOverlay({ kind: 'permissions', section: 'sandbox' }) },
-  'add-dir': { icon: FolderPlus, run: addFolder },
+  'add-dir': { icon: FolderPlus, waits: 'with-argument', run: addFolder },
   memory: { icon: BookMarked, usesDialog: true, run: () => openOverlay({ kind: 'memory' }) },
-  init: { icon: FilePlus, run: (session, focus, when) => sendMessage(session, `/init ${focus}`, when) },
-  compact: { icon: FoldVertical, palette: 'after-first-message', run: compact },
+  init: {
+    icon: FilePlus,
+    sendsMessage: true,
+    run: (session, focus, when) => sendMessage(session, `/init ${focus}`, when),
+  },
+  compact: { icon: FoldVertical, waits: 'always', palette: 'after-first-message', run: compactWhenIdle },
   context: { icon: Gauge, run: () => showPanelTab('context') },
   cost: { icon: CircleDollarSign, run: () => openOverlay({ kind: 'cost' }) },
   skills: openExtensions('skills'),
@@ -124,33 +150,38 @@ export const WINDOW_HANDLERS: Record<UserCommandName, WindowHandler> = {
   mcp: openExtensions('mcp'),
   hooks: openExtensions('hooks'),
   plugins: openExtensions('plugins'),
-  review: { icon: ScanSearch, run: runTypedReview },
-  undo: { icon: Undo2, palette: 'after-first-message', run: () => openRewind({ kind: 'turn' }) },
-  redo: { icon: Redo2, palette: 'after-first-message', run: (session) => redo(session) },
-  rewind: { icon: Rewind, palette: 'after-first-message', run: () => openRewind() },
-  fork: { icon: GitFork, palette: 'after-first-message', run: (session) => forkSession(session) },
-  worktree: { icon: GitBranchPlus, palette: 'has-own-entry', run: startInWorktree },
-  export: { icon: Download, palette: 'after-first-message', usesDialog: true, run: exportSession },
+  diff: { icon: FileDiff, run: showDiff },
+  review: { icon: ScanSearch, waits: 'always', run: runTypedReview },
+  undo: {
+    icon: Undo2,
+    waits: 'always',
+    palette: 'after-first-message',
+    run: () => openRewind({ kind: 'turn' }),
+  },
+  redo: { icon: Redo2, waits: 'always', palette: 'after-first-message', run: (session) => redo(session) },
+  rewind: { icon: Rewind, waits: 'always', palette: 'after-first-message', run: () => openRewind() },
+  fork: {
+    icon: GitFork,
+    waits: 'always',
+    palette: 'after-first-message',
+    run: (session) => forkSession(session),
+  },
+  worktree: {
+    icon: GitBranchPlus,
+    sendsMessage: true,
+    waits: 'always',
+    palette: 'has-own-entry',
+    run: startInWorktree,
+  },
+  export: {
+    icon: Download,
+    waits: 'always',
+    palette: 'after-first-message',
+    usesDialog: true,
+    run: exportSession,
+  },
+  status: { icon: Activity, run: () => openOverlay({ kind: 'status' }) },
+  config: { icon: Settings, palette: 'has-own-entry', run: (_, search) => openSettings({ search }) },
   help: { icon: CircleHelp, palette: 'has-own-entry', run: () => openOverlay({ kind: 'help' }) },
   doctor: { icon: Stethoscope, run: () => openOverlay({ kind: 'doctor' }) },
-}
-
-/** Runs a typed command, or the user's own skill that has taken its name. */
-export async function runTypedCommand(
-  session: SessionRef,
-  text: string,
-  { name, argument }: UserCommandCall,
-  when: 'now' | 'queue',
-): Promise<void> {
-  const isSkill = await isReplacedBySkill(text, async () => {
-    const reply = await request('skills.list', { root: session.root })
-    return reply.ok ? reply.value.items : []
-  })
-  await (isSkill ? sendMessage(session, text, when) : WINDOW_HANDLERS[name].run(session, argument, when))
-}
-
-/** Returns `null` for a message, such as a path or a sentence that only starts like a command. */
-export function parseWindowCommand(text: string): UserCommandCall | null {
-  const call = parseUserCommand(text)
-  return call?.isWellFormed && !(call.argument && WINDOW_HANDLERS[call.name].usesDialog) ? call : null
 }
