@@ -6,6 +6,7 @@ import type { AppState, Language, Notice, Project } from '#contract/app-state'
 import { errorMessage } from '#contract/errors'
 import { Locks } from '../system/fs/locks'
 import { logged } from '../system/log'
+import type { StoragePaths } from '../system/storage/paths'
 import type { VersionedJsonFile } from '../system/storage/versioned-json'
 import type { Engines } from './engines'
 import { firstState, type StoredState, storedStateFile, type Tab } from './stored-state'
@@ -25,10 +26,10 @@ export class AppModel {
 
   constructor(
     private readonly engines: () => Promise<Engines>,
-    file: string,
+    private readonly storage: StoragePaths,
     private readonly onChange: (state: AppState) => void,
   ) {
-    this.#file = storedStateFile(file, (aside) => this.#add('file-set-aside', aside))
+    this.#file = storedStateFile(storage.own('window.json'), (aside) => this.#add('file-set-aside', aside))
   }
 
   async load(): Promise<void> {
@@ -54,6 +55,7 @@ export class AppModel {
   async state(): Promise<AppState> {
     const engines = await this.engines()
     const { tabs, activeRoot, recent, preferences } = this.#stored
+    const { home, userHome } = this.storage
     return {
       projects: await Promise.all(tabs.map((tab) => this.#describe(engines, tab))),
       activeRoot,
@@ -63,6 +65,7 @@ export class AppModel {
       language: this.language,
       platform: PLATFORMS[process.platform] ?? 'linux',
       notices: this.#notices,
+      configFolder: home === path.join(userHome, '.costrict') ? '~/.costrict' : home,
     }
   }
 

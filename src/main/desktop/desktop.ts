@@ -46,6 +46,7 @@ export class Desktop {
     this.#previews = previews
     this.#tabs = tabs
     this.#notifier = new Notifier({
+      preferences: () => model.stored.preferences,
       language: () => model.language,
       isInView: (sessionId) => tabs.active?.sessionId === sessionId && window.current?.isFocused() === true,
       show: (host, { root, id }) => {

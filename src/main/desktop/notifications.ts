@@ -1,12 +1,20 @@
-import { Notification } from 'electron'
-import type { Language } from '#contract/app-state'
+import { BrowserWindow, Notification } from 'electron'
+import {
+  type Language,
+  NOTIFICATION_DEFAULTS,
+  type NotificationOption,
+  type Preferences,
+} from '#contract/app-state'
 import type { SessionSummary } from '#contract/events'
-import type { WorkState } from '#contract/inbox'
+import { type Group, STATE_GROUPS, type WorkState } from '#contract/inbox'
 import { STATE_WORDS } from '#contract/state-words'
 import { folderName } from './app-model'
 import type { Host } from './engines'
 
+const OPTION_FOR: Partial<Record<Group, NotificationOption>> = { 'needs-you': 'needsYou', failed: 'failed' }
+
 export interface NotifierOptions {
+  preferences(): Preferences
   language(): Language
   /** Whether the user is looking at this session right now. */
   isInView(sessionId: string): boolean
@@ -39,9 +47,12 @@ export class Notifier {
     this.#shown.delete(id)
     const isNews = before === 'working' || (before === 'proved' && state === 'fails-together')
     if (!isNews || this.#isSilent || this.options.isInView(id) || !Notification.isSupported()) return
+    const wanted = { ...NOTIFICATION_DEFAULTS, ...this.options.preferences().notifications }
+    if (!wanted[OPTION_FOR[STATE_GROUPS[state ?? 'replied']] ?? 'finished']) return
+    if (!wanted.inFront && BrowserWindow.getFocusedWindow()) return
 
     const body = `${STATE_WORDS[this.options.language()][state ?? 'replied']} · ${folderName(summary.root)}`
-    const notification = new Notification({ title: summary.title, body })
+    const notification = new Notification({ title: summary.title, body, silent: !wanted.sound })
     notification.on('click', () => this.options.show(host, summary))
     notification.show()
     this.#shown.set(id, notification)

@@ -55,6 +55,8 @@ export async function startDesktop(launch: Launch, mainFolder: string, connect: 
   const storage = new StoragePaths(process.env)
   startLog(storage.own('logs'))
   registerPageScheme()
+  // Otherwise Chromium holds back drafts for up to a minute, and a power cut or a kill would lose them.
+  app.commandLine.appendSwitch('enable-aggressive-domstorage-flushing')
   // Electron would build a menu of its own first.
   Menu.setApplicationMenu(null)
 
@@ -62,7 +64,7 @@ export async function startDesktop(launch: Launch, mainFolder: string, connect: 
   let menuLanguage: Language | undefined
   const model = new AppModel(
     async () => (await loaded).engines,
-    storage.own('window.json'),
+    storage,
     (state) => {
       // Until the start the tabs are half restored. The page asks for the state that follows.
       if (hasStarted) window.send({ type: 'app', state })

@@ -44,7 +44,8 @@ export async function clearStorage(
       await remove(log)
       await remove(findRecordFile(storage, sessionId))
       await remove(storage.own('output', sessionId))
-      if (root) emit({ type: 'session-deleted', sessionId, root })
+      // Also for a project that is not open, because the window may have drafts of its sessions.
+      emit({ type: 'session-deleted', sessionId, root: root ?? '' })
     })
   }
 

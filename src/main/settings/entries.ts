@@ -19,7 +19,7 @@ export interface Key<Value = unknown> {
   /** The section of the trust dialog for a project's value, or `null` for a value that grants nothing. */
   needsTrust(value: Value): TrustItem['kind'] | null
   /** The line in the trust dialog. The default is `name: value`. `target` is where a path leads. */
-  describe?(entry: Entry<Value>, target: string | undefined): string
+  describe?(entry: Entry<Value>, target: string | undefined): string | string[]
   /** A wrong value may hide a restriction, so the file blocks until it is fixed. */
   restricts?: boolean
   /** Used in place of a value that cannot be read. */

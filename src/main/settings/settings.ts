@@ -242,7 +242,7 @@ export const CHECKS: Setting<string[]> = setting({
   schema: z.array(textSchema.trim()).transform((commands) => [...new Set(commands)]),
   problem: 'commands',
   needsTrust: () => 'check',
-  describe: ({ value }) => JSON.stringify(value, null, 1).replace(/\n\s*/g, ' '),
+  describe: ({ value }) => value,
   // The user's own `npm test` runs the folder's code too.
   combine: ([first], { merged, isTrusted }) =>
     first && (isTrusted || merged.isFixed(CHECKS)) ? first.value : [],

@@ -51,7 +51,10 @@ export function createTrustItem(
   const { root, origin } = checkouts
   const approvedAs = target && movedInto(firstPath, origin, movedInto(origin, root, target))
   const id = sha256(JSON.stringify([file, serializeEntry(entry), approvedAs]))
-  return { id, kind, file, text: sanitizeForDisplay(describeEntry(entry, target)) }
+  const described = describeEntry(entry, target)
+  if (typeof described === 'string') return { id, kind, file, text: sanitizeForDisplay(described) }
+  const lines = described.map(sanitizeForDisplay)
+  return { id, kind, file, text: `${entry.key.name}: ${lines.join('; ') || '[]'}`, lines }
 }
 
 /** A command line or address without secrets or invisible characters. */
@@ -59,7 +62,7 @@ export function sanitizeForDisplay(text: string): string {
   return escapeInvisible(SECRETS.reduce((shown, secret) => shown.replace(secret, `$1${HIDDEN}`), text))
 }
 
-function describeEntry(entry: Entry, target: string | undefined): string {
+function describeEntry(entry: Entry, target: string | undefined): string | string[] {
   const { key, name, value } = entry
   if (key.describe) return key.describe(entry, target)
   return `${key.name}${name && `.${name}`}: ${target ?? (asRecord(value).command ? describeProgram(value) : toText(value))}`

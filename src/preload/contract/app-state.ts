@@ -2,9 +2,20 @@ import { z } from 'zod'
 import type { TrustItem } from './permissions'
 import type { CommandErrorCode } from './errors'
 
+export const NOTIFICATION_DEFAULTS = {
+  needsYou: true,
+  failed: true,
+  finished: true,
+  inFront: true,
+  sound: true,
+}
+export type NotificationOption = keyof typeof NOTIFICATION_DEFAULTS
+
 export const preferencesSchema = z.object({
   theme: z.enum(['system', 'light', 'dark']),
   language: z.enum(['system', 'en', 'zh']),
+  /** The options that differ from `NOTIFICATION_DEFAULTS`. */
+  notifications: z.record(z.string(), z.boolean()).optional(),
 })
 export type Preferences = z.infer<typeof preferencesSchema>
 export type Language = Exclude<Preferences['language'], 'system'>
@@ -61,4 +72,6 @@ export interface AppState {
   language: Language
   platform: 'linux' | 'mac' | 'windows'
   notices: Notice[]
+  /** `~/.costrict`, or where it was moved. For display. */
+  configFolder: string
 }

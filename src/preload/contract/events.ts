@@ -148,6 +148,7 @@ export type AppEvent =
   /** The end of a long conversation, to show while the rest of its log is read. */
   | { type: 'latest-rows'; sessionId: string; rows: Pick<Transcript, 'order' | 'byId'> }
   | { type: 'summary'; summary: SessionSummary }
+  /** `root` is empty for a session of a project that is not open. */
   | { type: 'session-deleted'; sessionId: string; root: string }
   /** Something that the project's panel shows has changed on disk. Unless complete, not all of it is watched. */
   | { type: 'files-changed'; root: string; isComplete: boolean }

@@ -128,6 +128,8 @@ export interface TrustItem {
   file: string
   /** One line for the user. It never holds a secret. */
   text: string
+  /** For an item that is a list: its members, to show in place of `text`. */
+  lines?: string[]
 }
 
 export type SandboxSupport =

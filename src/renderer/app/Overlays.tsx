@@ -2,50 +2,37 @@ import type { ReactNode } from 'react'
 import { ChecksDialog } from '../features/checks/ChecksDialog'
 import { PasteDialog } from '../features/composer/PasteDialog'
 import { CostDialog } from '../features/cost/Cost'
-import { ExtensionsDialog } from '../features/extensions/ExtensionsDialog'
 import { Doctor } from '../features/help/Doctor'
 import { Help } from '../features/help/Help'
-import { MemoryDialog } from '../features/memory/MemoryDialog'
 import { MergeAllDialog } from '../features/merging/MergeAllDialog'
 import { MergeDialog } from '../features/merging/MergeDialog'
 import { Palette } from '../features/palette/Palette'
-import { Permissions } from '../features/permissions/Permissions'
 import { CloseProjectDialog } from '../features/projects/ProjectTabs'
 import { RewindDialog } from '../features/rewind/RewindDialog'
 import { DeleteDialog, RenameDialog } from '../features/sessions/SessionDialogs'
 import { KeyDialogs } from '../features/settings/FirstRun'
-import { Settings } from '../features/settings/Settings'
-import { Storage } from '../features/storage/Storage'
 import { StatusDialog } from '../features/status/Status'
 import { ArchiveDialog, DeleteArchiveDialog, FirstCommitDialog } from '../features/worktrees/Dialogs'
 import { Compare } from '../features/worktrees/Compare'
-import { useApp } from '../state/core/app-state'
-import { usableProject } from '../state/core/projects'
 import { useSessions, useShownSession } from '../state/session/sessions'
 import { useView } from '../state/core/view'
+import { Settings } from './Settings'
 
 function Chosen(): ReactNode {
   const overlay = useView((view) => view.overlay)
   const summary = useSessions(({ byId }) =>
     overlay && 'sessionId' in overlay ? byId[overlay.sessionId] : undefined,
   )
-  const project = useApp(usableProject)
   const session = useShownSession()
   if (!overlay) return null
   switch (overlay.kind) {
     case 'palette':
     case 'resume':
       return <Palette key={overlay.kind} sessionsOnly={overlay.kind === 'resume'} />
-    case 'memory':
-      return session && <MemoryDialog key={session.root} root={session.root} />
-    case 'extensions':
-      return session && <ExtensionsDialog session={session} section={overlay.section} />
     case 'checks':
       return <ChecksDialog {...overlay} />
     case 'cost':
       return session && <CostDialog session={session} />
-    case 'storage':
-      return <Storage />
     case 'status':
       return session && <StatusDialog session={session} />
     case 'paste':
@@ -59,19 +46,7 @@ function Chosen(): ReactNode {
     case 'merge-all':
       return <MergeAllDialog key={overlay.origin} origin={overlay.origin} />
     case 'settings':
-      return <Settings provider={overlay.provider} />
-    case 'permissions':
-      return (
-        project &&
-        session && (
-          <Permissions
-            key={session.sessionId}
-            project={project}
-            session={session}
-            section={overlay.section}
-          />
-        )
-      )
+      return <Settings {...overlay} />
     case 'rename':
       return summary && <RenameDialog summary={summary} />
     case 'close-project':

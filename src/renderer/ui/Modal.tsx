@@ -1,7 +1,7 @@
 import './modal.css'
 import { X } from 'lucide-react'
 import { Dialog } from 'radix-ui'
-import { createContext, type ReactNode, use, useRef, useState } from 'react'
+import { createContext, type ReactNode, use, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { Button, IconButton } from './Button'
 
@@ -16,18 +16,14 @@ interface ModalProps {
   children: ReactNode
 }
 
+/** It closes without a question, because forms keep their drafts. */
 export function Modal({ title, bare = false, onClose, children }: ModalProps): ReactNode {
   const { t } = useTranslation()
   const moveFocus = use(FocusFallback)
   const [opener] = useState(document.activeElement)
 
-  const content = useRef<HTMLDivElement>(null)
-  const [isAsking, setAsking] = useState(false)
-
-  /** A form marks itself while it holds text that is not saved. */
-  function dismiss(): void {
-    if (content.current?.querySelector('[data-edited="true"]')) setAsking(true)
-    else onClose()
+  function ignoreToasts(event: Event): void {
+    if (event.target instanceof Element && event.target.closest('.notice')) event.preventDefault()
   }
 
   function restoreFocus(event: Event): void {
@@ -39,26 +35,23 @@ export function Modal({ title, bare = false, onClose, children }: ModalProps): R
   }
 
   return (
-    <Dialog.Root open onOpenChange={dismiss}>
+    <Dialog.Root open onOpenChange={() => onClose()}>
       <Dialog.Portal>
         <Dialog.Overlay className="modal-backdrop" />
         <Dialog.Content
-          ref={content}
           className={bare ? 'modal modal-bare' : 'modal'}
           aria-describedby={undefined}
+          onInteractOutside={ignoreToasts}
           onCloseAutoFocus={restoreFocus}
         >
           <Dialog.Title className={bare ? 'visually-hidden' : 'modal-title'}>{title}</Dialog.Title>
           {children}
           {!bare && (
-            <IconButton className="modal-close" icon={X} label={t('common.close')} onClick={dismiss} />
-          )}
-          {isAsking && (
-            <Confirmation
-              title={t('common.unsaved')}
-              action={t('common.discard')}
-              onConfirm={onClose}
-              onClose={() => setAsking(false)}
+            <IconButton
+              className="modal-close"
+              icon={X}
+              label={t('common.close')}
+              onClick={() => onClose()}
             />
           )}
         </Dialog.Content>

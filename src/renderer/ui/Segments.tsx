@@ -6,6 +6,8 @@ interface SegmentsProps<Value extends string> {
   label: string
   /** In the flow of a sentence, not a row of a form. */
   small?: boolean
+  /** A heading above it says the same. */
+  hidesLabel?: boolean
   value: Value
   options: [value: Value, label: string][]
   onChange: (value: Value) => void
@@ -14,6 +16,7 @@ interface SegmentsProps<Value extends string> {
 export function Segments<Value extends string>({
   label,
   small = false,
+  hidesLabel = false,
   value,
   options,
   onChange,
@@ -25,7 +28,9 @@ export function Segments<Value extends string>({
   }
   return (
     <div className={small ? 'preference preference-small' : 'preference'}>
-      <span id={id}>{label}</span>
+      <span id={id} hidden={hidesLabel}>
+        {label}
+      </span>
       <RadioGroup.Root className="segments" aria-labelledby={id} value={value} onValueChange={choose}>
         {options.map(([option, text]) => (
           <RadioGroup.Item key={option} value={option}>

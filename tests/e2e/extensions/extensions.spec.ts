@@ -25,7 +25,7 @@ test('skills, subagents, servers, hooks, plugins and help work from the window',
   const app = await launch()
   const { page } = app
   await app.trust()
-  const dialog = page.getByRole('dialog', { name: 'Extensions' })
+  const dialog = page.getByRole('dialog', { name: 'Settings' })
 
   await test.step('a skill runs from the menu', async () => {
     model.script({ text: 'Hello, Ada' })

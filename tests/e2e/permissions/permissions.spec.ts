@@ -12,7 +12,7 @@ const bash = (command: string, more = {}) => ({ calls: [call('Bash', { command, 
 const propose = (plan: string) => ({ calls: [call('CallTool', { name: 'ExitPlanMode', input: { plan } })] })
 const dialog = (app: App, name: string) => app.page.getByRole('dialog', { name, exact: true })
 
-test('a rule is edited, saved, listed and revoked', async ({ app, model, project, home }) => {
+test('a rule is edited, saved, listed and removed', async ({ app, model, project, home }) => {
   const { page } = app
   const saved = () => readFileSync(path.join(project, LOCAL), 'utf8')
   // In an empty folder, rules are saved for the session.
@@ -38,13 +38,13 @@ test('a rule is edited, saved, listed and revoked', async ({ app, model, project
   await app.send('/add-dir ~/notes')
   await expect(page.getByText('Added this folder for the session')).toBeVisible()
   await app.send('/permissions')
-  const permissions = dialog(app, 'Permissions')
+  const permissions = dialog(app, 'Settings')
   await expect(permissions.getByRole('region', { name: 'Added folders' })).toContainText(
     path.join(home, 'notes'),
   )
   const allowed = permissions.getByRole('list', { name: 'Allow' })
   await expect(allowed).toContainText(`Bash(touch *)This project · ${LOCAL}`)
-  await app.button('Revoke').click()
+  await allowed.getByRole('button', { name: 'Remove' }).click()
   await expect(allowed).toBeHidden()
   expect(saved()).not.toContain('touch')
   await permissions.getByRole('textbox', { name: 'New rule' }).fill('Bash(rm *)')
@@ -78,7 +78,7 @@ test('sandboxed commands can run unasked, and leaving the sandbox still asks', a
   // None of Chromium's open files and sockets come along. The fourth is the listing's own.
   expect(readFileSync(path.join(project, 'one'), 'utf8')).toBe('0\n1\n2\n3\n')
   await app.button('Sandbox on').click()
-  await expect(dialog(app, 'Permissions').getByRole('switch')).toBeChecked()
+  await expect(dialog(app, 'Settings').getByRole('switch')).toBeChecked()
 })
 
 test('modes cycle, and a plan is sent back, edited and approved', async ({ app, model, project }) => {
@@ -140,7 +140,7 @@ test('trust lists what it turns on and asks again, and a broken file shows until
   await expect(app.message).toBeFocused()
   await app.button('Not now').click()
   await app.send('/permissions')
-  await expect(dialog(app, 'Permissions')).toContainText(/Bash\(mkdir \*\).*Ignored until you trust it/)
+  await expect(dialog(app, 'Settings')).toContainText(/Bash\(mkdir \*\).*Ignored until you trust it/)
   await app.button('Show the list').click()
   await expect(trust).toBeFocused()
   await app.button('Trust').click()

@@ -28,13 +28,3 @@ test('an outage shows a countdown that outlasts a reload, and the computer stays
   await expect(countdown).toBeHidden()
   await expect.poll(() => isKeptAwake(app)).toBe(false)
 })
-
-test('the default mode is chosen in Settings', async ({ app }) => {
-  await app.button('Settings').click()
-  const auto = app.page.getByRole('radiogroup', { name: 'Default mode' }).getByRole('radio', { name: 'Auto' })
-  await auto.click()
-  await expect(auto).toBeChecked()
-  await app.page.keyboard.press('Escape')
-  await app.button('New session').click()
-  await expect(app.button('Mode: Auto (preview)')).toBeVisible()
-})

@@ -79,7 +79,7 @@ test('sessions are searched, copied from Claude Code, exported and cleared', asy
 
   await test.step('stored sessions are cleared, but for the one on screen', async () => {
     await page.keyboard.press('Control+,')
-    await app.button('Show and clear stored data…').click()
+    await page.getByRole('tab', { name: 'Storage' }).click()
     const sessions = page.getByRole('listitem', { name: 'Sessions', exact: true })
     await sessions.getByRole('button').click()
     await expectAccessible(page)

@@ -10,7 +10,9 @@ test('a project’s checks need trust, and the most specific list wins whole', a
   })
   expect(await settings.current()).toMatchObject({
     checks: [],
-    untrusted: [{ kind: 'check', text: '[ "npm test", "npm run lint" ]' }],
+    untrusted: [
+      { kind: 'check', text: 'checks: npm test; npm run lint', lines: ['npm test', 'npm run lint'] },
+    ],
   })
   await settings.trust([])
   expect((await settings.current()).checks).toEqual(['make check'])

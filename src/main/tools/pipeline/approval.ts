@@ -62,6 +62,8 @@ async function decideByLists(access: Access, command: string, host: string): Pro
 /** Decides whether a call may run: by the rules, by auto mode's judge, or by asking the user. */
 export class Approvals {
   readonly #unkeepable = new WeakMap<DescribedCall['effects'], Promise<string | null>>()
+  /** By call id: what the user wrote when allowing the call, or a host for it. */
+  readonly #notes = new Map<string, string[]>()
   #blocksInARow = 0
   #blocksInAll = 0
 
@@ -79,6 +81,18 @@ export class Approvals {
   #noteApproval(): void {
     this.#blocksInARow = 0
     if (this.#blocksInAll >= MAX_BLOCKS_IN_ALL) this.#blocksInAll = 0
+  }
+
+  #keepNote(callId: string, allowed: string, note: string | undefined): void {
+    const earlier = this.#notes.get(callId) ?? []
+    if (note) this.#notes.set(callId, [...earlier, `The user allowed ${allowed}, and said: ${note}`])
+  }
+
+  /** For the call's result. */
+  takeNotes(callId: string): string[] {
+    const notes = this.#notes.get(callId) ?? []
+    this.#notes.delete(callId)
+    return notes
   }
 
   /** `null` unless the call may run without a question. */
@@ -217,6 +231,7 @@ export class Approvals {
     const now = await this.#decide(call)
     if (now.decision.verdict === 'deny') return this.#refuse(call, now.decision)
     if (this.#isJudgePaused) this.#noteApproval()
+    this.#keepNote(call.id, 'this call', note)
     return { clearance: createClearance(now.access, decision, decision.concerns) }
   }
 
@@ -287,7 +302,9 @@ export class Approvals {
       if (!answer) continue
       const note = answer.note?.trim() || undefined
       await options.record({ ...entry, decision: answer.decision, note })
-      return answer.decision === 'deny' ? `the user denied it${note ? `, saying: ${note}` : ''}` : null
+      if (answer.decision === 'deny') return `the user denied it${note ? `, saying: ${note}` : ''}`
+      this.#keepNote(call.id, host, note)
+      return null
     }
   }
 }

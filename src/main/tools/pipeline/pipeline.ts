@@ -209,10 +209,15 @@ export class ToolPipeline implements Tools {
     signal: AbortSignal,
     toCheck = output.changes ?? [],
   ): Promise<Outcome> {
-    const { hooks, editCheck } = this.options
+    const { hooks, editCheck, approvals } = this.options
     const { call, answer, notes } = ready
     const rewritten = answer.input ? [`A hook changed the input to ${JSON.stringify(call.input)}`] : []
-    const noted = withRemarks(output, [...notes, ...rewritten, ...listHookRemarks(answer)])
+    const noted = withRemarks(output, [
+      ...notes,
+      ...rewritten,
+      ...listHookRemarks(answer),
+      ...approvals.takeNotes(call.id),
+    ])
     const hooked = await afterCall(hooks, ready, noted, signal)
     return { ...(await editCheck.after(toCheck, hooked, clearance, signal)), durationMs }
   }

@@ -3,16 +3,12 @@ import { Plus } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { ProjectChecks } from '#contract/project-checks'
+import { useDraft } from '../../state/core/drafts'
 import { useChanger } from '../../state/core/query'
 import { closeOverlay, openOverlay, type Overlay } from '../../state/core/view'
-import {
-  type CheckChoice,
-  findOrigin,
-  setChecksDraft,
-  useChecks,
-  useProjectChecks,
-} from '../../state/session/checks'
+import { type CheckChoice, checksDrafts, findOrigin, useProjectChecks } from '../../state/session/checks'
 import { Button } from '../../ui/Button'
+import { DraftNote } from '../../ui/DraftNote'
 import { Form, TextInput } from '../../ui/Form'
 import { Loaded } from '../../ui/Loaded'
 import { Modal } from '../../ui/Modal'
@@ -37,40 +33,40 @@ function listChoices({ commands, suggestions, isFixed }: ProjectChecks): CheckCh
 
 interface ChecksFormProps extends Pick<ChecksOverlay, 'root' | 'next'> {
   checks: ProjectChecks
-  onClose: () => void
+  /** Absent in Settings, where the form stays. */
+  onClose?: () => void
 }
 
 function ChecksForm({ root, next, checks, onClose }: ChecksFormProps): ReactNode {
   const { t } = useTranslation()
   const { refusal, isBusy, change } = useChanger()
-  const draft = useChecks(({ drafts }) => drafts[findOrigin(root)])
+  const saved = listChoices(checks)
+  const draft = useDraft(checksDrafts, findOrigin(root), saved)
   const [added, setAdded] = useState<number>()
   const { isFixed } = checks
-  const choices = (!isFixed && draft) || listChoices(checks)
+  const choices = isFixed ? saved : draft.value
   const commands = choices.flatMap(({ command, isChosen }) => (isChosen && command.trim()) || [])
-  const canSave = !isFixed && !isBusy && (commands.length > 0 || !next)
+  const canSave = !isFixed && !isBusy && !draft.isOutdated && (commands.length > 0 || !next)
+  const isSaved = !draft.isEdited && JSON.stringify(commands) === JSON.stringify(checks.commands)
   const isUnknown = !checks.commands?.length && checks.suggestions.length === 0
 
   function edit(index: number, choice: CheckChoice): void {
-    setChecksDraft(root, choices.with(index, choice))
+    draft.set(choices.with(index, choice))
   }
   function addLine(): void {
     setAdded(choices.length)
-    setChecksDraft(root, [...choices, NEW_LINE])
-  }
-  function finish(): void {
-    onClose()
-    setChecksDraft(root, undefined)
+    draft.set([...choices, NEW_LINE])
   }
   async function save(): Promise<void> {
     if (!canSave || !(await change('checks.save', { root, commands })).ok) return
-    finish()
+    draft.finish()
+    onClose?.()
     next?.start()
   }
 
   return (
     <Form className="form" onSubmit={save}>
-      <p className="muted">{t('checks.meaning')}</p>
+      <p className="muted small-print">{t('checks.meaning')}</p>
       {(isFixed || isUnknown) && <p>{t(isFixed ? 'checks.fixed' : 'checks.noneFound')}</p>}
       <fieldset className="check-choices" disabled={isFixed} aria-label={t('checks.title')}>
         {choices.map((choice, index) => (
@@ -84,7 +80,7 @@ function ChecksForm({ root, next, checks, onClose }: ChecksFormProps): ReactNode
             <TextInput
               aria-label={t('checks.command', { number: index + 1 })}
               placeholder={t('checks.example')}
-              autoFocus={index === added || (isUnknown && index === 0)}
+              autoFocus={index === added || (onClose && isUnknown && index === 0)}
               value={choice.command}
               onChange={(command) => edit(index, { command, isChosen: true })}
             />
@@ -99,13 +95,14 @@ function ChecksForm({ root, next, checks, onClose }: ChecksFormProps): ReactNode
           </Button>
         )}
       </fieldset>
-      {!isFixed && <p className="muted small-print">{t('checks.savedIn')}</p>}
+      {!isFixed && <p className="saved-in">{t('checks.savedIn')}</p>}
       <InlineRefusal refusal={refusal} />
       <div className="actions actions-end">
-        <Button onClick={finish}>{t('common.cancel')}</Button>
+        {!isFixed && <DraftNote draft={draft} />}
+        {onClose && <Button onClick={onClose}>{t('common.cancel')}</Button>}
         {!isFixed && (
-          <Button type="submit" variant="primary" disabled={!canSave}>
-            {t(next ? `checks.saveAnd.${next.action}` : 'common.save')}
+          <Button type="submit" variant="primary" disabled={!canSave || (isSaved && !onClose)}>
+            {t(next ? `checks.saveAnd.${next.action}` : isSaved && !onClose ? 'draft.saved' : 'common.save')}
           </Button>
         )}
       </div>
@@ -113,7 +110,11 @@ function ChecksForm({ root, next, checks, onClose }: ChecksFormProps): ReactNode
   )
 }
 
-/** Only Cancel drops the edits. After Esc or a click outside, they are there the next time. */
+export function ChecksSettings({ root }: { root: string }): ReactNode {
+  return <Loaded reply={useProjectChecks(root)}>{(checks) => <ChecksForm {...{ root, checks }} />}</Loaded>
+}
+
+/** For work that needs checks before it can go on. */
 export function ChecksDialog({ root, next, back }: Omit<ChecksOverlay, 'kind'>): ReactNode {
   const { t } = useTranslation()
   const close = (): void => (back ? openOverlay(back) : closeOverlay())

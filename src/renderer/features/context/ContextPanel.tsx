@@ -1,6 +1,6 @@
 import './context.css'
 import { ChartPie } from 'lucide-react'
-import type { ReactNode } from 'react'
+import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { useShallow } from 'zustand/react/shallow'
 import { type ContextView, MAX_SUMMARY_CHARACTERS } from '#contract/context'
@@ -9,13 +9,14 @@ import {
   compact,
   editSummary,
   pinMessage,
-  setSummaryDraft,
+  summaryDrafts,
   useContextView,
   useHasMessages,
-  useSummaryDrafts,
 } from '../../state/session/context'
 import { isWorking, useConversation } from '../../state/session/conversation'
 import type { SessionRef } from '../../state/session/sessions'
+import { useDraft } from '../../state/core/drafts'
+import { DraftNote } from '../../ui/DraftNote'
 import { Button } from '../../ui/Button'
 import { Loaded } from '../../ui/Loaded'
 import { Placeholder } from '../../ui/Placeholder'
@@ -28,42 +29,48 @@ interface SummaryProps {
 
 function Summary({ session, summary }: SummaryProps): ReactNode {
   const { t } = useTranslation()
-  const draft = useSummaryDrafts((drafts) => drafts[session.sessionId])
-  const setDraft = (next?: SummaryProps['summary']): void => setSummaryDraft(session.sessionId, next)
+  const draft = useDraft(summaryDrafts, session.sessionId, summary.text)
+  const [isEditing, setEditing] = useState(draft.isEdited)
+  async function save(): Promise<void> {
+    if (!(await editSummary(session, summary.id, draft.value))) return
+    draft.discard()
+    setEditing(false)
+  }
   return (
     <section aria-label={t('context.summary')}>
       <header>
         <h2>{t('context.summary')}</h2>
-        {!draft && (
-          <Button variant="quiet" onClick={() => setDraft(summary)}>
+        {!isEditing && (
+          <Button variant="quiet" onClick={() => setEditing(true)}>
             {t('context.edit')}
           </Button>
         )}
       </header>
-      {draft ? (
+      {isEditing ? (
         <>
           <textarea
             className="context-summary"
             aria-label={t('context.summary')}
             autoFocus
             maxLength={MAX_SUMMARY_CHARACTERS}
-            value={draft.text}
-            onChange={(event) => setDraft({ id: draft.id, text: event.target.value })}
+            value={draft.value}
+            onChange={(event) => draft.set(event.target.value)}
           />
           <div className="actions">
             <Button
               variant="primary"
-              disabled={!draft.text.trim()}
-              onClick={() => void editSummary(session, draft.id, draft.text)}
+              disabled={!draft.value.trim() || draft.isOutdated}
+              onClick={() => void save()}
             >
               {t('common.save')}
             </Button>
-            <Button onClick={() => setDraft()}>{t('common.cancel')}</Button>
+            <Button onClick={() => setEditing(false)}>{t('common.cancel')}</Button>
           </div>
         </>
       ) : (
         <p className="context-summary">{summary.text}</p>
       )}
+      {draft.isEdited && <DraftNote draft={draft} />}
     </section>
   )
 }
@@ -188,7 +195,7 @@ export function ContextPanel({ session }: { session: SessionRef }): ReactNode {
           <Picture session={session} view={view} />
           <Results session={session} view={view} />
           <Pinned session={session} />
-          {view.summary && <Summary session={session} summary={view.summary} />}
+          {view.summary && <Summary key={session.sessionId} session={session} summary={view.summary} />}
         </div>
       )}
     </Loaded>

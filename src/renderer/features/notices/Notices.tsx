@@ -70,7 +70,8 @@ export function Notices(): ReactNode {
   const notices = useApp((state) => state.notices)
   const refusals = useRefusals((state) => state.refusals)
   return (
-    <div className="notices">
+    // A dialog hides all else from screen readers, except a live region.
+    <div className="notices" aria-live="polite">
       {notices.map((notice) => (
         <NoticeCard key={notice.id} notice={notice} onDismiss={dismissNotice} />
       ))}

@@ -158,7 +158,11 @@ export function usePaletteCommands(): PaletteCommand[] {
     })
   commands.push(
     { label: t('settings.title'), icon: Settings, key: ',', run: () => runMenuAction('settings') },
-    { label: t('storage.title'), icon: Database, run: () => openOverlay({ kind: 'storage' }) },
+    {
+      label: t('storage.title'),
+      icon: Database,
+      run: () => openOverlay({ kind: 'settings', section: 'storage' }),
+    },
     { label: t('help.title'), icon: CircleHelp, run: () => openOverlay({ kind: 'help' }) },
     { label: t('help.copyDiagnostics'), icon: ClipboardCopy, run: () => void copyDiagnostics() },
   )

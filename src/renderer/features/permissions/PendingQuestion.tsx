@@ -12,6 +12,7 @@ import {
   type AnswerDraft,
   answerQuestion,
   changeAnswerDraft,
+  formatSelection,
   type Selection,
   useAnswerDraft,
 } from '../../state/session/answers'
@@ -21,6 +22,7 @@ import { useArmed } from '../../ui/arming'
 import { Segments } from '../../ui/Segments'
 import { PermissionDialog } from './PermissionDialog'
 import { ARMING_MS, QuestionCard, type QuestionProps } from './QuestionCard'
+import { UnsentAnswers } from './UnsentAnswers'
 
 const nothingChosen: Selection = { labels: [], ownWords: '' }
 
@@ -36,7 +38,7 @@ function ChoiceField({ choice, selection, onChange }: ChoiceFieldProps): ReactNo
   const { labels, ownWords } = selection
 
   function toggle(label: string): void {
-    if (!choice.multiSelect) return onChange({ labels: [label], ownWords: '' })
+    if (!choice.multiSelect) return onChange({ labels: [label], ownWords })
     onChange({
       ownWords,
       labels: labels.includes(label) ? labels.filter((one) => one !== label) : [...labels, label],
@@ -67,7 +69,8 @@ function ChoiceField({ choice, selection, onChange }: ChoiceFieldProps): ReactNo
         placeholder={t('choice.ownWords')}
         value={ownWords}
         onChange={(event) =>
-          onChange({ labels: choice.multiSelect ? labels : [], ownWords: event.target.value })
+          // The first typed letter takes the place of a single option. An option picked later joins the words.
+          onChange({ labels: choice.multiSelect || ownWords ? labels : [], ownWords: event.target.value })
         }
       />
     </fieldset>
@@ -79,8 +82,7 @@ function ChoiceDialog({ session, question, waiting }: QuestionProps<ChoiceQuesti
   const { refusal, selections = {} } = useAnswerDraft(session, question)
   const onAnswer = (answer: Answer): void => void answerQuestion(session, question, answer)
   const answered = question.choices.flatMap((choice, index): [string, string][] => {
-    const { labels, ownWords } = selections[index] ?? nothingChosen
-    const text = [...labels, ownWords.trim()].filter(Boolean).join(', ')
+    const text = formatSelection(selections[index] ?? nothingChosen)
     return text ? [[choice.question, text]] : []
   })
 
@@ -142,6 +144,16 @@ function PlanDialog({ session, question, waiting, modes: offered, Markdown }: Pl
     <QuestionCard
       label={t('plan.title')}
       heading={t('plan.heading')}
+      action={
+        <Button
+          variant="quiet"
+          className="plan-switch"
+          icon={isEditing ? Eye : Pencil}
+          onClick={() => change({ isEditing: !isEditing })}
+        >
+          {t(isEditing ? 'plan.view' : 'plan.edit')}
+        </Button>
+      }
       waiting={waiting}
       refusal={draft.refusal}
     >
@@ -174,7 +186,7 @@ function PlanDialog({ session, question, waiting, modes: offered, Markdown }: Pl
         />
         <Button onClick={(event) => event.detail <= 1 && answer()}>{t('plan.sendBack')}</Button>
       </div>
-      <div className="actions">
+      <div className="actions plan-approval">
         <Button
           variant="primary"
           aria-disabled={!canApprove}
@@ -189,14 +201,6 @@ function PlanDialog({ session, question, waiting, modes: offered, Markdown }: Pl
           options={modes.map((one) => [one, t(one === 'auto' ? 'mode.autoPreview' : `mode.name.${one}`)])}
           onChange={(chosen) => change({ mode: chosen })}
         />
-        <Button
-          variant="quiet"
-          className="plan-switch"
-          icon={isEditing ? Eye : Pencil}
-          onClick={() => change({ isEditing: !isEditing })}
-        >
-          {t(isEditing ? 'plan.view' : 'plan.edit')}
-        </Button>
       </div>
     </QuestionCard>
   )
@@ -243,5 +247,10 @@ export function OldestQuestion({
 export function PendingQuestion(props: Pick<OldestQuestionProps, 'session' | 'Markdown'>): ReactNode {
   const questions = useConversation(({ state }) => state.questions)
   const modes = useConversation(({ state }) => state.modes)
-  return <OldestQuestion {...props} questions={questions} modes={modes} permissions={usePermissionsView()} />
+  return (
+    <>
+      <UnsentAnswers session={props.session} />
+      <OldestQuestion {...props} questions={questions} modes={modes} permissions={usePermissionsView()} />
+    </>
+  )
 }

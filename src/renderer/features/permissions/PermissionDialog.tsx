@@ -106,19 +106,18 @@ export function PermissionDialog({ session, question, waiting, isBroken }: Permi
   const change = (changed: AnswerDraft): void => changeAnswerDraft(session, question, changed)
 
   function choose(choice: Choice): void {
-    const kind = 'permission'
-    if (choice === 'deny')
-      return void answerQuestion(session, question, {
-        kind,
-        decision: 'deny',
-        note: note.trim() || undefined,
-      })
+    const answer = { kind: 'permission', note: note.trim() || undefined } as const
+    if (choice === 'deny') return void answerQuestion(session, question, { ...answer, decision: 'deny' })
     if (!armed) return
-    if (choice === 'once') return void answerQuestion(session, question, { kind, decision: 'once' })
+    if (choice === 'once') return void answerQuestion(session, question, { ...answer, decision: 'once' })
     if (choice === 'auto-allow') return void answerByAutoAllow(session, question)
     if (!canSave) return
     const isEdited = rules.some(({ offered, text }) => text !== offered)
-    void answerQuestion(session, question, { kind, decision: scope, rules: isEdited ? toSave : undefined })
+    void answerQuestion(session, question, {
+      ...answer,
+      decision: scope,
+      rules: isEdited ? toSave : undefined,
+    })
   }
 
   function onClick(event: MouseEvent, choice: Choice): void {
@@ -224,7 +223,7 @@ export function PermissionDialog({ session, question, waiting, isBroken }: Permi
           {t('permission.deny')}
         </Button>
         <input
-          className="question-note"
+          className="input question-note"
           aria-label={t('permission.note')}
           placeholder={t('permission.notePlaceholder')}
           value={note}

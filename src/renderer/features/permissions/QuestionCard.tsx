@@ -18,6 +18,8 @@ export interface QuestionProps<Asked> {
 interface QuestionCardProps extends Omit<ComponentProps<'section'>, 'onKeyDown'> {
   label: string
   heading: ReactNode
+  /** A button at the end of the heading's line. */
+  action?: ReactNode
   /** How many more questions wait after this one. */
   waiting: number
   /** Why the last answer was not taken. */
@@ -28,6 +30,7 @@ interface QuestionCardProps extends Omit<ComponentProps<'section'>, 'onKeyDown'>
 export function QuestionCard({
   label,
   heading,
+  action,
   waiting,
   refusal,
   children,
@@ -70,6 +73,7 @@ export function QuestionCard({
           <span className="needs-you figures">{t('question.waiting', { count: waiting })}</span>
         )}
         <kbd className="question-key">{t('question.focusHint', { keys: shortcutLabel('J') })}</kbd>
+        {action}
       </header>
       {children}
       <InlineRefusal refusal={refusal} />

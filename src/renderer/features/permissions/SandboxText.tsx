@@ -5,7 +5,7 @@ import { useTranslation } from 'react-i18next'
 import type { SandboxStatus } from '#contract/permissions'
 import type { PermissionQuestion } from '#contract/questions'
 import { usePermissionsView } from '../../state/core/permissions'
-import { openOverlay } from '../../state/core/view'
+import { openSettings } from '../../state/core/view'
 
 export function hasSandbox({ kind }: SandboxStatus): boolean {
   return kind === 'bubblewrap' || kind === 'seatbelt'
@@ -57,7 +57,7 @@ export function SandboxStatusItem(): ReactNode {
       type="button"
       className="status-item"
       title={describeSandbox(status, t)}
-      onClick={() => openOverlay({ kind: 'permissions', section: 'sandbox' })}
+      onClick={() => openSettings({ section: 'sandbox' })}
     >
       <Icon size={12} aria-hidden />
       <span className="truncate">{t(`sandbox.status.${label}`)}</span>

@@ -1,74 +1,82 @@
-import { type ComponentProps, type ReactNode, useState } from 'react'
+import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
+import { z } from 'zod'
 import {
-  type ListedHost,
   listedHostSchema,
   type PermissionsView,
-  type RuleList,
   ruleListSchema,
-  type SaveScope,
   saveScopeSchema,
   type Source,
 } from '#contract/permissions'
 import { parseRule } from '#contract/rule-syntax'
+import { defineDrafts, type Draft, useDraft } from '../../state/core/drafts'
+import { useSavedIn } from '../../state/core/saved-in'
 import { useChanger } from '../../state/core/query'
 import { chooseFolder } from '../../state/core/permissions'
 import type { SessionRef } from '../../state/session/sessions'
 import { Button } from '../../ui/Button'
 import { ExactText } from '../../ui/ExactText'
 import { InlineRefusal } from '../../ui/RefusalText'
-import { Form, Select } from '../../ui/Form'
+import { Form, Select, TextInput } from '../../ui/Form'
 import { RuleAdvice } from './RuleAdvice'
+import { hasSandbox } from './SandboxText'
 import { SourceText } from './SourceText'
+
+const entrySchema = z.object({ text: z.string(), list: ruleListSchema, scope: saveScopeSchema })
+type Entry = z.infer<typeof entrySchema>
+
+/** By project and form. */
+const entries = defineDrafts('permission', entrySchema)
+const BLANK: Entry = { text: '', list: 'allow', scope: 'local' }
 
 interface AddFormProps {
   /** The part of the catalogue that names the controls. */
   section: 'rules' | 'hosts' | 'folders'
-  text: string
-  setText: (update: (text: string) => string) => void
-  input: Pick<ComponentProps<'input'>, 'placeholder' | 'autoFocus'>
-  firstScope: SaveScope
+  draft: Draft<Entry>
+  placeholder: string
   /** The button's label while the field is empty. Without it, the button is then disabled. */
   emptyAction?: string
   /** Resolves with whether the entry was added. */
-  onAdd: (scope: SaveScope) => Promise<boolean>
+  onAdd: () => Promise<boolean>
   /** More controls, after the text field. */
   children?: ReactNode
 }
 
 /** The form that adds a rule, a host or a folder. */
-function AddForm(props: AddFormProps): ReactNode {
-  const { section, text, setText, input, firstScope, emptyAction, onAdd, children } = props
+function AddForm({ section, draft, placeholder, emptyAction, onAdd, children }: AddFormProps): ReactNode {
   const { t } = useTranslation()
-  const [scope, setScope] = useState(firstScope)
+  const { text, list, scope } = draft.value
   const isEmpty = text.trim() === ''
 
   async function add(): Promise<void> {
-    // Text that was typed while the entry was being saved stays.
-    if (await onAdd(scope)) setText((now) => (now === text ? '' : now))
+    if (!(await onAdd())) return
+    draft.finish()
+    // The next entry most likely goes to the same place.
+    draft.change({ list, scope })
   }
 
   return (
-    <Form className="setting-form" onSubmit={add}>
-      <input
-        className="input"
-        aria-label={t(`${section}.new`)}
-        spellCheck={false}
-        value={text}
-        onChange={({ target: { value } }) => setText(() => value)}
-        {...input}
-      />
-      {children}
-      <Select
-        label={t(`${section}.scopeField`)}
-        value={scope}
-        options={saveScopeSchema.options.map((one) => [one, t(`scope.${one}`)])}
-        onChange={setScope}
-      />
-      <Button type="submit" disabled={isEmpty && !emptyAction}>
-        {(isEmpty && emptyAction) || t(`${section}.add`)}
-      </Button>
-    </Form>
+    <>
+      <Form className="setting-form" onSubmit={add}>
+        <TextInput
+          aria-label={t(`${section}.new`)}
+          placeholder={placeholder}
+          value={text}
+          onChange={(typed) => draft.change({ text: typed })}
+        />
+        {children}
+        <Select
+          label={t(`${section}.scopeField`)}
+          value={scope}
+          options={saveScopeSchema.options.map((one) => [one, t(`scope.${one}`)])}
+          onChange={(chosen) => draft.change({ scope: chosen })}
+        />
+        <Button type="submit" disabled={isEmpty && !emptyAction}>
+          {(isEmpty && emptyAction) || t(`${section}.add`)}
+        </Button>
+      </Form>
+      <p className="saved-in">{useSavedIn(scope)}</p>
+    </>
   )
 }
 
@@ -77,12 +85,11 @@ interface SettingRowProps {
   source: Source
   root: string
   ignored?: PermissionsView['rules'][number]['ignored']
-  removeLabel: string
   onRemove: () => void
 }
 
 /** A rule, host or folder, with its source and a button to remove it. */
-function SettingRow({ text, source, root, ignored, removeLabel, onRemove }: SettingRowProps): ReactNode {
+function SettingRow({ text, source, root, ignored, onRemove }: SettingRowProps): ReactNode {
   const { t } = useTranslation()
   return (
     <li className="setting-row" data-ignored={ignored !== undefined}>
@@ -96,7 +103,7 @@ function SettingRow({ text, source, root, ignored, removeLabel, onRemove }: Sett
       ) : (
         // The next row moves up under the second half of a double click.
         <Button variant="quiet" aria-description={text} onClick={(event) => event.detail <= 1 && onRemove()}>
-          {removeLabel}
+          {t('rules.remove')}
         </Button>
       )}
     </li>
@@ -115,32 +122,25 @@ export interface SectionProps {
 function NewRule({ session }: { session: SessionRef }): ReactNode {
   const { t } = useTranslation()
   const { change, refusal } = useChanger()
-  const [text, setText] = useState('')
-  const [list, setList] = useState<RuleList>('allow')
+  const draft = useDraft(entries, [session.root, 'rule'], BLANK)
+  const { text, list, scope } = draft.value
   // A rule is malformed for most of the time that it takes to type it.
   const [tried, setTried] = useState(false)
   const isRule = parseRule(text) !== null
 
-  async function add(scope: SaveScope): Promise<boolean> {
+  async function add(): Promise<boolean> {
     setTried(!isRule)
     return isRule && (await change('permissions.addRule', { ...session, list, text: text.trim(), scope })).ok
   }
 
   return (
     <>
-      <AddForm
-        section="rules"
-        text={text}
-        setText={setText}
-        input={{ placeholder: 'Bash(npm test *)', autoFocus: true }}
-        firstScope="local"
-        onAdd={add}
-      >
+      <AddForm section="rules" draft={draft} placeholder="Bash(npm test *)" onAdd={add}>
         <Select
           label={t('rules.listField')}
           value={list}
           options={ruleListSchema.options.map((one) => [one, t(`rules.list.${one}`)])}
-          onChange={setList}
+          onChange={(chosen) => draft.change({ list: chosen })}
         />
       </AddForm>
       {(tried || isRule) && <RuleAdvice typed={[text]} allows={list === 'allow'} />}
@@ -159,16 +159,14 @@ export function RulesSection({ session, view }: SectionProps): ReactNode {
   )
 
   return (
-    <section aria-label={t('rules.title')}>
-      <header>
-        <h3>{t('rules.title')}</h3>
-        <p className="small-print muted">{t('rules.lead')}</p>
-      </header>
+    <>
+      <p className="small-print muted">{t('rules.lead')}</p>
       {view.canAddRules ? <NewRule session={session} /> : <p className="muted">{t('rules.managedOnly')}</p>}
       <div className="setting-list" tabIndex={0}>
         {(view.rules.length >= FILTER_FROM || filter !== '') && (
           <input
             className="rule-filter"
+            type="search"
             aria-label={t('rules.filter')}
             placeholder={t('rules.filter')}
             spellCheck={false}
@@ -193,7 +191,6 @@ export function RulesSection({ session, view }: SectionProps): ReactNode {
                     source={rule}
                     root={session.root}
                     ignored={ignored}
-                    removeLabel={t('rules.revoke')}
                     onRemove={() => void change('permissions.revoke', { ...session, rule })}
                   />
                 ))}
@@ -203,32 +200,28 @@ export function RulesSection({ session, view }: SectionProps): ReactNode {
         })}
       </div>
       <InlineRefusal refusal={refusal} />
-    </section>
+    </>
   )
 }
 
 export function FoldersSection({ session, view }: SectionProps): ReactNode {
   const { t } = useTranslation()
   const { change, refusal } = useChanger()
-  const [typed, setTyped] = useState('')
+  const draft = useDraft<Entry>(entries, [session.root, 'folder'], { ...BLANK, scope: 'session' })
+  const { text, scope } = draft.value
 
-  async function add(scope: SaveScope): Promise<boolean> {
-    const path = typed.trim() || (await chooseFolder())
+  async function add(): Promise<boolean> {
+    const path = text.trim() || (await chooseFolder())
     return path !== null && (await change('permissions.addFolder', { ...session, path, scope })).ok
   }
 
   return (
-    <section aria-label={t('folders.title')}>
-      <header>
-        <h3>{t('folders.title')}</h3>
-        <p className="small-print muted">{t('folders.lead')}</p>
-      </header>
+    <>
+      <p className="small-print muted">{t('folders.lead')}</p>
       <AddForm
         section="folders"
-        text={typed}
-        setText={setTyped}
-        input={{ placeholder: '../shared' }}
-        firstScope="session"
+        draft={draft}
+        placeholder="../shared"
         emptyAction={t('folders.choose')}
         onAdd={add}
       />
@@ -241,13 +234,12 @@ export function FoldersSection({ session, view }: SectionProps): ReactNode {
               text={folder.path}
               source={folder}
               root={session.root}
-              removeLabel={t('folders.remove')}
               onRemove={() => void change('permissions.removeFolder', { ...session, folder })}
             />
           ))}
         </ul>
       )}
-    </section>
+    </>
   )
 }
 
@@ -256,24 +248,23 @@ const HOST_LISTS = listedHostSchema.shape.list.options
 function NewHost({ session }: Pick<SectionProps, 'session'>): ReactNode {
   const { t } = useTranslation()
   const { change, refusal } = useChanger()
-  const [text, setText] = useState('')
-  const [list, setList] = useState<ListedHost['list']>('allow')
+  const draft = useDraft(entries, [session.root, 'host'], BLANK)
+  const { text, scope } = draft.value
+  const list = HOST_LISTS.find((one) => one === draft.value.list) ?? 'allow'
 
   return (
     <>
       <AddForm
         section="hosts"
-        text={text}
-        setText={setText}
-        input={{ placeholder: '*.example.com' }}
-        firstScope="local"
-        onAdd={async (scope) => (await change('permissions.addHost', { ...session, list, text, scope })).ok}
+        draft={draft}
+        placeholder="*.example.com"
+        onAdd={async () => (await change('permissions.addHost', { ...session, list, text, scope })).ok}
       >
         <Select
           label={t('hosts.listField')}
           value={list}
           options={HOST_LISTS.map((one) => [one, t(`rules.list.${one}`)])}
-          onChange={setList}
+          onChange={(chosen) => draft.change({ list: chosen })}
         />
       </AddForm>
       <InlineRefusal refusal={refusal} />
@@ -284,16 +275,14 @@ function NewHost({ session }: Pick<SectionProps, 'session'>): ReactNode {
 export function HostsSection({ session, view }: SectionProps): ReactNode {
   const { t } = useTranslation()
   const { change, refusal } = useChanger()
+  if (!hasSandbox(view.sandbox)) return <p className="small-print muted">{t('hosts.noSandbox')}</p>
   const own = (['registries', 'remotes'] as const).flatMap((kind) =>
     (view.projectHosts?.[kind] ?? []).map((text) => ({ kind, text })),
   )
 
   return (
-    <section aria-label={t('hosts.title')}>
-      <header>
-        <h3>{t('hosts.title')}</h3>
-        <p className="small-print muted">{t(view.projectHosts ? 'hosts.lead' : 'hosts.managedOnly')}</p>
-      </header>
+    <>
+      <p className="small-print muted">{t(view.projectHosts ? 'hosts.lead' : 'hosts.managedOnly')}</p>
       <NewHost session={session} />
       {view.hosts.length + own.length > 0 && (
         <div className="setting-list" tabIndex={0}>
@@ -313,7 +302,6 @@ export function HostsSection({ session, view }: SectionProps): ReactNode {
                       text={host.text}
                       source={host}
                       root={session.root}
-                      removeLabel={t('folders.remove')}
                       onRemove={() => void change('permissions.removeHost', { ...session, entry: host })}
                     />
                   ))}
@@ -332,6 +320,6 @@ export function HostsSection({ session, view }: SectionProps): ReactNode {
         </div>
       )}
       <InlineRefusal refusal={refusal} />
-    </section>
+    </>
   )
 }

@@ -47,11 +47,13 @@ function TrustItems({ items }: { items: TrustItem[] }): ReactNode {
             <strong>{t(`trust.kind.${kind}`)}</strong> <ExactText text={file} />
           </p>
           <ul aria-label={t(`trust.kind.${kind}`)}>
-            {listed.map((item, index) => (
-              <li key={index}>
-                <ExactText text={item.text} />
-              </li>
-            ))}
+            {listed
+              .flatMap(({ text, lines }) => (lines?.length ? lines : text))
+              .map((text, index) => (
+                <li key={index}>
+                  <ExactText text={text} />
+                </li>
+              ))}
           </ul>
         </div>
       ))}

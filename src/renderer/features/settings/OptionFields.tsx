@@ -34,6 +34,10 @@ function Field({ label, ...input }: { label: string } & ComponentProps<'input'>)
   )
 }
 
+function splitIds(text: string): string[] | undefined {
+  return text.match(/[^\s,，]+/g) ?? undefined
+}
+
 function numberIn({ value, valueAsNumber }: HTMLInputElement): number | undefined {
   return value === '' ? undefined : valueAsNumber
 }
@@ -122,6 +126,9 @@ function OverrideFields({
 export function OptionFields({ model, listed, ofOthers, options, onChange }: OptionFieldsProps): ReactNode {
   const { t } = useTranslation()
   const listId = useId()
+  // The list is in the draft. This only holds the commas and spaces that are being typed.
+  const [typedModels, setTypedModels] = useState('')
+  const models = options.models?.join(', ') ?? ''
   const modelField = (
     name: 'small' | 'judge' | 'summary' | 'fallback' | (typeof MODEL_ALIASES)[number],
     label: string,
@@ -144,10 +151,11 @@ export function OptionFields({ model, listed, ofOthers, options, onChange }: Opt
           <Field
             label={t('modelOptions.models')}
             placeholder={t('modelOptions.modelsExample')}
-            defaultValue={options.models?.join(', ')}
-            onChange={({ target }) =>
-              onChange({ ...options, models: target.value.match(/[^\s,，]+/g) ?? undefined })
-            }
+            value={(splitIds(typedModels)?.join(', ') ?? '') === models ? typedModels : models}
+            onChange={({ target }) => {
+              setTypedModels(target.value)
+              onChange({ ...options, models: splitIds(target.value) })
+            }}
           />
           <div className="option">
             <span>{t('modelOptions.protocol')}</span>

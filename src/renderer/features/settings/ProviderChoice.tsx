@@ -3,7 +3,14 @@ import { useTranslation } from 'react-i18next'
 import type { Importable, LocalServer, Provider } from '#contract/model-commands'
 import { type Preset, PRESETS } from '#contract/providers'
 import { type Refused, request } from '../../state/core/bridge'
-import { loadProviders, saveProvider, useFirstRun, useProviders } from '../../state/core/providers'
+import { useDraftNames } from '../../state/core/drafts'
+import {
+  loadProviders,
+  providerDrafts,
+  saveProvider,
+  useFirstRun,
+  useProviders,
+} from '../../state/core/providers'
 import { useQuery } from '../../state/core/query'
 import { Button } from '../../ui/Button'
 import { Select } from '../../ui/Form'
@@ -136,14 +143,17 @@ interface AddProviderProps {
   onAdded?: () => void
 }
 
-/** First a choice of provider, then its form. */
+/** First a choice of provider, then its form. A form that was begun earlier opens at once. */
 export function AddProvider({ leave, onLeave, onAdded }: AddProviderProps): ReactNode {
   const { t } = useTranslation()
   // The variables may give an address and a key, and no model.
   const unfinished = useProviders(({ providers }) =>
     providers.find(({ baseUrl, model }) => baseUrl && !model),
   )
-  const [chosen, setChosen] = useState<{ address: string } | { provider: Provider } | null>(null)
+  const begun = useDraftNames(providerDrafts, 'new').at(-1)
+  const [chosen, setChosen] = useState<{ address: string } | { provider: Provider } | null>(
+    begun === undefined ? null : { address: begun },
+  )
 
   function onSaved(provider: Provider): void {
     if (!provider.model) return setChosen({ provider })

@@ -5,8 +5,10 @@ import type { Provider } from '#contract/model-commands'
 import { ENVIRONMENT_PROVIDER, formatModelRef, suggestProviderName } from '#contract/model-refs'
 import { ADDRESS_BLANK, presetAt } from '#contract/providers'
 import { type Refused, type Reply, request } from '../../state/core/bridge'
-import { saveProvider, useProviders } from '../../state/core/providers'
+import { useDraft } from '../../state/core/drafts'
+import { providerDrafts, saveProvider, useProviders } from '../../state/core/providers'
 import { Button } from '../../ui/Button'
+import { DraftNote } from '../../ui/DraftNote'
 import { Fold } from '../../ui/Fold'
 import { Form, TextInput } from '../../ui/Form'
 import { InlineRefusal } from '../../ui/RefusalText'
@@ -111,18 +113,22 @@ export function ProviderForm({ provider, address = '', onSaved, children }: Prov
   const id = useId()
   const { providers, lists } = useProviders()
   const ownName = provider?.name === ENVIRONMENT_PROVIDER ? undefined : provider?.name
-  const [name, setName] = useState(ownName ?? '')
-  const [baseUrl, setBaseUrl] = useState(provider?.baseUrl ?? address)
-  const [key, setKey] = useState('')
-  const [model, setModel] = useState(provider?.model ?? '')
-  const [options, setOptions] = useState(provider?.options ?? {})
+  const draft = useDraft(providerDrafts, provider ? ['saved', provider.id] : ['new', address], {
+    name: ownName ?? '',
+    baseUrl: provider?.baseUrl ?? address,
+    key: '',
+    model: provider?.model ?? '',
+    options: provider?.options ?? {},
+  })
+  const { name, baseUrl, key, model, options } = draft.value
+  const setModel = (typed: string): void => draft.change({ model: typed })
   const [listing, setListing] = useState<Reply<'model.list'> | 'loading' | null>(null)
-  const [showsOptions, setShowsOptions] = useState(false)
+  const [showsOptions, setShowsOptions] = useState(
+    draft.isEdited && JSON.stringify(options) !== JSON.stringify(provider?.options ?? {}),
+  )
   const [saving, setSaving] = useState(false)
   const [refused, setRefused] = useState<Refused>()
   const form = useRef<HTMLFormElement>(null)
-  const typed = JSON.stringify([name, baseUrl, key, model, options])
-  const [untouched] = useState(typed)
 
   // A saved key belongs to its host.
   const keySource = provider && parseHost(baseUrl) === parseHost(provider.baseUrl) ? provider.key : 'none'
@@ -147,7 +153,7 @@ export function ProviderForm({ provider, address = '', onSaved, children }: Prov
     )
 
   function changeAddress(changed: string): void {
-    setBaseUrl(changed)
+    draft.change({ baseUrl: changed })
     setListing(null)
   }
 
@@ -157,6 +163,7 @@ export function ProviderForm({ provider, address = '', onSaved, children }: Prov
     const reply = await saveProvider({ ...profile, name: chosenName })
     setSaving(false)
     setRefused(reply.ok ? undefined : reply)
+    if (reply.ok) draft.discard()
     const saved = reply.ok && reply.value.providers.find((one) => one.name === chosenName)
     if (saved) onSaved(saved)
   }
@@ -167,7 +174,7 @@ export function ProviderForm({ provider, address = '', onSaved, children }: Prov
   }
 
   return (
-    <Form ref={form} className="form" data-edited={typed !== untouched} onSubmit={save}>
+    <Form ref={form} className="form" onSubmit={save}>
       <div className="field">
         <div className="address-row">
           <div className="field">
@@ -176,7 +183,7 @@ export function ProviderForm({ provider, address = '', onSaved, children }: Prov
               id={`${id}-name`}
               placeholder={hasAddress ? usualName : ''}
               value={name}
-              onChange={setName}
+              onChange={(typed) => draft.change({ name: typed })}
             />
           </div>
           <div className="field">
@@ -202,7 +209,7 @@ export function ProviderForm({ provider, address = '', onSaved, children }: Prov
           autoFocus={hasAddress && !lacksOnlyModel}
           placeholder={keySource !== 'none' && keySource !== 'lost' ? t('model.keepKey') : undefined}
           value={key}
-          onChange={(event) => setKey(event.target.value)}
+          onChange={(event) => draft.change({ key: event.target.value })}
         />
         <KeyNote id={`${id}-key-note`} source={keySource} />
       </div>
@@ -227,13 +234,14 @@ export function ProviderForm({ provider, address = '', onSaved, children }: Prov
             listed={listed ?? lists[provider?.name ?? '']?.models ?? []}
             ofOthers={ofOthers}
             options={options}
-            onChange={setOptions}
+            onChange={(changed) => draft.change({ options: changed })}
           />
         </Fold>
       </div>
       <CheckResults lines={test.lines} />
       <InlineRefusal refusal={refused} />
       <div className="actions actions-end provider-actions">
+        <DraftNote draft={draft} />
         <Button
           className="first-action"
           disabled={!isComplete}
@@ -245,7 +253,7 @@ export function ProviderForm({ provider, address = '', onSaved, children }: Prov
           {t(test.isRunning ? 'connection.stop' : 'connection.test')}
         </Button>
         {children}
-        <Button type="submit" variant="primary" disabled={saving || !isComplete}>
+        <Button type="submit" variant="primary" disabled={saving || !isComplete || draft.isOutdated}>
           {t('common.save')}
         </Button>
       </div>

@@ -3,7 +3,8 @@ import { type ReactNode, useEffect, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Provider } from '#contract/model-commands'
 import { ENVIRONMENT_PROVIDER, formatModelRef } from '#contract/model-refs'
-import { changeProviders, loadModelLists, useProviders } from '../../state/core/providers'
+import { useDraftNames } from '../../state/core/drafts'
+import { changeProviders, loadModelLists, providerDrafts, useProviders } from '../../state/core/providers'
 import { Button, IconButton } from '../../ui/Button'
 import { Confirmation, Modal } from '../../ui/Modal'
 import { AddProvider } from './ProviderChoice'
@@ -16,6 +17,7 @@ function Row({ provider, onOpen }: { provider: Provider; onOpen: (dialog: Dialog
   const { name, baseUrl, model, key } = provider
   const isDefault = useProviders(({ defaultProvider }) => defaultProvider === name)
   const failure = useProviders(({ lists }) => lists[name]?.failure)
+  const hasDraft = useDraftNames(providerDrafts, 'saved').includes(provider.id)
   const isSaved = name !== ENVIRONMENT_PROVIDER
   const shown = isSaved ? name : t('providers.environment')
   const makeDefault = (): void =>
@@ -23,7 +25,8 @@ function Row({ provider, onOpen }: { provider: Provider; onOpen: (dialog: Dialog
   return (
     <li aria-label={shown}>
       <div>
-        <strong>{shown}</strong> {isDefault && <span className="provider-tag">{t('providers.default')}</span>}
+        <strong>{shown}</strong> {isDefault && <span className="tag">{t('providers.default')}</span>}
+        {hasDraft && <span className="tag">{t('draft.tag')}</span>}
         <p className="field-hint truncate" title={baseUrl}>
           {[model, URL.parse(baseUrl)?.host].filter(Boolean).join(' · ')}
         </p>
@@ -54,6 +57,7 @@ function Row({ provider, onOpen }: { provider: Provider; onOpen: (dialog: Dialog
 
 function ProviderDialog({ dialog, onClose }: { dialog: Dialog; onClose: () => void }): ReactNode {
   const { t } = useTranslation()
+  const providers = useProviders((state) => state.providers)
   if (dialog.kind === 'add') {
     return (
       <Modal title={t('providers.add')} onClose={onClose}>
@@ -61,7 +65,7 @@ function ProviderDialog({ dialog, onClose }: { dialog: Dialog; onClose: () => vo
       </Modal>
     )
   }
-  const { provider } = dialog
+  const provider = providers.find(({ id }) => id === dialog.provider.id) ?? dialog.provider
   const { name } = provider
   if (dialog.kind === 'edit') {
     return (
@@ -76,7 +80,10 @@ function ProviderDialog({ dialog, onClose }: { dialog: Dialog; onClose: () => vo
     <Confirmation
       title={t('providers.removeNamed', { name })}
       action={t('providers.remove')}
-      onConfirm={() => void changeProviders('provider.remove', { provider: name })}
+      onConfirm={() => {
+        providerDrafts.set(['saved', provider.id], undefined)
+        void changeProviders('provider.remove', { provider: name })
+      }}
       onClose={onClose}
     >
       <p>{t('providers.removeDetail')}</p>
@@ -92,19 +99,14 @@ export function Providers({ edited }: { edited?: string }): ReactNode {
     const provider = providers.find(({ name }) => name === edited)
     return provider ? { kind: 'edit', provider } : null
   })
+  const hasBegun = useDraftNames(providerDrafts, 'new').length > 0
   const isEditing = dialog !== null
   useEffect(() => {
     if (!isEditing) void loadModelLists()
   }, [isEditing])
 
   return (
-    <section className="providers" aria-label={t('providers.title')}>
-      <header>
-        <h3>{t('providers.title')}</h3>
-        <Button icon={Plus} onClick={() => setDialog({ kind: 'add' })}>
-          {t('providers.add')}
-        </Button>
-      </header>
+    <>
       {providers.length === 0 ? (
         <p className="field-hint">{t('providers.none')}</p>
       ) : (
@@ -114,7 +116,13 @@ export function Providers({ edited }: { edited?: string }): ReactNode {
           ))}
         </ul>
       )}
+      <div className="actions">
+        <Button icon={Plus} onClick={() => setDialog({ kind: 'add' })}>
+          {t('providers.add')}
+        </Button>
+        {hasBegun && <span className="field-hint">{t('draft.provider')}</span>}
+      </div>
       {dialog && <ProviderDialog dialog={dialog} onClose={() => setDialog(null)} />}
-    </section>
+    </>
   )
 }

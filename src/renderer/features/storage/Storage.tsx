@@ -11,10 +11,8 @@ import {
 import { attachedBlobs } from '../../state/session/attachments'
 import { type Reply, request } from '../../state/core/bridge'
 import { useQuery } from '../../state/core/query'
-import { closeOverlay } from '../../state/core/view'
 import { Button } from '../../ui/Button'
 import { InlineRefusal } from '../../ui/RefusalText'
-import { Modal } from '../../ui/Modal'
 import { Size } from '../../ui/Size'
 
 function Clearing({
@@ -104,21 +102,12 @@ function DataRow({
 }
 
 export function Storage(): ReactNode {
-  const { t } = useTranslation()
   const [version, setVersion] = useState(0)
   return (
-    <Modal title={t('storage.title')} onClose={closeOverlay}>
-      <p className="muted">{t('storage.intro')}</p>
-      <ul className="storage">
-        {dataKindSchema.options.map((kind) => (
-          <DataRow
-            key={kind}
-            kind={kind}
-            version={version}
-            onCleared={() => setVersion((last) => last + 1)}
-          />
-        ))}
-      </ul>
-    </Modal>
+    <ul className="storage">
+      {dataKindSchema.options.map((kind) => (
+        <DataRow key={kind} kind={kind} version={version} onCleared={() => setVersion((last) => last + 1)} />
+      ))}
+    </ul>
   )
 }

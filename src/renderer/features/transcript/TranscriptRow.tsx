@@ -135,7 +135,11 @@ function LeftOut({ root, files }: { root: string; files: string[] }): ReactNode 
       <span title={files.map((file) => relativeTo(root, file)).join('\n')}>
         {t('instructions.leftOut', { count: files.length })}
       </span>
-      <button type="button" className="text-button" onClick={() => openOverlay({ kind: 'memory' })}>
+      <button
+        type="button"
+        className="text-button"
+        onClick={() => openOverlay({ kind: 'settings', section: 'memory' })}
+      >
         {t('instructions.review')}
       </button>
     </p>

@@ -48,7 +48,6 @@ export const en = {
     cancel: 'Cancel',
     close: 'Close',
     discard: 'Discard',
-    unsaved: 'Discard your unsaved changes?',
     dismiss: 'Dismiss',
     done: 'Done',
     later: 'Later',

@@ -21,9 +21,6 @@ export const historyEn = {
   },
   storage: {
     title: 'Stored data',
-    open: 'Show and clear stored data…',
-    intro:
-      'All data is stored on this computer. Clearing never touches your projects, settings, memory or keys.',
     clear: 'Clear…',
     deleteAll: 'Delete all',
     deleteOld: 'Delete those unused for {{days}} days',

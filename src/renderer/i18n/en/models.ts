@@ -1,6 +1,5 @@
 export const modelsEn = {
   providers: {
-    title: 'Providers',
     welcome: 'Welcome to Coppice',
     none: 'No provider yet. Add one to start working.',
     add: 'Add a provider',
@@ -132,7 +131,6 @@ export const modelsEn = {
     max: 'Max',
   },
   webSearch: {
-    title: 'Web search',
     service: 'Service',
     none: 'None',
     own: 'The agent uses {{provider}}’s own search, which {{provider}} bills with the model.',

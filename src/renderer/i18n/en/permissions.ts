@@ -62,7 +62,7 @@ export const permissionsEn = {
     always: 'Always allow',
     deny: 'Deny',
     note: 'Note to the model',
-    notePlaceholder: 'or type what to do instead',
+    notePlaceholder: 'Add a note. Enter denies with it',
   },
   decided: {
     autoAllowed: 'Allowed by auto mode.',
@@ -117,7 +117,6 @@ export const permissionsEn = {
     notApproved: 'not approved',
   },
   sandbox: {
-    title: 'Sandbox',
     on: 'On ({{name}}). Commands can write only to the project, added folders and caches, and cannot read credentials or denied paths.',
     off: 'The sandbox is turned off in the settings (sandbox.enabled), so commands have all your access.',
     none: {
@@ -146,9 +145,7 @@ export const permissionsEn = {
     autoAllowHint: 'For this project. A new host still needs approval, and deny and ask rules still apply.',
     fixed: 'Your organisation’s policy sets this.',
   },
-  permissions: { title: 'Permissions' },
   rules: {
-    title: 'Rules',
     lead: 'Deny rules take priority over ask rules, and ask rules over allow rules, whatever their source.',
     rule: 'Rule',
     list: { deny: 'Deny', ask: 'Ask', allow: 'Allow' },
@@ -159,7 +156,7 @@ export const permissionsEn = {
     listField: 'List',
     scopeField: 'Save the rule for',
     add: 'Add rule',
-    revoke: 'Revoke',
+    remove: 'Remove',
     fixed: { managed: 'only your administrator can change this', flags: 'lasts until you quit' },
     ignored: {
       untrusted: 'Ignored until you trust it',
@@ -171,9 +168,9 @@ export const permissionsEn = {
     blanket: 'This rule is very broad: it lets the agent do almost anything of this kind without asking.',
   },
   hosts: {
-    title: 'Hosts',
     lead: 'Commands can reach these without your approval. Auto mode judges other hosts, and other modes ask you.',
     managedOnly: 'Commands reach only the hosts that your organisation allows.',
+    noSandbox: 'Without a sandbox, commands can reach any host.',
     new: 'New host',
     listField: 'Allow or deny the host',
     scopeField: 'Save the host for',
@@ -185,13 +182,11 @@ export const permissionsEn = {
     savedFor: '“Always allow” saves it for',
   },
   folders: {
-    title: 'Added folders',
     lead: 'The agent treats these as part of the project.',
     new: 'Folder to add',
     scopeField: 'Add the folder for',
     add: 'Add folder',
     choose: 'Choose…',
-    remove: 'Remove',
     added: 'Added this folder for the session:',
   },
   settingsProblem: {

@@ -48,7 +48,6 @@ export const zh: Translated<typeof en> = {
     cancel: '取消',
     close: '关闭',
     discard: '放弃更改',
-    unsaved: '要放弃尚未保存的更改吗？',
     dismiss: '关闭提示',
     done: '完成',
     later: '稍后再说',

@@ -21,8 +21,6 @@ export const historyZh: Translated<typeof historyEn> = {
   },
   storage: {
     title: '存储的数据',
-    open: '查看和清理存储的数据…',
-    intro: '所有数据都在这台电脑上。清理不会动到你的项目、设置、记忆和密钥。',
     clear: '清理…',
     deleteAll: '全部删除',
     deleteOld: '删除 {{days}} 天未用的',

@@ -3,7 +3,6 @@ import type { modelsEn } from '../en/models'
 
 export const modelsZh: Translated<typeof modelsEn> = {
   providers: {
-    title: '服务商',
     welcome: '欢迎使用 Coppice',
     none: '还没有服务商。添加一个即可开始工作。',
     add: '添加服务商',
@@ -130,7 +129,6 @@ export const modelsZh: Translated<typeof modelsEn> = {
     max: '最高',
   },
   webSearch: {
-    title: '联网搜索',
     service: '服务',
     none: '无',
     own: '智能体使用 {{provider}} 自带的搜索，费用由 {{provider}} 随模型一并收取。',

@@ -61,7 +61,7 @@ export const permissionsZh: Translated<typeof permissionsEn> = {
     always: '始终允许',
     deny: '拒绝',
     note: '给模型的说明',
-    notePlaceholder: '或告诉它该怎么做',
+    notePlaceholder: '附上说明，按 Enter 则拒绝',
   },
   decided: {
     autoAllowed: '自动模式已放行。',
@@ -116,7 +116,6 @@ export const permissionsZh: Translated<typeof permissionsEn> = {
     notApproved: '未批准',
   },
   sandbox: {
-    title: '沙箱',
     on: '已开启（{{name}}）。命令只能写入项目、附加文件夹和缓存，无法读取凭据和被禁止的路径。',
     off: '沙箱已在设置中关闭（sandbox.enabled），命令拥有你的全部权限。',
     none: {
@@ -142,9 +141,7 @@ export const permissionsZh: Translated<typeof permissionsEn> = {
     autoAllowHint: '仅限本项目。访问新主机时会询问你，拒绝和询问规则仍然有效。',
     fixed: '此项由组织策略设定。',
   },
-  permissions: { title: '权限管理' },
   rules: {
-    title: '规则',
     lead: '无论来自何处，拒绝优先于询问，询问优先于允许。',
     rule: '规则',
     list: { deny: '拒绝', ask: '询问', allow: '允许' },
@@ -155,7 +152,7 @@ export const permissionsZh: Translated<typeof permissionsEn> = {
     listField: '类别',
     scopeField: '规则保存到',
     add: '添加规则',
-    revoke: '移除',
+    remove: '移除',
     fixed: { managed: '仅管理员可更改', flags: '退出前一直有效' },
     ignored: { untrusted: '信任之前不生效', 'managed-only': '不生效：组织只允许使用其自己的规则' },
     managedOnly: '组织只允许使用其自己的规则，因此无法添加。',
@@ -164,7 +161,7 @@ export const permissionsZh: Translated<typeof permissionsEn> = {
     blanket: '此规则范围很大：智能体几乎可以不经询问执行任何同类操作。',
   },
   hosts: {
-    title: '主机',
+    noSandbox: '没有沙箱时，命令可以访问任何主机。',
     lead: '未经你亲自批准的命令可以访问的主机。其他主机由自动模式判断，其他模式下会询问你。',
     managedOnly: '命令只能访问你的组织允许的主机。',
     new: '新主机',
@@ -178,13 +175,11 @@ export const permissionsZh: Translated<typeof permissionsEn> = {
     savedFor: '“始终允许”的保存范围',
   },
   folders: {
-    title: '附加文件夹',
     lead: '智能体会把这些文件夹视为项目的一部分。',
     new: '要添加的文件夹',
     scopeField: '文件夹添加到',
     add: '添加文件夹',
     choose: '选择…',
-    remove: '移除',
     added: '已为本会话添加文件夹：',
   },
   settingsProblem: {

@@ -12,10 +12,14 @@ export const useApp = create<AppState>(() => ({
   language: 'en',
   platform: 'linux',
   notices: [],
+  configFolder: '',
 }))
 
 export function setPreferences(change: Partial<Preferences>): void {
-  void perform('app.setPreferences', { ...useApp.getState().preferences, ...change })
+  const preferences = { ...useApp.getState().preferences, ...change }
+  // A second change may follow before main answers.
+  useApp.setState({ preferences })
+  void perform('app.setPreferences', preferences)
 }
 
 export function dismissNotice(id: string): void {

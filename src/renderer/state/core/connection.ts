@@ -2,7 +2,6 @@ import type { AppState, Project } from '#contract/app-state'
 import type { Entry } from '#contract/entries'
 import type { AppEvent, SessionSummary } from '#contract/events'
 import { runMenuAction } from './actions'
-import { dropAnswerDraft } from '../session/answers'
 import { useApp } from './app-state'
 import { setAttachments } from '../session/attachments'
 import { onEvent } from './bridge'
@@ -97,7 +96,6 @@ function receive(event: AppEvent): void {
     case 'session-deleted':
       dropDrafts(event.sessionId)
       setAttachments(event.sessionId, [])
-      dropAnswerDraft(event.sessionId)
       dropComments(event.sessionId)
       dropPanelView(event.sessionId)
       readingPositions.delete(event.sessionId)

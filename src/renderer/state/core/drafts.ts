@@ -1,5 +1,7 @@
+import { useEffect } from 'react'
 import { z } from 'zod'
 import { create, type StoreApi, type UseBoundStore } from 'zustand'
+import { useShallow } from 'zustand/react/shallow'
 import { logError } from './bridge'
 import { DRAFT_PREFIX, migrateDrafts } from './released-drafts'
 
@@ -37,6 +39,15 @@ const delayed = new Map<string, (() => string) | undefined>()
 
 export function joinKey(key: DraftKey): string {
   return typeof key === 'string' ? key : key.join(SEPARATOR)
+}
+
+/** The same for equal values, in whatever order their fields were set. */
+function toComparable(value: unknown): string {
+  return JSON.stringify(value, (_name, part: unknown) =>
+    part && typeof part === 'object' && !Array.isArray(part)
+      ? Object.fromEntries(Object.entries(part).sort(([one], [other]) => (one < other ? -1 : 1)))
+      : part,
+  )
 }
 
 function isOwnedBy(key: string, owner: string): boolean {
@@ -99,8 +110,10 @@ export function defineDrafts<Value>(
 
   function set(key: DraftKey, value: Value | undefined, base?: string): void {
     const id = joinKey(key)
-    if (value === undefined) remove(prefix + id)
-    else write(prefix + id, () => JSON.stringify({ version: 1, value: withoutSecrets(value), base }))
+    const stored = value === undefined ? undefined : withoutSecrets(value)
+    const isOnlySecrets = stored !== value && toComparable(stored) === base
+    if (stored === undefined || isOnlySecrets) remove(prefix + id)
+    else write(prefix + id, () => JSON.stringify({ version: 1, value: stored, base }))
     store.setState(
       ({ [id]: _old, ...others }) => (value === undefined ? others : { ...others, [id]: { value, base } }),
       true,
@@ -126,6 +139,15 @@ export function useDraftValue<Value>(drafts: Drafts<Value>, key: DraftKey): Valu
   return drafts.store((all) => all[joinKey(key)]?.value)
 }
 
+/** The rest of each key that starts with `owner`. */
+export function useDraftNames<Value>(drafts: Drafts<Value>, owner: string): string[] {
+  return drafts.store(
+    useShallow((all) =>
+      Object.keys(all).flatMap((id) => (isOwnedBy(id, owner) ? id.slice(owner.length + 1) : [])),
+    ),
+  )
+}
+
 export interface Draft<Value> {
   /** What was typed, or else the saved value. */
   value: Value
@@ -137,6 +159,8 @@ export interface Draft<Value> {
   isOutdated: boolean
   /** Takes the saved value as seen, and keeps the typed one. */
   keep: () => void
+  /** Like `discard`, for a form that stays open: text that was typed while `value` was being sent stays. */
+  finish: () => void
   /** Call it once the value is saved or sent, or when the user discards it. Never when a form only closes. */
   discard: () => void
 }
@@ -145,9 +169,14 @@ export interface Draft<Value> {
 export function useDraft<Value>(drafts: Drafts<Value>, key: DraftKey, saved: Value): Draft<Value> {
   const id = joinKey(key)
   const kept = drafts.store((all) => all[id])
-  const base = JSON.stringify(drafts.withoutSecrets(saved))
-  const differs = (value: Value): boolean => JSON.stringify(value) !== JSON.stringify(saved)
+  const base = toComparable(drafts.withoutSecrets(saved))
+  const differs = (value: Value): boolean => toComparable(value) !== toComparable(saved)
   const isEdited = kept !== undefined && differs(kept.value)
+
+  // A draft that the saved value has caught up with must not come back at the next change.
+  useEffect(() => {
+    if (kept?.base !== undefined && !isEdited && drafts.get(id) === kept.value) drafts.set(id, undefined)
+  }, [drafts, id, kept, isEdited])
 
   function set(value: Value): void {
     const startedFrom = isEdited ? drafts.store.getState()[id]?.base : undefined
@@ -161,6 +190,7 @@ export function useDraft<Value>(drafts: Drafts<Value>, key: DraftKey, saved: Val
     isEdited,
     isOutdated: isEdited && kept.base !== undefined && kept.base !== base,
     keep: () => drafts.set(id, drafts.get(id), base),
+    finish: () => (drafts.get(id) === kept?.value ? drafts.set(id, undefined) : undefined),
     discard: () => drafts.set(id, undefined),
   }
 }

@@ -1,8 +1,11 @@
 import { useEffect } from 'react'
+import { z } from 'zod'
 import { create } from 'zustand'
 import type { CommandInput } from '#contract/commands'
 import type { ProviderList, ProviderModels } from '#contract/model-commands'
+import { modelOptionsSchema, overrideSchema } from '#contract/model-options'
 import { type Reply, request } from './bridge'
+import { defineDrafts } from './drafts'
 import { perform } from './refusals'
 
 interface Providers extends ProviderList {
@@ -14,6 +17,30 @@ export const useProviders = create<Providers>(() => ({ providers: [], defaultPro
 
 /** `isSkipped` lasts for this launch. `showsKeyNote`: a key was saved where there is no keychain. */
 export const useFirstRun = create(() => ({ isSkipped: false, showsKeyNote: false }))
+
+/** A half-typed number may be out of range. */
+const typedNumber = z.number().optional()
+const typedOverrideSchema = overrideSchema.extend({
+  contextWindow: typedNumber,
+  maxOutputTokens: typedNumber,
+  inputPrice: typedNumber,
+  cachedPrice: typedNumber,
+  writtenPrice: typedNumber,
+  outputPrice: typedNumber,
+})
+
+/** By `['saved', id]`, or by `['new', address]` with the address that the form started with. */
+export const providerDrafts = defineDrafts(
+  'provider',
+  z.object({
+    name: z.string(),
+    baseUrl: z.string(),
+    key: z.string(),
+    model: z.string(),
+    options: modelOptionsSchema.extend({ overrides: z.record(z.string(), typedOverrideSchema).optional() }),
+  }),
+  { withoutSecrets: (form) => ({ ...form, key: '' }) },
+)
 
 export async function loadProviders(): Promise<void> {
   const reply = await request('provider.list', {})

@@ -15,8 +15,13 @@ function readState(text: string): Record<string, unknown> {
   return z.object({ state: byKey }).parse(JSON.parse(text)).state
 }
 
-/** Version 1 stored each kind of draft in a way of its own. */
-const RELEASED: [item: RegExp, read: Reader][] = [
+function withoutChecksDrafts(text: string): string {
+  return JSON.stringify({ state: { declined: readState(text).declined }, version: 0 })
+}
+
+/** Version 1 stored each kind of draft in a way of its own. `rest` gives what else the item holds. */
+const RELEASED: [item: RegExp, read: Reader, rest?: (text: string) => string][] = [
+  [/^checks$/, (text) => readTable('checks', readState(text).drafts ?? {}), withoutChecksDrafts],
   [/^draft:/, (text, item) => [['message', item.slice('draft:'.length), text]]],
   [/^goals$/, (text) => readTable('goal', readState(text))],
 ]
@@ -24,12 +29,14 @@ const RELEASED: [item: RegExp, read: Reader][] = [
 /** Moves what version 1 stored to today's items. An item that cannot be read or moved stays. */
 export function migrateDrafts(storage: Storage): void {
   for (const item of Object.keys(storage)) {
-    const read = RELEASED.find(([pattern]) => pattern.test(item))?.[1]
+    const [, read, rest] = RELEASED.find(([pattern]) => pattern.test(item)) ?? []
     if (!read) continue
     try {
-      for (const [name, key, value] of read(storage.getItem(item) ?? '', item))
+      const text = storage.getItem(item) ?? ''
+      for (const [name, key, value] of read(text, item))
         storage.setItem(`${DRAFT_PREFIX}${name}:${key}`, JSON.stringify({ version: 1, value }))
-      storage.removeItem(item)
+      if (rest) storage.setItem(item, rest(text))
+      else storage.removeItem(item)
     } catch {
       // The next start tries again.
     }

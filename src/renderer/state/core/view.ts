@@ -11,6 +11,7 @@ export const SETTINGS_SECTIONS = [
   'permissions',
   'sandbox',
   'checks',
+  'memory',
   'notifications',
   'appearance',
   'storage',
@@ -28,14 +29,12 @@ export interface SettingsPlace {
 
 /** At most one of these covers the window at a time. */
 export type Overlay =
-  | { kind: 'cost' | 'doctor' | 'help' | 'memory' | 'palette' | 'resume' | 'storage' }
+  | { kind: 'cost' | 'doctor' | 'help' | 'palette' | 'resume' }
   | ({ kind: 'settings' } & SettingsPlace)
   | { kind: 'status' }
   /** With `draftOf`, the paste is in that session's message box. */
   | { kind: 'paste'; paste: Paste; draftOf?: string }
   | { kind: 'rename' | 'delete'; sessionId: string }
-  | { kind: 'permissions'; section?: 'sandbox' }
-  | { kind: 'extensions'; section: ExtensionSection }
   /** `next` starts once the checks are saved, and `back` is shown again afterwards. */
   | { kind: 'checks'; root: string; next?: { action: 'run' | 'goal'; start: () => void }; back?: Overlay }
   | { kind: 'close-project'; root: string }

@@ -1,8 +1,10 @@
-import { create } from 'zustand'
-import type { SaveScope } from '#contract/permissions'
+import { z } from 'zod'
+import { chosenModeSchema, type SaveScope, saveScopeSchema } from '#contract/permissions'
 import type { Answer, PlanAnswer, Question } from '#contract/questions'
 import { type Refused, request } from '../core/bridge'
-import { useConversation } from './conversation'
+import { defineDrafts, useDraftNames, useDraftValue } from '../core/drafts'
+import { useConversation, useIsAnswered } from './conversation'
+import { getDraft, joinMessages, setDraft } from './drafts'
 import { showRefusal } from '../core/refusals'
 import type { SessionRef } from './sessions'
 import { focusComposer, useView } from '../core/view'
@@ -15,7 +17,7 @@ export interface Selection {
 
 /** What the user has typed or picked so far. Anything absent is as the question offered it. */
 export interface AnswerDraft {
-  /** The note with a denial, or the comments on a plan. */
+  /** The note with a permission's answer, or the comments on a plan. */
   note?: string
   /** From the offered rule to the user's version of it. */
   rules?: Record<string, string>
@@ -27,29 +29,71 @@ export interface AnswerDraft {
   mode?: PlanAnswer['mode']
   /** Why the last answer was not taken. */
   refusal?: Refused
+  /** All that was typed, as a message. It is offered if the question ends without this answer. */
+  unsent?: string
 }
 
-/** One draft for each session. It is tied to the call, because a rule change can make the question be asked again. */
-const useDrafts = create<Record<string, { callId: string; draft: AnswerDraft } | undefined>>(() => ({}))
+/** By session and call, because a rule change can make the question be asked again under another id. */
+const answers = defineDrafts<AnswerDraft>(
+  'answer',
+  z
+    .object({
+      note: z.string(),
+      rules: z.record(z.string(), z.string()),
+      scope: saveScopeSchema,
+      selections: z.record(z.string(), z.object({ labels: z.array(z.string()), ownWords: z.string() })),
+      plan: z.string(),
+      isEditing: z.boolean(),
+      mode: chosenModeSchema.exclude(['plan']),
+      unsent: z.string(),
+    })
+    .partial(),
+)
 
 const untouched: AnswerDraft = {}
 
-function getAnswerDraft({ sessionId }: SessionRef, { callId }: Question): AnswerDraft {
-  const kept = useDrafts.getState()[sessionId]
-  return kept?.callId === callId ? kept.draft : untouched
+export function useAnswerDraft({ sessionId }: SessionRef, { callId }: Question): AnswerDraft {
+  return useDraftValue(answers, [sessionId, callId]) ?? untouched
 }
 
-export function useAnswerDraft(session: SessionRef, question: Question): AnswerDraft {
-  return useDrafts(() => getAnswerDraft(session, question))
+export function formatSelection({ labels, ownWords }: Selection): string {
+  return [...labels, ownWords.trim()].filter(Boolean).join(', ')
 }
 
-export function changeAnswerDraft(session: SessionRef, question: Question, change: AnswerDraft): void {
-  const draft = { ...getAnswerDraft(session, question), refusal: undefined, ...change }
-  useDrafts.setState({ [session.sessionId]: { callId: question.callId, draft } })
+function formatUnsent(question: Question, { note = '', plan, rules = {}, selections }: AnswerDraft): string {
+  const parts = Object.entries(rules).flatMap(([offered, text]) => (text === offered ? [] : text))
+  if (question.kind === 'plan' && plan !== undefined && plan !== question.plan) parts.push(plan)
+  for (const [index, choice] of (question.kind === 'choice' ? question.choices : []).entries()) {
+    const selection = selections?.[index]
+    if (selection?.ownWords.trim()) parts.push(`${choice.question}\n${formatSelection(selection)}`)
+  }
+  return joinMessages(...parts, note)
 }
 
-export function dropAnswerDraft(sessionId: string): void {
-  useDrafts.setState({ [sessionId]: undefined })
+export function changeAnswerDraft({ sessionId }: SessionRef, question: Question, change: AnswerDraft): void {
+  const key = [sessionId, question.callId]
+  const draft = { ...answers.get(key), refusal: undefined, ...change }
+  answers.set(key, { ...draft, unsent: formatUnsent(question, draft) })
+}
+
+/** What was typed for questions that a message, Stop or a restart has ended. For the session on screen. */
+export function useUnsentAnswers(session: SessionRef): { callId: string; text: string }[] {
+  const questions = useConversation(({ state }) => state.questions)
+  const isKnown = useIsAnswered(session)
+  return useDraftNames(answers, session.sessionId).flatMap((callId) => {
+    const text = answers.get([session.sessionId, callId])?.unsent
+    return isKnown && text && !questions.some((open) => open.callId === callId) ? { callId, text } : []
+  })
+}
+
+export function discardAnswer({ sessionId }: SessionRef, callId: string): void {
+  answers.set([sessionId, callId], undefined)
+}
+
+export function moveAnswerToMessage(session: SessionRef, callId: string, text: string): void {
+  setDraft(session.sessionId, joinMessages(getDraft(session.sessionId), text))
+  discardAnswer(session, callId)
+  focusComposer()
 }
 
 function reportRefusal(session: SessionRef, question: Question, refusal: Refused): void {
@@ -62,7 +106,9 @@ function reportRefusal(session: SessionRef, question: Question, refusal: Refused
 export async function answerQuestion(session: SessionRef, question: Question, answer: Answer): Promise<void> {
   focusComposer()
   const reply = await request('session.answer', { ...session, questionId: question.id, answer })
-  if (!reply.ok) reportRefusal(session, question, reply)
+  if (!reply.ok) return reportRefusal(session, question, reply)
+  const isSkipped = answer.kind === 'choice' && Object.keys(answer.answers).length === 0
+  if (!isSkipped) discardAnswer(session, question.callId)
 }
 
 /** Main withdraws the question once the setting covers it. */

@@ -1,7 +1,9 @@
+import { z } from 'zod'
 import { create } from 'zustand'
 import { persist } from 'zustand/middleware'
 import type { ProjectChecks } from '#contract/project-checks'
 import { type Reply, request } from '../core/bridge'
+import { defineDrafts } from '../core/drafts'
 import { useExtensionsVersion } from '../core/extensions'
 import { useQuery } from '../core/query'
 import { showRefusal } from '../core/refusals'
@@ -9,17 +11,14 @@ import { openOverlay, showLatest } from '../core/view'
 import { tabFor } from '../worktrees/worktrees'
 import type { SessionRef } from './sessions'
 
-/** One line of the checks dialog. */
-export interface CheckChoice {
-  command: string
-  isChosen: boolean
-  /** Where a suggestion comes from. */
-  file?: string | null
-}
+/** One line of the form. `file` is where a suggestion comes from. */
+const choiceSchema = z.object({ command: z.string(), isChosen: z.boolean(), file: z.string().nullish() })
+export type CheckChoice = z.infer<typeof choiceSchema>
+
+/** By project folder. */
+export const checksDrafts = defineDrafts('checks', z.array(choiceSchema))
 
 interface ChecksState {
-  /** The dialog's unsaved edits, by project folder. */
-  drafts: Record<string, CheckChoice[] | undefined>
   /** The project folders whose summaries no longer offer the suggested checks. */
   declined: Record<string, true | undefined>
   /** By session id: Run checks has no result yet. */
@@ -27,19 +26,15 @@ interface ChecksState {
 }
 
 export const useChecks = create<ChecksState>()(
-  persist((): ChecksState => ({ drafts: {}, declined: {}, requested: {} }), {
+  persist((): ChecksState => ({ declined: {}, requested: {} }), {
     name: 'checks',
-    partialize: ({ drafts, declined }) => ({ drafts, declined }),
+    partialize: ({ declined }) => ({ declined }),
   }),
 )
 
 /** A project's worktrees share its checks. */
 export function findOrigin(root: string): string {
   return tabFor(root)?.origin ?? root
-}
-
-export function setChecksDraft(root: string, choices: CheckChoice[] | undefined): void {
-  useChecks.setState(({ drafts }) => ({ drafts: { ...drafts, [findOrigin(root)]: choices } }))
 }
 
 export function declineChecks(root: string): void {

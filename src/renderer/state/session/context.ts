@@ -1,5 +1,6 @@
-import { create } from 'zustand'
+import { z } from 'zod'
 import type { Reply } from '../core/bridge'
+import { defineDrafts } from '../core/drafts'
 import { useConversation, useIsAnswered } from './conversation'
 import { prependDraft } from './drafts'
 import { useQuery } from '../core/query'
@@ -7,14 +8,8 @@ import { perform } from '../core/refusals'
 import type { SessionRef } from './sessions'
 import { showLatest } from '../core/view'
 
-type SummaryDraft = { id: string; text: string } | undefined
-
-/** By session, so that switching to another tab keeps the edit. */
-export const useSummaryDrafts = create<Record<string, SummaryDraft>>(() => ({}))
-
-export function setSummaryDraft(sessionId: string, draft: SummaryDraft): void {
-  useSummaryDrafts.setState({ [sessionId]: draft })
-}
+/** By session. */
+export const summaryDrafts = defineDrafts('summary', z.string())
 
 export function useHasMessages(): boolean {
   return useConversation(({ transcript }) => transcript.order.length > 0)
@@ -37,7 +32,6 @@ export function pinMessage(session: SessionRef, messageId: string, isPinned: boo
   void perform('context.pin', { ...session, messageId, isPinned })
 }
 
-export async function editSummary(session: SessionRef, id: string, text: string): Promise<void> {
-  const reply = await perform('context.editSummary', { ...session, id, text })
-  if (reply.ok) setSummaryDraft(session.sessionId, undefined)
+export async function editSummary(session: SessionRef, id: string, text: string): Promise<boolean> {
+  return (await perform('context.editSummary', { ...session, id, text })).ok
 }

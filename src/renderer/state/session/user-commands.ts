@@ -96,7 +96,7 @@ async function startInWorktree(session: SessionRef, task: string): Promise<void>
 }
 
 function openExtensions(section: ExtensionSection): WindowHandler {
-  return { icon: Puzzle, run: () => openOverlay({ kind: 'extensions', section }) }
+  return { icon: Puzzle, run: () => openSettings({ section }) }
 }
 
 /** A summary cannot be written during a turn, so it waits for the turn's end. */
@@ -132,11 +132,11 @@ export const WINDOW_HANDLERS: Record<UserCommandName, WindowHandler> = {
   plan: { icon: ListChecks, sendsMessage: true, waits: 'always', run: planTask },
   goal: { icon: Target, sendsMessage: true, run: runGoal },
   btw: { icon: MessageCircleQuestion, run: askSideQuestion },
-  checks: { icon: CircleCheck, run: ({ root }) => openOverlay({ kind: 'checks', root }) },
-  permissions: { icon: Shield, run: () => openOverlay({ kind: 'permissions' }) },
-  sandbox: { icon: Shield, run: () => openOverlay({ kind: 'permissions', section: 'sandbox' }) },
+  checks: { icon: CircleCheck, run: () => openSettings({ section: 'checks' }) },
+  permissions: { icon: Shield, run: () => openSettings({ section: 'permissions' }) },
+  sandbox: { icon: Shield, run: () => openSettings({ section: 'sandbox' }) },
   'add-dir': { icon: FolderPlus, waits: 'with-argument', run: addFolder },
-  memory: { icon: BookMarked, usesDialog: true, run: () => openOverlay({ kind: 'memory' }) },
+  memory: { icon: BookMarked, usesDialog: true, run: () => openSettings({ section: 'memory' }) },
   init: {
     icon: FilePlus,
     sendsMessage: true,
