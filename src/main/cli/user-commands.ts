@@ -2,6 +2,7 @@ import { writeFile } from 'node:fs/promises'
 import { engineCommands } from '#contract/commands'
 import type { EngineClient } from '#contract/engine-client'
 import { errorMessage } from '#contract/errors'
+import { describeServerWarning } from '#contract/mcp'
 import { EFFORT_NAMES, parseEffort } from '#contract/model-options'
 import type { Transcript } from '#contract/transcript'
 import {
@@ -209,7 +210,7 @@ const TEXT_HANDLERS: Record<UserCommandName, TextHandler> = {
       formatExtensions(await engine.invoke('mcp.list', at), (one) => [
         one.name,
         one.state,
-        one.failure ?? `${one.tools.length} tools`,
+        [one.failure ?? `${one.tools.length} tools`, ...one.warnings.map(describeServerWarning)].join(' · '),
         formatSource(one.origin),
       ]),
   },

@@ -54,9 +54,14 @@ export function listRunWarnings(
 }
 
 /** The extensions that a `-p` run cannot use. */
-export function listExtensionWarnings({ extensionProblems, failedServers }: SessionDetails): string[] {
+export function listExtensionWarnings({
+  extensionProblems,
+  failedServers,
+  serverWarnings,
+}: SessionDetails): string[] {
   return [
     ...extensionProblems.map((problem) => `Ignored: ${describeExtensionProblem(problem)}`),
     ...failedServers.map(({ name, failure }) => `The MCP server ${name} is not connected: ${failure}`),
+    ...serverWarnings,
   ]
 }

@@ -117,7 +117,8 @@ const CHECKS: Record<DoctorTopic, Check> = {
     )
     const problems = (await project.extensions.latest()).problems.mcp.map(describeExtensionProblem)
     const names = servers.map(({ definition }) => definition.name).join(', ')
-    return okUnless([...problems, ...failures.flat()], 'failed', names)
+    const [errors, warnings] = [[...problems, ...failures.flat()], project.mcp.describeWarnings()]
+    return okUnless([...errors, ...warnings], errors.length > 0 ? 'failed' : 'warning', names)
   },
 
   async languageServers({ project, permissions }) {

@@ -1,11 +1,19 @@
-import type { CommandInput, CommandOutput } from '#contract/commands'
+import type { CommandOutput } from '#contract/commands'
 import { CommandError, errorMessage } from '#contract/errors'
 import type { ExtensionProblem } from '#contract/extensions'
-import type { McpServerView } from '#contract/mcp'
+import type { McpServerView, ServerForm } from '#contract/mcp'
 import { formatToolNames } from '../sessions/context/extensions'
 import { tokensIn } from '../agent/tokens'
-import { sharedServersFile } from '../extensions/mcp/definition'
-import { addServer, removeServer, serverFile, type ServerLocation } from '../extensions/mcp/saving'
+import { safeName, type ServerDefinition, sharedServersFile } from '../extensions/mcp/definition'
+import { buildEntry, createForm, describeTarget } from '../extensions/mcp/form'
+import {
+  findEditableScope,
+  isInOwnFile,
+  removeServer,
+  saveServer,
+  serverFile,
+  type ServerLocation,
+} from '../extensions/mcp/saving'
 import { type McpServer, STARTUP_MS } from '../extensions/mcp/server'
 import { createServerTools } from '../tools/mcp'
 import { describeTool } from '../tools/pipeline/tool'
@@ -14,18 +22,19 @@ import { listUntrusted } from './extension-manager'
 import type { Project } from './project'
 import type { Services } from './services'
 
-function describeServer(server: McpServer, { secrets }: Services): McpServerView {
-  const { definition, state, failure, isLoggedIn, log } = server
+function describeServer(server: McpServer, { secrets }: Services, where: ServerLocation): McpServerView {
+  const { definition, state, failure, warnings, isLoggedIn, needsLogin, log } = server
   const tools = createServerTools(server)
   return {
     name: definition.name,
-    target: sanitizeForDisplay(
-      definition.type === 'stdio' ? [definition.command, ...definition.args].join(' ') : definition.url,
-    ),
+    target: sanitizeForDisplay(describeTarget(definition)),
     origin: definition.origin,
     state,
     failure: failure && secrets.conceal(failure),
+    warnings,
     isLoggedIn,
+    needsLogin,
+    editing: isInOwnFile(definition, where) ? 'in-place' : findEditableScope(definition) ? 'copy' : null,
     tools: server.tools.map(({ name }) => name),
     tokens: {
       names: tools.length > 0 ? tokensIn(formatToolNames(tools.map(({ name }) => name))) : 0,
@@ -59,7 +68,7 @@ export class McpManager {
     await project.connectServers()
     if (this.services.unattended) await project.mcp.whenReady(STARTUP_MS)
     return {
-      items: project.mcp.all.map((server) => describeServer(server, this.services)),
+      items: project.mcp.all.map((server) => describeServer(server, this.services, this.#location)),
       problems: [...problems.mcp, ...listSharedServerProblems(project), ...listUntrusted(project, 'server')],
     }
   }
@@ -70,15 +79,17 @@ export class McpManager {
     return server
   }
 
-  async addServer(server: Omit<CommandInput<'mcp.add'>, 'root'>): Promise<void> {
-    if ((await this.project.extensions.current()).servers.some(({ name }) => name === server.name))
-      throw new CommandError('name-taken', server.name)
-    const file = serverFile(server.scope, this.#location)
-    await this.#change(
-      this.project.changeSettings((files) =>
-        files.savedByUser(file, () => addServer(server, this.#location)),
-      ),
-    )
+  addServer(form: ServerForm): Promise<void> {
+    return this.#save(form)
+  }
+
+  async readServer(name: string): Promise<ServerForm> {
+    const { server, scope } = await this.#findEditable(name)
+    return createForm(server, scope)
+  }
+
+  async editServer(name: string, form: ServerForm): Promise<void> {
+    await this.#save(form, (await this.#findEditable(name)).server)
   }
 
   removeServer(name: string): Promise<void> {
@@ -92,6 +103,45 @@ export class McpManager {
       .catch((error: unknown) => {
         throw new CommandError('login-failed', errorMessage(error))
       })
+  }
+
+  /** Reads the files again, so that an edit never trusts what somebody else has changed meanwhile. */
+  async #findEditable(name: string): Promise<{ server: ServerDefinition; scope: ServerForm['scope'] }> {
+    const server = (await this.project.extensions.current()).servers.find((one) => one.name === name)
+    if (!server) throw new CommandError('bad-request', `no server ${name}`)
+    const scope = findEditableScope(server)
+    if (!scope) throw new CommandError('not-ours', server.origin.file ?? name)
+    return { server, scope }
+  }
+
+  async #save(form: ServerForm, before?: ServerDefinition): Promise<void> {
+    const { name, scope, target, clientId, clientSecret } = form
+    const { logins } = this.services
+    if (name !== before?.key) {
+      if (name !== safeName(name)) throw new CommandError('bad-request', `not a name: ${name}`)
+      const { servers } = await this.project.extensions.current()
+      if (servers.some((one) => one.name === name && one.name !== before?.name))
+        throw new CommandError('name-taken', name)
+    }
+    const entry = buildEntry(form, before)
+    if (form.type !== 'stdio' && clientId) {
+      // The saved secret follows a corrected address.
+      const isMoved = before && before.type !== 'stdio' && before.url !== target
+      const secret = clientSecret || (isMoved && (await logins.findClientSecret(before.url, clientId)))
+      if (secret) await logins.saveClientSecret(target, clientId, secret)
+    }
+    // A login holds the client that it was made with.
+    const isOtherClient =
+      before &&
+      before.type !== 'stdio' &&
+      (clientSecret || (before.oauth.clientId ?? '') !== (clientId ?? ''))
+    if (isOtherClient) await this.findServer(before.name).logout()
+    const where = this.#location
+    await this.#change(
+      this.project.changeSettings((files) =>
+        files.savedByUser(serverFile(scope, where), () => saveServer(form, entry, where, before)),
+      ),
+    )
   }
 
   get #location(): ServerLocation {

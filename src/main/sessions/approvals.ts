@@ -54,12 +54,18 @@ export function createApprovals(parts: ApprovalParts): Approvals {
 /** What the question and plan tools need. */
 export function createDialogs(
   parts: ApprovalParts,
-): Pick<PipelineOptions, 'isAttended' | 'askUser' | 'planning'> {
-  const { role, questions, permissions } = parts
+): Pick<PipelineOptions, 'isAttended' | 'askUser' | 'elicit' | 'planning'> {
+  const { role, questions, permissions, hooks } = parts
   return {
     isAttended: role.canAskUser,
     askUser: async (callId, choices, signal) =>
       role.canAskUser ? (await questions.ask({ kind: 'choice', callId, choices }, signal)).answers : null,
+    elicit: (callId) => async (request, signal, accept) => {
+      if (!role.canAskUser) return null
+      if (request.mode !== 'waiting')
+        hooks.notify('elicitation_dialog', `The MCP server ${request.server} needs your input`)
+      return questions.ask({ kind: 'elicitation', callId, request, ...role.parentCall }, signal, accept)
+    },
     planning: (callId, signal) => ({
       async begin() {
         if (!role.canAskUser)

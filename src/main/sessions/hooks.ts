@@ -175,7 +175,7 @@ export class SessionHooks implements Hooks {
   }
 
   /** Does not wait for the hooks or log their output, since the session may have closed by then. */
-  notify(type: 'permission_prompt' | 'idle_prompt', message: string): void {
+  notify(type: 'permission_prompt' | 'idle_prompt' | 'elicitation_dialog', message: string): void {
     const { project } = this.options
     const call = this.#buildCall(project.hooks.signal, { notification_type: type, message, title: 'Coppice' })
     void this.#findHooks('Notification', type).then((hooks) => project.hooks.run(hooks, call))

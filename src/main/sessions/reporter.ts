@@ -217,7 +217,7 @@ function awaitedJob({ jobs }: SessionState): JobSummary | undefined {
 
 function deriveStatus(path: readonly Entry[], state: SessionState): SessionSummary['status'] {
   const [question] = state.questions
-  if (question) return question.kind === 'choice' ? 'needs-answer' : 'needs-approval'
+  if (question) return ['choice', 'elicitation'].includes(question.kind) ? 'needs-answer' : 'needs-approval'
   if (state.workingSince !== null || state.isReviewing || awaitedJob(state)) return 'working'
   return STATUS_AFTER_TURN[latest(path, 'turn-end')?.outcome ?? 'done'] ?? 'idle'
 }

@@ -1,50 +1,42 @@
 import { z } from 'zod'
-import { convertContent } from '../extensions/mcp/content'
+import { callServer, runTool } from '../extensions/mcp/calling'
+import { convertContent, convertResult } from '../extensions/mcp/content'
 import { safeName } from '../extensions/mcp/definition'
-import { allPages, type McpServer } from '../extensions/mcp/server'
-import type { Tool } from './pipeline/tool'
+import { listResources } from '../extensions/mcp/listing'
+import type { Elicit } from '../extensions/mcp/open-calls'
+import type { McpServer } from '../extensions/mcp/server'
+import { type Tool, withRemarks } from './pipeline/tool'
 
 const MAX_DESCRIPTION_CHARACTERS = 2048
-const CALL_MS = 10 * 60_000
-const resultSchema = z.object({
-  content: z.array(z.unknown()).default([]),
-  structuredContent: z.unknown().optional(),
-  isError: z.boolean().optional(),
-})
 
 export function createServerTools(server: McpServer): Tool<Record<string, unknown>>[] {
-  const { name: serverName, timeout = CALL_MS, alwaysLoad } = server.definition
-  return server.tools.map(({ name, description = '', inputSchema }) => ({
-    name: `mcp__${serverName}__${safeName(name)}`,
-    description: description.slice(0, MAX_DESCRIPTION_CHARACTERS),
+  const { name: serverName, alwaysLoad } = server.definition
+  return server.tools.map((tool) => ({
+    name: `mcp__${serverName}__${safeName(tool.name)}`,
+    description: tool.description.slice(0, MAX_DESCRIPTION_CHARACTERS),
     guide: server.instructions.slice(0, MAX_DESCRIPTION_CHARACTERS),
     // The server checks its own input.
     input: z.looseObject({}),
-    parameters: inputSchema,
+    parameters: tool.inputSchema,
     deferred: !alwaysLoad,
     hookResponse: ({ text }) => [{ type: 'text', text }],
-    prepare: (input, { signal, workspace, showOutput }) => ({
+    prepare: (input, context) => ({
       effects: [{ kind: 'opaque' }],
       async run() {
-        const answer = await server.use(
-          (client) =>
-            client.callTool({ name, arguments: input }, undefined, {
-              signal,
-              timeout,
-              onprogress: ({ progress, total, message }) =>
-                showOutput(message ?? [progress, total].filter(Boolean).join(' / ')),
-              resetTimeoutOnProgress: true,
-            }),
-          signal,
-        )
-        const { content, structuredContent, isError } = resultSchema.parse(answer)
-        return {
-          content:
-            content.length === 0 && structuredContent
-              ? JSON.stringify(structuredContent)
-              : await convertContent(content, workspace.blobs),
-          status: isError ? 'error' : undefined,
+        const remarks = new Set<string>()
+        const elicit: Elicit = async (request, ...rest) => {
+          const answer = await context.elicit(request, ...rest)
+          if (!answer)
+            remarks.add(
+              `Nobody can answer in this run, so the server's question was declined: ${request.message}`,
+            )
+          return answer
         }
+        const result = await callServer(server, { ...context, elicit }, (client, options) =>
+          runTool(client, tool, input, options),
+        )
+        const content = await convertResult(result, context.workspace.blobs)
+        return withRemarks({ content, status: result.isError === true ? 'error' : undefined }, [...remarks])
       },
     }),
   }))
@@ -53,16 +45,11 @@ export function createServerTools(server: McpServer): Tool<Record<string, unknow
 const listInput = z.object({ server: z.string().optional() })
 const readInput = z.object({ server: z.string(), uri: z.string().min(1) })
 
-function listResources(server: McpServer, signal: AbortSignal): Promise<string[]> {
-  return server.use(async (client) => {
-    if (!client.getServerCapabilities()?.resources) return []
-    const found = await allPages((cursor) =>
-      client.listResources({ cursor }, { signal }).then((page) => [page.resources, page.nextCursor]),
-    )
-    return found.map(({ uri, name, description = '' }) =>
-      `${server.definition.name} ${uri} ${name} ${description}`.trim(),
-    )
-  }, signal)
+async function describeResources(server: McpServer, signal: AbortSignal): Promise<string[]> {
+  const found = await server.use((client) => listResources(client, { signal }), signal)
+  return found.map(({ uri, name, description }) =>
+    `${server.definition.name} ${uri} ${name} ${description}`.trim(),
+  )
 }
 
 export function resourceTools(servers: readonly McpServer[]): Tool[] {
@@ -84,7 +71,7 @@ export function resourceTools(servers: readonly McpServer[]): Tool[] {
       effects: [],
       async run() {
         const asked = name ? [named(name)] : servers.filter(({ state }) => state === 'connected')
-        const lines = (await Promise.all(asked.map((server) => listResources(server, signal)))).flat()
+        const lines = (await Promise.all(asked.map((server) => describeResources(server, signal)))).flat()
         return {
           content: lines.join('\n') || 'There are none.',
           details: { kind: 'matches', count: lines.length },
@@ -98,14 +85,13 @@ export function resourceTools(servers: readonly McpServer[]): Tool[] {
     input: readInput,
     readOnly: true,
     deferred: true,
-    prepare: ({ server, uri }, { signal, workspace }) => ({
+    prepare: ({ server, uri }, context) => ({
       effects: [],
       async run() {
-        const { contents } = await named(server).use(
-          (client) => client.readResource({ uri }, { signal }),
-          signal,
+        const { contents } = await callServer(named(server), context, (client, options) =>
+          client.readResource({ uri }, options),
         )
-        return { content: await convertContent(contents, workspace.blobs) }
+        return { content: await convertContent(contents, context.workspace.blobs) }
       },
     }),
   }

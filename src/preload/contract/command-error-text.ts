@@ -96,6 +96,10 @@ export const COMMAND_ERROR_TEXT = {
   'name-taken': 'That name is in use. Choose another, or remove the one that has it.',
   'bad-server':
     'Give an http or https address, and each variable or header as NAME=value on a line of its own.',
+  'unclosed-quote': 'The command has a quote that is not closed. Close or remove it:',
+  'no-program': 'The command names no program. Add one, as in: node server.js',
+  'hidden-value': 'The dots stand for a secret that is not kept here. Type the whole value in their place.',
+  'bad-answer': 'The server would not accept this field. Correct it, and send the answer again:',
   'not-ours': 'Coppice does not write the file that defines it. Remove it there:',
   'not-a-plugin':
     'There is no plugin there. Give a folder or git address that contains .claude-plugin, skills, commands, agents or hooks.',

@@ -2,6 +2,29 @@ import { z } from 'zod'
 import { command, project } from './command'
 import type { Listing, Origin } from './extensions'
 
+/** What the user should know about a server, although it may work. `detail` names what the warning is about. */
+export interface ServerWarning {
+  kind: keyof typeof SERVER_WARNINGS
+  detail: string
+}
+
+export const SERVER_WARNINGS = {
+  variable:
+    'The variable {{detail}} is not set, so its name is passed as written. Set it and start Coppice again.',
+  unsupported: 'Not supported, and so ignored: {{detail}}',
+  timeout: 'Its timeout of {{detail}} is ignored. Give it in milliseconds, from 1000.',
+  tools: 'These tools are left out, since their names are missing or repeated: {{detail}}',
+  scope: 'A call needs more access. Sign in again to grant it: {{detail}}',
+  pinned: 'A call needs a scope that oauth.scopes leaves out. Add it there, and sign in again: {{detail}}',
+}
+
+export function describeServerWarning({ kind, detail }: ServerWarning): string {
+  return SERVER_WARNINGS[kind].replace('{{detail}}', () => detail)
+}
+
+/** The `failure` of a server that only waits for a sign-in. */
+export const LOGIN_WANTED = 'It wants you to sign in.'
+
 export interface McpServerView {
   name: string
   /** The command line or the address. */
@@ -9,7 +32,12 @@ export interface McpServerView {
   origin: Origin
   state: 'connecting' | 'connected' | 'needs-login' | 'failed'
   failure: string | null
+  warnings: ServerWarning[]
   isLoggedIn: boolean
+  /** It has refused a request for want of a sign-in, or of a scope. It may be connected all the same. */
+  needsLogin: boolean
+  /** `copy`: Coppice does not write the file that defines it, so an edit is saved as a copy that takes its place. */
+  editing: 'in-place' | 'copy' | null
   tools: string[]
   /** Of its tools' names, which every request holds, and of their definitions, which load on demand. */
   tokens: { names: number; definitions: number }
@@ -17,19 +45,33 @@ export interface McpServerView {
 }
 
 export const serverScopeSchema = z.enum(['local', 'project', 'user'])
-const newServerSchema = z.object({
-  name: z.string().regex(/^[\w-]{1,64}$/),
+export const serverTypeSchema = z.enum(['stdio', 'http', 'sse'])
+const serverFormSchema = z.object({
+  /** A new name has letters, digits, dashes and underscores. */
+  name: z.string().min(1).max(200),
   scope: serverScopeSchema,
-  type: z.enum(['stdio', 'http', 'sse']),
-  /** A command line, or an address. */
+  type: serverTypeSchema,
+  /** A command line as it is typed in a shell, or an address. */
   target: z.string().trim().min(1).max(10_000),
   /** `NAME=value` lines: variables for a command, and headers for an address. */
   values: z.string().max(10_000),
+  /** For an OAuth client that was registered beforehand. */
+  clientId: z.string().trim().max(2000).optional(),
+  /** Goes to the keychain. Left empty, the saved one stays. */
+  clientSecret: z.string().trim().max(2000).optional(),
+  callbackPort: z
+    .string()
+    .refine((port) => /^\d*$/.test(port) && Number(port) <= 65_535)
+    .optional(),
+  scopes: z.string().trim().max(2000).optional(),
 })
-export type NewServer = z.infer<typeof newServerSchema>
+export type ServerForm = z.infer<typeof serverFormSchema>
+
+/** Stands in a form for a secret that is not shown. */
+export const HIDDEN_VALUE = '••••••••'
 
 /** Chrome's own MCP server, attached to the Chrome that the user has open. */
-export const CHROME_SERVER: NewServer = {
+export const CHROME_SERVER: ServerForm = {
   name: 'chrome',
   scope: 'user',
   type: 'stdio',
@@ -41,7 +83,10 @@ const named = project.extend({ name: z.string() })
 
 export const mcpCommands = {
   'mcp.list': command(project).returns<Listing<McpServerView>>(),
-  'mcp.add': command(project.extend(newServerSchema.shape)).returns<void>(),
+  'mcp.add': command(project.extend(serverFormSchema.shape)).returns<void>(),
+  'mcp.read': command(named).returns<ServerForm>(),
+  /** Keeps the fields that the form lacks. */
+  'mcp.edit': command(named.extend({ form: serverFormSchema })).returns<void>(),
   'mcp.remove': command(named).returns<void>(),
   'mcp.reconnect': command(named).returns<void>(),
   /** Gives the address at which the user signs in. The server connects once they have. */

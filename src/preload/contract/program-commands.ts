@@ -45,6 +45,7 @@ export interface SessionDetails {
   tools: { name: string; isHidden: boolean }[]
   extensionProblems: ExtensionProblem[]
   failedServers: { name: string; failure: string }[]
+  serverWarnings: string[]
   /** The session's log file, if this process was the first to find damage in it. */
   damagedLog: string | null
 }

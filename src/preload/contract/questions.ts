@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { elicitationAnswerSchema, type ElicitationQuestion } from './mcp-elicitation'
 import {
   chosenModeSchema,
   type Concern,
@@ -77,7 +78,7 @@ export interface ChoiceQuestion {
   choices: Choice[]
 }
 
-export type Question = PermissionQuestion | ChoiceQuestion | PlanQuestion
+export type Question = PermissionQuestion | ChoiceQuestion | PlanQuestion | ElicitationQuestion
 
 export const approvalSchema = z.enum(['once', ...saveScopeSchema.options, 'deny'])
 
@@ -98,6 +99,7 @@ export const answerSchema = z.discriminatedUnion('kind', [
   }),
   /** Question text to the chosen labels (joined by ", ") or the user's own words. Empty: skipped. */
   z.object({ kind: z.literal('choice'), answers: z.record(z.string(), z.string()) }),
+  elicitationAnswerSchema,
 ])
 export type Answer = z.infer<typeof answerSchema>
 export type PermissionAnswer = Extract<Answer, { kind: 'permission' }>

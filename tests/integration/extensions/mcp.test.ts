@@ -2,7 +2,8 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { chmodSync, existsSync, readFileSync } from 'node:fs'
 import path from 'node:path'
-import { expect, onTestFinished, test, vi } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
+import type { ElicitationQuestion } from '#contract/mcp-elicitation'
 import { parseLogin } from '../../../src/main/extensions/mcp/logins'
 import { addedPluginsSchema } from '../../../src/main/extensions/plugins/added'
 import { pidExists } from '../../../src/main/system/process/process-table'
@@ -11,6 +12,8 @@ import { environmentOf, makeWorld, startEngine, startSession, until, type World 
 import { deferred, EVERYTHING, everything, hooks, markdown, one, textIn } from '../../support/extensions'
 import { scratchFolder } from '../../support/folder'
 import { startKeyring } from '../../support/keyring'
+import { settled } from '../../support/mcp'
+import { mcpFile } from '../../support/mcp-servers'
 import { call, results } from '../../support/model-server'
 import { startOAuthServer } from '../../support/oauth-server'
 import { commitAll } from '../../support/repository'
@@ -19,19 +22,8 @@ import { bash, done, settingsFile } from '../../support/steps'
 import { startWebServer } from '../../support/web-server'
 
 const many = { command: process.execPath, args: [path.resolve('tests/support/many-tools.mjs')] }
-const mcpFile = (mcpServers: object, name = '.mcp.json') => ({ [name]: JSON.stringify({ mcpServers }) })
 const coppice = (world: World, ...args: string[]) =>
   startCoppice(['-p', ...args], { cwd: world.root, env: environmentOf(world) }).finished
-
-type Started = Awaited<ReturnType<typeof startEngine>>
-const settled = ({ commands }: Started, root: string, state = 'connected') =>
-  vi.waitUntil(
-    async () =>
-      (({ items }) => items.every((server) => server.state === state) && items)(
-        await commands['mcp.list']({ root }),
-      ),
-    { timeout: 30_000 },
-  )
 
 async function serveEverything(transport: string) {
   const { port, close } = await startWebServer({})
@@ -239,6 +231,72 @@ test('OAuth signs in, keeps its tokens in a real keyring, and refreshes them', a
   expect(results(model.requests[1]!)).toEqual(['You hold [key hidden]'])
   await started.commands['mcp.logout']({ root, name: 'guarded' })
   await settled(started, root, 'needs-login')
+
+  // A client secret is kept there too, and in no file.
+  const known = await startOAuthServer('secret-0123456789')
+  onTestFinished(known.close)
+  const form = {
+    name: 'guarded',
+    scope: 'project',
+    type: 'http',
+    target: known.url,
+    values: '',
+    clientId: 'known',
+  } as const
+  await started.commands['mcp.edit']({
+    root,
+    name: 'guarded',
+    form: { ...form, clientSecret: 'secret-0123456789' },
+  })
+  expect(readFileSync(path.join(root, '.mcp.json'), 'utf8')).not.toContain('secret-')
+  await started.engine.close()
+  const restarted = await startEngine(world)
+  await settled(restarted, root, 'needs-login')
+  await fetch((await restarted.commands['mcp.login']({ root, name: 'guarded' }))!)
+  await settled(restarted, root)
+})
+
+async function signInTo(oauth: (origin: string) => object) {
+  const known = await startOAuthServer('secret-0123456789')
+  onTestFinished(known.close)
+  const world = await makeWorld(
+    mcpFile({ known: { url: known.url, oauth: { clientId: 'known', ...oauth(new URL(known.url).origin) } } }),
+  )
+  const started = await startEngine(
+    { ...world, variables: { MCP_CLIENT_SECRET: 'secret-0123456789' } },
+    { allowedTools: ['mcp__known'] },
+  )
+  await settled(started, world.root, 'needs-login')
+  await fetch((await started.commands['mcp.login']({ root: world.root, name: 'known' }))!)
+  await settled(started, world.root)
+  return { ...world, ...started, known, session: await started.open() }
+}
+
+test('a sign-in follows WWW-Authenticate, and a call that needs more access asks for it and goes on', async () => {
+  const { session, model, known, commands, root } = await signInTo(() => ({}))
+  known.expire()
+  model.script(deferred('mcp__known__whoami'), done)
+  await session.send('Go')
+  const { request } = (await session.question()) as ElicitationQuestion & { request: { url: string } }
+  expect(request).toMatchObject({ mode: 'sign-in', server: 'known' })
+  expect((await commands['mcp.list']({ root })).items).toMatchObject([
+    { state: 'connected', needsLogin: true, warnings: [{ kind: 'scope', detail: 'write' }] },
+  ])
+  await fetch(request.url)
+  await session.idle()
+  expect(session.results()[0]?.text).toBe('You hold [key hidden]')
+  expect(known.scopes).toEqual(['read offline_access', 'read offline_access write'])
+})
+
+test('a sign-in asks for no more than oauth.scopes, at the server that the definition names', async () => {
+  const { session, model, known } = await signInTo((origin) => ({
+    scopes: 'profile',
+    authServerMetadataUrl: `${origin}/.well-known/oauth-authorization-server/tenant`,
+  }))
+  model.script(deferred('mcp__known__whoami'), done)
+  await session.run()
+  expect(session.results()[0]?.text).toContain('needs the scope write, which its oauth.scopes leaves out')
+  expect(known.scopes).toEqual(['profile offline_access'])
 })
 
 const kit = (folder: string) => ({

@@ -10,6 +10,8 @@ export function mcpCommands(
   return {
     'mcp.list': ({ root }) => manage(root).listServers(),
     'mcp.add': ({ root, ...server }) => manage(root).addServer(server),
+    'mcp.read': ({ root, name }) => manage(root).readServer(name),
+    'mcp.edit': ({ root, name, form }) => manage(root).editServer(name, form),
     'mcp.remove': ({ root, name }) => manage(root).removeServer(name),
     'mcp.reconnect': ({ root, name }) => manage(root).findServer(name).reconnect(),
     async 'mcp.login'({ root, name }) {

@@ -51,6 +51,7 @@ export function projectCommands(
           failedServers: mcp.all.flatMap(({ definition: { name }, failure }) =>
             failure ? { name, failure } : [],
           ),
+          serverWarnings: mcp.describeWarnings(),
           damagedLog: recorder.hasFoundDamage ? recorder.log.file : null,
         }
       }),

@@ -7,14 +7,15 @@ import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/
 import { WebSocketClientTransport } from '@modelcontextprotocol/sdk/client/websocket.js'
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js'
 import {
-  type JSONRPCMessage,
+  ElicitationCompleteNotificationSchema,
+  ErrorCode,
   ListRootsRequestSchema,
   LoggingMessageNotificationSchema,
+  McpError,
 } from '@modelcontextprotocol/sdk/types.js'
 import { z } from 'zod'
-import { ReadBuffer, serializeMessage } from '@modelcontextprotocol/sdk/shared/stdio.js'
+import { errorMessage } from '#contract/errors'
 import { version } from '../../../../package.json'
-import type { ProcessTree } from '../../system/process/process-tree'
 import type { Processes } from '../../system/process/processes'
 import { findProgram } from '../../system/process/programs'
 import { runWithInput } from '../../system/process/run-program'
@@ -24,7 +25,9 @@ import type { Environment } from '../../system/shell/variables'
 import { waitFor } from '../../system/waiting'
 import type { RemoteServer, ServerDefinition } from './definition'
 import type { Logins } from './logins'
-import { createAuthProvider } from './oauth'
+import { type Challenge, createAuthProvider, watchChallenges } from './oauth'
+import type { ElicitationResult } from './open-calls'
+import { StdioTransport } from './stdio'
 
 const HELPER_MS = 10_000
 
@@ -43,6 +46,10 @@ interface Attempt extends ServerContext {
   limitMs: number
   log: (text: string) => void
   onListChanged: () => void
+  onChallenge: (challenge: Challenge) => void
+  /** Throws where the request cannot be shown. */
+  onElicitation: (params: unknown, withdrawn: AbortSignal) => Promise<ElicitationResult>
+  onCompleted: (elicitationId: string) => void
 }
 
 export function wantsLogin(error: unknown): boolean {
@@ -51,31 +58,44 @@ export function wantsLogin(error: unknown): boolean {
   )
 }
 
-/** Fills in `${VAR}` and `${VAR:-default}`. */
+/** Fills in `${VAR}` and `${VAR:-default}`. A variable that is not set stays as written, as in Claude Code. */
 export function expandDefinition(
   definition: ServerDefinition,
   environment: Environment,
   root: string,
-): ServerDefinition {
+): { server: ServerDefinition; unset: string[] } {
   const variables: Environment = { ...environment, CLAUDE_PROJECT_DIR: root, ...definition.variables }
+  const unset = new Set<string>()
   const fill = (text: string): string =>
-    text.replace(/\$\{([\w.]+)(?::-([^}]*))?\}/g, (_, name: string, fallback?: string) => {
+    text.replace(/\$\{([\w.]+)(?::-([^}]*))?\}/g, (whole, name: string, fallback?: string) => {
       const value = variables[name] || (fallback ?? variables[name])
-      if (value === undefined)
-        throw new Error(`The variable ${name} is not set. Set it, or write \${${name}:-default}.`)
-      return value
+      if (value === undefined) unset.add(name)
+      return value ?? whole
     })
-  const fillAll = (values: Record<string, string>): Record<string, string> =>
-    Object.fromEntries(Object.entries(values).map(([name, value]) => [name, fill(value)]))
-  return definition.type === 'stdio'
-    ? {
-        ...definition,
-        command: fill(definition.command),
-        args: definition.args.map(fill),
-        env: fillAll(definition.env),
-        cwd: definition.cwd && fill(definition.cwd),
-      }
-    : { ...definition, url: fill(definition.url), headers: fillAll(definition.headers) }
+  const fillAll = <Values extends object>(values: Values): Values => ({
+    ...values,
+    ...Object.fromEntries(
+      Object.entries(values).flatMap(([name, value]) =>
+        typeof value === 'string' ? [[name, fill(value)]] : [],
+      ),
+    ),
+  })
+  const server =
+    definition.type === 'stdio'
+      ? {
+          ...definition,
+          command: fill(definition.command),
+          args: definition.args.map(fill),
+          env: fillAll(definition.env),
+          cwd: definition.cwd && fill(definition.cwd),
+        }
+      : {
+          ...definition,
+          url: fill(definition.url),
+          headers: fillAll(definition.headers),
+          oauth: fillAll(definition.oauth),
+        }
+  return { server, unset: [...unset] }
 }
 
 async function resolveHeaders(server: RemoteServer, attempt: Attempt): Promise<Record<string, string>> {
@@ -112,7 +132,7 @@ async function createTransport(server: ServerDefinition, attempt: Attempt): Prom
   if (server.type === 'ws') return new WebSocketClientTransport(url)
   const login = logins.has(server.url) ? await logins.find(server.url) : null
   const options = {
-    fetch,
+    fetch: watchChallenges(fetch, attempt.onChallenge),
     requestInit: { headers: await resolveHeaders(server, attempt) },
     authProvider: login ? createAuthProvider({ ...attempt, server }, login) : undefined,
   }
@@ -126,13 +146,27 @@ export async function connect(server: ServerDefinition, attempt: Attempt): Promi
   const changed = { autoRefresh: false, debounceMs: 0, onChanged: attempt.onListChanged }
   const client = new Client(
     { name: 'coppice', version },
-    { capabilities: { roots: {} }, listChanged: { tools: changed, prompts: changed } },
+    {
+      capabilities: { roots: {}, elicitation: { form: {}, url: {} } },
+      listChanged: { tools: changed, prompts: changed },
+    },
   )
   client.setRequestHandler(ListRootsRequestSchema, () => ({
     roots: [{ uri: pathToFileURL(attempt.root).href }],
   }))
   client.setNotificationHandler(LoggingMessageNotificationSchema, ({ params }) =>
     attempt.log(`${params.level}: ${JSON.stringify(params.data)}\n`),
+  )
+  // The SDK's own handler refuses forms that common servers send, and drops their patterns.
+  client.fallbackRequestHandler = async ({ method, params }, { signal }) => {
+    if (method !== 'elicitation/create') throw new McpError(ErrorCode.MethodNotFound, 'Method not found')
+    return attempt.onElicitation(params, signal).catch((error: unknown) => {
+      attempt.log(`Its question could not be shown. ${errorMessage(error)}\n`)
+      throw new McpError(ErrorCode.InvalidParams, errorMessage(error))
+    })
+  }
+  client.setNotificationHandler(ElicitationCompleteNotificationSchema, ({ params }) =>
+    attempt.onCompleted(params.elicitationId),
   )
   client.onerror = (error) => attempt.log(`${error.message}\n`)
   const transport = await createTransport(server, attempt)
@@ -146,69 +180,6 @@ export async function connect(server: ServerDefinition, attempt: Attempt): Promi
     return client
   } catch (error) {
     await transport.close()
-    // The keychain is asked only for a server that wants a login, since asking may bring up a prompt.
-    const hasUnusedLogin =
-      server.type !== 'stdio' &&
-      wantsLogin(error) &&
-      !attempt.logins.has(server.url) &&
-      (await attempt.logins.find(server.url))?.tokens
-    if (hasUnusedLogin) return connect(server, attempt)
     throw error
-  }
-}
-
-/** How long a server has to exit after its input is closed. */
-const GRACE_MS = 200
-
-/** The SDK's transport starts the process itself, and would leave its children running, also when Coppice crashes. */
-class StdioTransport implements Transport {
-  onclose?: Transport['onclose']
-  onerror?: Transport['onerror']
-  onmessage?: Transport['onmessage']
-  readonly #buffer = new ReadBuffer()
-
-  constructor(
-    private readonly tree: ProcessTree,
-    log: (text: string) => void,
-  ) {
-    tree.outputs[1]?.setEncoding('utf8').on('data', log)
-    void tree.exited.then(async ({ code, signal }) => {
-      log(`It ended with ${signal ?? `exit code ${code}`}.\n`)
-      await tree.end()
-      this.onclose?.()
-    })
-  }
-
-  async start(): Promise<void> {
-    this.tree.outputs[0]?.on('data', (chunk: Buffer) => {
-      try {
-        this.#buffer.append(chunk)
-      } catch (error) {
-        this.onerror?.(error instanceof Error ? error : new Error('A message is too long.'))
-      }
-      while (this.#takeMessage());
-    })
-  }
-
-  async send(message: JSONRPCMessage): Promise<void> {
-    this.tree.input?.write(serializeMessage(message))
-  }
-
-  async close(): Promise<void> {
-    this.tree.input?.end()
-    await waitFor(this.tree.exited, GRACE_MS)
-    await this.tree.end()
-  }
-
-  /** A line that is not a message, such as a banner, is skipped. */
-  #takeMessage(): boolean {
-    try {
-      const message = this.#buffer.readMessage()
-      if (message) this.onmessage?.(message)
-      return message !== null
-    } catch {
-      this.onerror?.(new Error('It printed a line that is not an MCP message.'))
-      return true
-    }
   }
 }

@@ -2,6 +2,7 @@ import path from 'node:path'
 import { z } from 'zod'
 import type { ExtensionProblem, Origin } from '#contract/extensions'
 import { isRecord } from '#contract/json'
+import type { ServerWarning } from '#contract/mcp'
 import { matchesWildcards } from '../../permissions/rules/wildcards'
 import type { ServerPattern } from '../../settings/extension-settings'
 import type { Settings } from '../../settings/settings'
@@ -28,12 +29,20 @@ const localSchema = common.extend({
   env: texts,
   cwd: z.string().optional(),
 })
+const oauthSchema = z.object({
+  clientId: z.string().optional(),
+  clientSecret: z.string().optional(),
+  clientMetadataUrl: z.string().optional(),
+  authServerMetadataUrl: z.string().optional(),
+  callbackPort: z.coerce.number().int().min(0).max(65_535).optional(),
+  scopes: z.union([z.string(), z.array(z.string()).transform((names) => names.join(' '))]).optional(),
+})
 const remoteSchema = common.extend({
   type: z.enum(['http', 'streamable-http', 'sse', 'ws']).default('http'),
   url: z.string().min(1),
   headers: texts,
   headersHelper: z.string().optional(),
-  oauth: z.object({ clientId: z.string().optional(), callbackPort: z.number().optional() }).default({}),
+  oauth: oauthSchema.default({}),
 })
 export type RemoteServer = z.infer<typeof remoteSchema>
 
@@ -43,6 +52,8 @@ export type ServerDefinition = (z.infer<typeof localSchema> | RemoteServer) & {
   origin: Origin
   /** The server's key in its file. */
   key: string
+  /** Its entry there. */
+  written: Record<string, unknown>
   variables: Record<string, string>
   /** Set where only one subagent has the server. */
   agent?: string
@@ -82,11 +93,35 @@ function parseServers(
     if (isRecord(value) && value.disabled === true) return []
     const parsed = (isRecord(value) && 'url' in value ? remoteSchema : localSchema).safeParse(value)
     const name = safeName(origin.plugin ? `plugin_${origin.plugin}_${key}` : key)
-    if (parsed.success) return { ...parsed.data, name, key, origin, agent, variables }
-    const detail = ['mcpServers', key, ...(parsed.error.issues[0]?.path ?? [])].join('.')
+    if (parsed.success && isRecord(value))
+      return { ...parsed.data, name, key, written: value, origin, agent, variables }
+    const detail = ['mcpServers', key, ...(parsed.error?.issues[0]?.path ?? [])].join('.')
     problems.push({ file: origin.file ?? '', kind: 'value', detail })
     return []
   })
+}
+
+/** What the server's entry asks for and Coppice does not do. Notes and empty values ask for nothing. */
+export function listIgnoredFields({ type, written, timeout: limit }: ServerDefinition): ServerWarning[] {
+  const listUnknown = (entry: unknown, { shape }: z.ZodObject): string[] =>
+    Object.entries(isRecord(entry) ? entry : {})
+      .filter(
+        ([key]) => !Object.hasOwn(shape, key) && !/^(description|disabled|[_$]?comment|\/\/.*)$/.test(key),
+      )
+      .flatMap(([key, value]) => (/^(null|""|\[\]|\{\})$/.test(JSON.stringify(value)) ? [] : key))
+  const unknown =
+    type === 'stdio'
+      ? listUnknown(written, localSchema)
+      : [
+          ...listUnknown(written, remoteSchema),
+          ...listUnknown(written.oauth, oauthSchema).map((key) => `oauth.${key}`),
+        ]
+  // A WebSocket is opened without headers.
+  if (type === 'ws') unknown.push(...['headers', 'headersHelper', 'oauth'].filter((key) => key in written))
+  const warnings: ServerWarning[] =
+    unknown.length > 0 ? [{ kind: 'unsupported', detail: unknown.join(', ') }] : []
+  if (written.timeout && !limit) warnings.push({ kind: 'timeout', detail: JSON.stringify(written.timeout) })
+  return warnings
 }
 
 function matchesPattern(server: ServerDefinition, pattern: ServerPattern): boolean {

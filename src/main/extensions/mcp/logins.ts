@@ -6,6 +6,8 @@ import type { Secrets } from '../../system/secrets/secrets'
 const loginSchema = z.object({
   version: z.literal(1),
   redirect: z.string(),
+  /** The scopes that were asked for. */
+  scope: z.string().optional(),
   client: z.looseObject({ client_id: z.string(), client_secret: z.string().optional() }).optional(),
   tokens: z
     .looseObject({ access_token: z.string(), token_type: z.string(), refresh_token: z.string().optional() })
@@ -17,9 +19,13 @@ export function parseLogin(text: string | null): Login | null {
   return loginSchema.safeParse(parseJson(text ?? '')).data ?? null
 }
 
-/** OAuth tokens by server address: in the keychain, or without one until the app quits. */
+/** A server has refused a request until the user signs in. */
+export class LoginNeeded extends Error {}
+
+/** OAuth tokens and client secrets by server address: in the keychain, or without one until the app quits. */
 export class Logins {
   readonly #held = new Map<string, Login | null>()
+  readonly #clientSecrets = new Map<string, string>()
 
   constructor(
     private readonly secrets: Secrets,
@@ -44,6 +50,20 @@ export class Logins {
   async forget(url: string): Promise<void> {
     this.#hold(url, null)
     await this.keychain.delete(`mcp ${url}`)
+  }
+
+  async findClientSecret(url: string, clientId: string): Promise<string | null> {
+    const account = `mcp-client ${clientId} ${url}`
+    const secret = this.#clientSecrets.get(account) ?? (await this.keychain.get(account))
+    this.secrets.add(secret ?? '')
+    return secret
+  }
+
+  async saveClientSecret(url: string, clientId: string, secret: string): Promise<void> {
+    const account = `mcp-client ${clientId} ${url}`
+    this.secrets.add(secret)
+    this.#clientSecrets.set(account, secret)
+    await this.keychain.set(account, secret)
   }
 
   #hold(url: string, login: Login | null): void {

@@ -2,11 +2,19 @@ import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
 import { createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
-import { auth, type OAuthClientProvider } from '@modelcontextprotocol/sdk/client/auth.js'
+import {
+  auth,
+  discoverOAuthServerInfo,
+  extractWWWAuthenticateParams,
+  type OAuthClientProvider,
+  type OAuthDiscoveryState,
+  UnauthorizedError,
+} from '@modelcontextprotocol/sdk/client/auth.js'
+import { OAuthMetadataSchema } from '@modelcontextprotocol/sdk/shared/auth.js'
+import { isLoopback } from '../../system/network/proxies'
 import type { RemoteServer } from './definition'
+import { webAddressSchema } from './elicitation'
 import type { Login, Logins } from './logins'
-
-const SIGN_IN_MS = 5 * 60_000
 
 interface OAuthOptions {
   server: RemoteServer
@@ -15,18 +23,58 @@ interface OAuthOptions {
   log: (text: string) => void
 }
 
-/** The provider refreshes tokens. If the user has to sign in, `onAddress` receives the address. */
-export function createAuthProvider(
-  { server, logins, log }: OAuthOptions,
-  first: Login,
-  onAddress?: (url: URL) => void,
-): OAuthClientProvider {
+/** What a server's `WWW-Authenticate` header asked for. */
+export type Challenge = ReturnType<typeof extractWWWAuthenticateParams>
+
+export interface SignIn {
+  /** For the user's browser. */
+  address: string
+  scope: string
+  /** Settles when the browser returns. */
+  finished: Promise<void>
+}
+
+/** The sign-in is valid, but does not cover the request. */
+export class MissingScope extends UnauthorizedError {}
+
+/** Reports each challenge. For a missing scope the SDK would only refresh the token, which never adds a scope. */
+export function watchChallenges(
+  send: typeof fetch,
+  onChallenge: (challenge: Challenge) => void,
+): typeof fetch {
+  return async (input, init) => {
+    const response = await send(input, init)
+    if (response.status !== 401 && response.status !== 403) return response
+    const challenge = extractWWWAuthenticateParams(response)
+    if (Object.values(challenge).some(Boolean)) onChallenge(challenge)
+    if (challenge.error !== 'insufficient_scope') return response
+    await response.body?.cancel()
+    throw new MissingScope()
+  }
+}
+
+/** The authorization server that the definition names in place of discovery. */
+async function readNamedMetadata({ server, fetch }: OAuthOptions): Promise<OAuthDiscoveryState | undefined> {
+  const address = server.oauth.authServerMetadataUrl
+  if (!address) return undefined
+  if (!URL.canParse(address) || !(address.startsWith('https:') || isLoopback(new URL(address))))
+    throw new Error('oauth.authServerMetadataUrl has to be an https address.')
+  const response = await fetch(address)
+  const metadata = OAuthMetadataSchema.safeParse(await response.json().catch(() => null)).data
+  if (!metadata)
+    throw new Error(`oauth.authServerMetadataUrl gave no OAuth metadata (HTTP ${response.status}).`)
+  return { authorizationServerUrl: metadata.issuer, authorizationServerMetadata: metadata }
+}
+
+/** A provider that refreshes the tokens of a login, and never sends the user anywhere. */
+export function createAuthProvider(options: OAuthOptions, first: Login): OAuthClientProvider {
+  const { server, logins, log } = options
+  const { clientId, clientMetadataUrl } = server.oauth
   let login = first
   let verifier = ''
-  const state = randomUUID()
-  const { clientId } = server.oauth
   return {
     redirectUrl: login.redirect,
+    clientMetadataUrl,
     clientMetadata: {
       client_name: 'Coppice',
       redirect_uris: [login.redirect],
@@ -34,11 +82,15 @@ export function createAuthProvider(
       response_types: ['code'],
       token_endpoint_auth_method: 'none',
     },
-    state: () => state,
-    clientInformation: () => (clientId ? { client_id: clientId } : login.client),
+    discoveryState: () => readNamedMetadata(options),
+    clientInformation: () => login.client ?? (clientId ? { client_id: clientId } : undefined),
     saveClientInformation: (client) => void (login = { ...login, client }),
-    // Another worktree's connection may have refreshed them.
-    tokens: async () => (onAddress ? login : await logins.find(server.url))?.tokens,
+    async tokens() {
+      // Another worktree's connection may have refreshed the tokens, or signed in again.
+      const saved = await logins.find(server.url)
+      login = saved ?? login
+      return saved?.tokens
+    },
     async saveTokens(tokens) {
       login = { ...login, tokens }
       if (!(await logins.save(server.url, login)))
@@ -46,32 +98,47 @@ export function createAuthProvider(
     },
     invalidateCredentials: (scope) =>
       scope === 'tokens' || scope === 'all' ? logins.forget(server.url) : undefined,
-    redirectToAuthorization: (url) => onAddress?.(url),
+    redirectToAuthorization: () => undefined,
     saveCodeVerifier: (given) => void (verifier = given),
     codeVerifier: () => verifier,
   }
 }
 
-/** Gives the address for the user's browser. `finished` settles when the browser returns, or at the time limit. */
-export async function signIn(
-  options: OAuthOptions,
-  stop: AbortSignal,
-): Promise<{ address: string | null; finished: Promise<void> }> {
-  const { server, fetch: fetchFn } = options
+/** The definition's scopes, or else those that the server asks for. More access is added to what was granted. */
+async function chooseScope(
+  { server, logins }: OAuthOptions,
+  { scope, error }: Challenge,
+  { resourceMetadata, authorizationServerMetadata }: OAuthDiscoveryState,
+): Promise<string> {
+  const earlier = error === 'insufficient_scope' ? await logins.find(server.url) : null
+  const wanted = server.oauth.scopes
+    ? [server.oauth.scopes]
+    : [earlier?.scope, scope ?? resourceMetadata?.scopes_supported?.join(' ')]
+  const names = wanted.flatMap((list) => list?.split(/\s+/).filter(Boolean) ?? [])
+  // Without this scope, such a server gives no refresh token.
+  if (names.length > 0 && authorizationServerMetadata?.scopes_supported?.includes('offline_access'))
+    names.push('offline_access')
+  return [...new Set(names)].join(' ')
+}
+
+/** Listens on loopback for the browser's return with the code. */
+async function listenForCode(
+  port: number | undefined,
+  state: string,
+  signal: AbortSignal,
+): Promise<{ redirect: string; code: Promise<string>; close: () => void }> {
   const listener = createServer()
-  await once(listener.listen(server.oauth.callbackPort ?? 0, '127.0.0.1'), 'listening')
-  const signal = AbortSignal.any([stop, AbortSignal.timeout(SIGN_IN_MS)])
-  const close = (): void => listener.close().closeIdleConnections()
+  await once(listener.listen(port ?? 0, '127.0.0.1'), 'listening')
   // A client that was registered beforehand names `localhost`.
-  const redirect = `http://${server.oauth.callbackPort ? 'localhost' : '127.0.0.1'}:${(listener.address() as AddressInfo).port}/callback`
-  const asked: URL[] = []
-  const provider = createAuthProvider(options, { version: 1, redirect }, (url) => asked.push(url))
+  const redirect = `http://${port ? 'localhost' : '127.0.0.1'}:${(listener.address() as AddressInfo).port}/callback`
+  const close = (): void => listener.close().closeIdleConnections()
   const code = new Promise<string>((resolve, reject) => {
-    signal.addEventListener('abort', () => reject(new Error('The sign-in was not finished.')))
+    const giveUp = (): void => reject(new Error('The sign-in was not finished.'))
+    signal.addEventListener('abort', giveUp)
+    if (signal.aborted) giveUp()
     listener.on('request', (request, response) => {
-      const query = new URL(request.url ?? '', redirect).searchParams
-      if (query.get('state') !== asked[0]?.searchParams.get('state'))
-        return void response.writeHead(404).end()
+      const query = new URLSearchParams(request.url?.replace(/^[^?]*/, ''))
+      if (query.get('state') !== state) return void response.writeHead(404).end()
       const given = query.get('code')
       response
         .writeHead(200, { 'content-type': 'text/plain; charset=utf-8', connection: 'close' })
@@ -81,16 +148,45 @@ export async function signIn(
         reject(new Error(`The sign-in was refused: ${query.get('error_description') ?? query.get('error')}`))
     })
   })
-  const finished = code
-    .then(async (authorizationCode) => {
-      await auth(provider, { serverUrl: server.url, authorizationCode, fetchFn })
-    })
-    .finally(close)
-  await auth(provider, { serverUrl: server.url, fetchFn }).catch((error: unknown) => {
-    // `finished` rejects later, and nothing waits for it now.
-    finished.catch(() => undefined)
+  code.then(close, close)
+  return { redirect, code, close }
+}
+
+export async function signIn(
+  options: OAuthOptions,
+  challenge: Challenge,
+  signal: AbortSignal,
+): Promise<SignIn> {
+  const { server, fetch: fetchFn } = options
+  const { clientId, clientSecret, callbackPort } = server.oauth
+  const { resourceMetadataUrl } = challenge
+  const discovered =
+    (await readNamedMetadata(options)) ??
+    (await discoverOAuthServerInfo(server.url, { resourceMetadataUrl, fetchFn }))
+  const scope = await chooseScope(options, challenge, discovered)
+  const state = randomUUID()
+  const { redirect, code, close } = await listenForCode(callbackPort, state, signal)
+  const client = clientId ? { client_id: clientId, client_secret: clientSecret || undefined } : undefined
+  let address: string | undefined
+  // An earlier login stays in use until this one has succeeded.
+  const provider: OAuthClientProvider = {
+    ...createAuthProvider(options, { version: 1, redirect, client, scope }),
+    state: () => state,
+    discoveryState: () => discovered,
+    tokens: () => undefined,
+    invalidateCredentials: undefined,
+    redirectToAuthorization: (url) => void (address = webAddressSchema.safeParse(url.href).data),
+  }
+  const request = { serverUrl: server.url, resourceMetadataUrl, scope, fetchFn }
+  try {
+    await auth(provider, request)
+    if (!address) throw new Error('Its sign-in page is not an http or https address.')
+  } catch (error) {
     close()
     throw error
-  })
-  return { address: asked[0]?.href ?? null, finished }
+  }
+  const finished = code.then(
+    async (authorizationCode) => void (await auth(provider, { ...request, authorizationCode })),
+  )
+  return { address, scope, finished }
 }

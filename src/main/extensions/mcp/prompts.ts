@@ -4,14 +4,15 @@ import type { BlobStore } from '../../system/storage/blobs'
 import { splitWords } from '../words'
 import { convertContent } from './content'
 import { safeName } from './definition'
-import { type McpServer, type McpServers, STARTUP_MS } from './server'
+import { type McpServer, STARTUP_MS } from './server'
+import type { McpServers } from './servers'
 
 function formatName({ definition }: McpServer, prompt: string): string {
   return `mcp__${definition.name}__${safeName(prompt)}`
 }
 
 export function promptViews(server: McpServer): SkillView[] {
-  return server.prompts.map(({ name, description = '', arguments: wanted = [] }) => ({
+  return server.prompts.map(({ name, description, arguments: wanted }) => ({
     name: formatName(server, name),
     description,
     hint: wanted.map((one) => (one.required ? `<${one.name}>` : `[${one.name}]`)).join(' '),
@@ -35,7 +36,7 @@ export async function fetchPrompt(
   )
   if (!found) return null
   const words = splitWords(args)
-  const { arguments: wanted = [] } = found.prompt
+  const { arguments: wanted } = found.prompt
   const missing = wanted.find(({ required }, index) => required && index >= words.length)
   if (missing) throw new Error(`It needs ${missing.name}. Type that after its name.`)
   const given = wanted

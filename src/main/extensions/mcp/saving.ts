@@ -1,4 +1,5 @@
-import type { NewServer } from '#contract/mcp'
+import { isDeepStrictEqual } from 'node:util'
+import { type ServerForm, serverScopeSchema } from '#contract/mcp'
 import { isRecord } from '#contract/json'
 import { CommandError } from '#contract/errors'
 import type { JsonText } from '../../settings/json-edits'
@@ -7,35 +8,18 @@ import { editSettings } from '../../settings/write-settings'
 import type { Move } from '../../system/fs/moves'
 import type { StoragePaths } from '../../system/storage/paths'
 import { JsonFiles } from '../json-files'
-import { splitWords } from '../words'
 import { type ServerDefinition, sharedServersFile, stateFiles } from './definition'
 
 export interface ServerLocation extends Checkouts {
   storage: StoragePaths
 }
 
-function buildEntry({ type, target, values }: NewServer): object {
-  const pairs = values
-    .split(/\r?\n/)
-    .filter((line) => line.trim())
-    .map((line): [string, string] => {
-      const [, name, value = ''] = /^\s*([\w.-]+)\s*[=:]\s*(.*?)\s*$/.exec(line) ?? []
-      if (!name) throw new CommandError('bad-server', '')
-      return [name, value]
-    })
-  const given = pairs.length > 0 ? Object.fromEntries(pairs) : undefined
-  const [command, ...args] = splitWords(target)
-  if (type === 'stdio') return { command, args, env: given }
-  if (!/^https?:\/\/\S+$/i.test(target)) throw new CommandError('bad-server', target)
-  return { type, url: target, headers: given }
-}
-
-export function serverFile(scope: NewServer['scope'], { root, storage }: ServerLocation): string {
+export function serverFile(scope: ServerForm['scope'], { root, storage }: ServerLocation): string {
   return scope === 'project' ? sharedServersFile(root) : (stateFiles(storage, [storage.home])[0] ?? '')
 }
 
 function edit(
-  scope: NewServer['scope'],
+  scope: ServerForm['scope'],
   where: ServerLocation,
   change: (json: JsonText, keys: string[]) => void,
 ): Promise<void> {
@@ -44,9 +28,37 @@ function edit(
   return editSettings({ ...place, format: 'servers' }, where, (json) => change(json, keys))
 }
 
-export function addServer(server: NewServer, where: ServerLocation): Promise<void> {
-  const entry = buildEntry(server)
-  return edit(server.scope, where, (json, keys) => json.set([...keys, server.name], entry))
+/** The scope of a server that the user can edit: one that no policy, plugin or subagent defines. */
+export function findEditableScope({ origin, agent }: ServerDefinition): ServerForm['scope'] | undefined {
+  return agent ? undefined : serverScopeSchema.safeParse(origin.scope).data
+}
+
+export function isInOwnFile(server: ServerDefinition, where: ServerLocation): boolean {
+  const scope = findEditableScope(server)
+  return scope !== undefined && server.origin.file === serverFile(scope, where)
+}
+
+/** Saves an entry in place of `before`. In the same place only the changed fields are written, so comments stay. */
+export async function saveServer(
+  { name, scope }: ServerForm,
+  entry: Record<string, unknown>,
+  where: ServerLocation,
+  before?: ServerDefinition,
+): Promise<void> {
+  const own = before && isInOwnFile(before, where) ? before : undefined
+  if (own?.key !== name || own.origin.scope !== scope) {
+    await edit(scope, where, (json, keys) => json.set([...keys, name], entry))
+    return own && removeServer(own, where)
+  }
+  await edit(scope, where, (json, keys) => {
+    for (const field of new Set([...Object.keys(own.written), ...Object.keys(entry)])) {
+      const value = entry[field]
+      if (isDeepStrictEqual(value, own.written[field])) continue
+      if (typeof value === 'string' || (value && typeof value === 'object'))
+        json.set([...keys, name, field], value)
+      else json.delete([...keys, name, field])
+    }
+  })
 }
 
 /** The servers that the user added for one project alone follow that project to its new path. */
@@ -65,9 +77,9 @@ export async function moveLocalServers(storage: StoragePaths, projects: readonly
 }
 
 /** Only from the files that Coppice writes. */
-export function removeServer({ key, origin }: ServerDefinition, where: ServerLocation): Promise<void> {
-  const { scope, file } = origin
-  if ((scope !== 'local' && scope !== 'project' && scope !== 'user') || file !== serverFile(scope, where))
-    throw new CommandError('not-ours', file ?? key)
-  return edit(scope, where, (json, keys) => json.delete([...keys, key]))
+export function removeServer(server: ServerDefinition, where: ServerLocation): Promise<void> {
+  const scope = findEditableScope(server)
+  if (!scope || !isInOwnFile(server, where))
+    throw new CommandError('not-ours', server.origin.file ?? server.key)
+  return edit(scope, where, (json, keys) => json.delete([...keys, server.key]))
 }

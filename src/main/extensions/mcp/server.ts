@@ -1,14 +1,18 @@
+import { EventEmitter } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { isDeepStrictEqual } from 'node:util'
 import type { Client } from '@modelcontextprotocol/sdk/client/index.js'
-import type { Prompt, Tool } from '@modelcontextprotocol/sdk/types.js'
-import type { McpServerView } from '#contract/mcp'
+import { LOGIN_WANTED, type McpServerView, type ServerWarning } from '#contract/mcp'
 import { errorMessage } from '#contract/errors'
 import { logError, logged } from '../../system/log'
 import { CONCEALED } from '../../system/secrets/secrets'
 import { waitFor } from '../../system/waiting'
 import type { ServerContext } from './connect'
-import type { ServerDefinition } from './definition'
+import { listIgnoredFields, type ServerDefinition } from './definition'
+import { readElicitation } from './elicitation'
+import { listPrompts, listTools, type ServerPrompt, type ServerTool } from './listing'
+import { LoginNeeded } from './logins'
+import type { Challenge, SignIn } from './oauth'
+import { OpenCalls } from './open-calls'
 
 export const STARTUP_MS = 30_000
 const RETRY_MS = [1000, 3000, 10_000]
@@ -16,20 +20,8 @@ const RETRY_MS = [1000, 3000, 10_000]
 const STABLE_MS = 60_000
 const MAX_LOG_CHARACTERS = 20_000
 const SHOWN_CHARACTERS = 300
-const MAX_PAGES = 50
-
-/** Follows a list's cursor to its end. */
-export async function allPages<Item>(
-  page: (cursor?: string) => Promise<[items: Item[], next: string | undefined]>,
-): Promise<Item[]> {
-  const all: Item[] = []
-  for (let cursor: string | undefined, count = 0; count === 0 || (cursor && count < MAX_PAGES); count++) {
-    const [items, next] = await page(cursor)
-    all.push(...items)
-    cursor = next
-  }
-  return all
-}
+const CALL_MS = 10 * 60_000
+const SIGN_IN_MS = 5 * 60_000
 
 /** A program that ends at once has usually printed the cause, among the lines of a stack trace. */
 function findCause(printed: string): string {
@@ -46,8 +38,11 @@ export class McpServer {
   log = ''
   instructions = ''
   /** The lists are kept when the connection is lost, since a call reconnects. */
-  tools: Tool[] = []
-  prompts: Prompt[] = []
+  tools: ServerTool[] = []
+  prompts: ServerPrompt[] = []
+  /** The server has refused a request for want of a sign-in or a scope. Other requests may still work. */
+  needsLogin = false
+  readonly calls: OpenCalls
   /** Resolves when the current attempt to connect has succeeded or failed. */
   attempt: Promise<void>
   readonly #closing = new AbortController()
@@ -55,12 +50,18 @@ export class McpServer {
   #expanded: ServerDefinition | null = null
   #client: Client | null = null
   #retries = 0
+  #challenge: Challenge = {}
+  #unsetVariables: string[] = []
+  #leftOutTools: string[] = []
+  /** Tells of the pages on which the server has seen the user finish. */
+  readonly #pages = new EventEmitter<{ completed: [elicitationId: string] }>()
 
   constructor(
     readonly definition: ServerDefinition,
     private readonly context: ServerContext,
     private readonly onChange: () => void,
   ) {
+    this.calls = new OpenCalls(definition.timeout ?? CALL_MS)
     this.attempt = this.#connect()
   }
 
@@ -68,12 +69,24 @@ export class McpServer {
     return this.#expanded !== null && 'url' in this.#expanded && this.context.logins.has(this.#expanded.url)
   }
 
+  get warnings(): ServerWarning[] {
+    const warnings = listIgnoredFields(this.definition)
+    for (const detail of this.#unsetVariables) warnings.push({ kind: 'variable', detail })
+    if (this.#leftOutTools.length > 0) warnings.push({ kind: 'tools', detail: this.#leftOutTools.join(', ') })
+    const { error, scope = '' } = this.#challenge
+    if (this.needsLogin && error === 'insufficient_scope') {
+      const unpinned = this.#listUnpinnedScopes()
+      warnings.push(unpinned ? { kind: 'pinned', detail: unpinned } : { kind: 'scope', detail: scope })
+    }
+    return warnings
+  }
+
   reconnect(): Promise<void> {
     if (this.state === 'connecting') return this.attempt
     return (this.attempt = this.#connect())
   }
 
-  /** Connects first if needed. A request is sent again only if the server says that the session has expired. */
+  /** Connects first if needed. A request is sent again only if the server has refused it for its session or token. */
   async use<Value>(
     work: (client: Client) => Promise<Value>,
     signal: AbortSignal,
@@ -82,6 +95,7 @@ export class McpServer {
     if (this.state !== 'connected') await waitFor(this.reconnect(), null, signal)
     signal.throwIfAborted()
     const client = this.#client
+    if (!client && this.needsLogin) throw this.#describeLoginNeeded()
     if (!client)
       throw new Error(
         `The MCP server ${this.definition.name} is not connected: ${this.failure} Tell the user to look at /mcp.`,
@@ -91,31 +105,64 @@ export class McpServer {
     } catch (error) {
       const code = error instanceof Error && 'code' in error ? error.code : null
       const isExpired = code === 404 || (code === 400 && /session|initiali[sz]ed/i.test(errorMessage(error)))
-      const { wantsLogin } = await import('./connect')
-      if (this.#client === client && (isExpired || wantsLogin(error)))
-        await waitFor(this.reconnect(), null, signal)
-      if (isExpired && mayRepeat) return this.use(work, signal, false)
-      throw new Error(this.#hideSecrets(errorMessage(error)))
+      const [{ wantsLogin }, { MissingScope }] = await Promise.all([import('./connect'), import('./oauth')])
+      const isRefused = wantsLogin(error) && !this.#hasOwnToken
+      const hasLoadedLogin = isRefused && (await this.#loadLogin())
+      // A new connection also runs the `headersHelper` again.
+      const mayRecover =
+        isExpired || hasLoadedLogin || (wantsLogin(error) && !(error instanceof MissingScope))
+      if (mayRecover && mayRepeat) {
+        if (this.#client === client) await waitFor(this.reconnect(), null, signal)
+        return this.use(work, signal, false)
+      }
+      if (!isRefused) throw new Error(this.#hideSecrets(errorMessage(error)), { cause: error })
+      this.needsLogin = true
+      this.onChange()
+      throw this.#describeLoginNeeded()
     }
+  }
+
+  /** Resolves when the server says that the user has finished on a page. Never, once the signal has aborted. */
+  whenCompleted(elicitationId: string | undefined, signal: AbortSignal): Promise<void> {
+    return new Promise((resolve) => {
+      const listener = (id: string): void => (id === elicitationId ? resolve() : undefined)
+      this.#pages.on('completed', listener)
+      signal.addEventListener('abort', () => this.#pages.off('completed', listener))
+    })
+  }
+
+  /** Starts a sign-in in place of any other. It has finished once the server is connected again. */
+  async signIn(stop: AbortSignal): Promise<SignIn> {
+    const { definition, context } = this
+    const expanded = this.#expanded
+    if (!expanded || expanded.type === 'stdio' || definition.type === 'stdio')
+      throw new Error('Only a server with an address has a sign-in.')
+    this.#signingIn.abort()
+    const signal = AbortSignal.any([stop, (this.#signingIn = new AbortController()).signal])
+    const { signIn } = await import('./oauth')
+    const clientSecret =
+      expanded.oauth.clientId &&
+      (expanded.oauth.clientSecret ??
+        (await context.logins.findClientSecret(definition.url, definition.oauth.clientId ?? '')) ??
+        (await context.environment()).MCP_CLIENT_SECRET)
+    const server = { ...expanded, oauth: { ...expanded.oauth, clientSecret } }
+    const log = (text: string): void => this.#appendLog(text)
+    const started = await signIn({ ...context, server, log }, this.#challenge, signal)
+    return { ...started, finished: started.finished.then(() => this.attempt).then(() => this.reconnect()) }
   }
 
   /** Gives the address at which the user signs in. */
   async login(): Promise<string | null> {
-    const server = this.#expanded
-    if (!server || server.type === 'stdio') return null
-    const { signIn } = await import('./oauth')
-    this.#signingIn.abort()
-    const { signal } = (this.#signingIn = new AbortController())
-    const log = (text: string): void => this.#appendLog(text)
-    const { address, finished } = await signIn({ ...this.context, server, log }, signal)
-    finished
-      .then(() => this.reconnect())
-      .catch((error: unknown) => signal.aborted || this.#fail('needs-login', errorMessage(error)))
+    if (this.definition.type === 'stdio') return null
+    const { address, finished } = await this.signIn(AbortSignal.timeout(SIGN_IN_MS))
+    const { signal: replaced } = this.#signingIn
+    finished.catch((error: unknown) => replaced.aborted || this.#fail(this.state, errorMessage(error)))
     return address
   }
 
   async logout(): Promise<void> {
     if (this.#expanded && 'url' in this.#expanded) await this.context.logins.forget(this.#expanded.url)
+    this.#challenge = {}
     await this.reconnect()
   }
 
@@ -126,6 +173,40 @@ export class McpServer {
     await this.#disconnect()
   }
 
+  /** The definition's own `Authorization` header is sent in place of any sign-in. */
+  get #hasOwnToken(): boolean {
+    const { definition } = this
+    return (
+      'headers' in definition && Object.keys(definition.headers).some((name) => /^authorization$/i.test(name))
+    )
+  }
+
+  /** Whether there was a login to load. The keychain is asked only when a server wants one, since it may prompt. */
+  async #loadLogin(): Promise<boolean> {
+    const server = this.#expanded
+    if (!server || server.type === 'stdio' || this.isLoggedIn) return false
+    return (await this.context.logins.find(server.url))?.tokens !== undefined
+  }
+
+  /** The scopes that the server lacks and that `oauth.scopes` keeps a sign-in from asking for. */
+  #listUnpinnedScopes(): string {
+    const { error, scope = '' } = this.#challenge
+    const pinned = this.#expanded?.type === 'stdio' ? undefined : this.#expanded?.oauth.scopes
+    if (!pinned || error !== 'insufficient_scope') return ''
+    return scope
+      .split(' ')
+      .filter((name) => !pinned.split(/\s+/).includes(name))
+      .join(' ')
+  }
+
+  #describeLoginNeeded(): Error {
+    const server = `The MCP server ${this.definition.name}`
+    const unpinned = this.#listUnpinnedScopes()
+    return unpinned
+      ? new Error(`${server} needs the scope ${unpinned}, which its oauth.scopes leaves out. Tell the user.`)
+      : new LoginNeeded(`${server} wants a sign-in for this call. Tell the user to sign in from /mcp.`)
+  }
+
   async #disconnect(): Promise<void> {
     const client = this.#client
     this.#client = null
@@ -134,6 +215,7 @@ export class McpServer {
 
   async #connect(): Promise<void> {
     this.state = 'connecting'
+    this.needsLogin = false
     const { connect, expandDefinition, wantsLogin } = await import('./connect')
     const { signal } = this.#closing
     let output = ''
@@ -142,8 +224,10 @@ export class McpServer {
       await this.#disconnect()
       const environment = await this.context.environment()
       signal.throwIfAborted()
-      this.#expanded = expandDefinition(this.definition, environment, this.context.root)
-      const client = (this.#client = await connect(this.#expanded, {
+      const { server, unset } = expandDefinition(this.definition, environment, this.context.root)
+      this.#expanded = server
+      this.#unsetVariables = unset
+      const client = (this.#client = await connect(server, {
         ...this.context,
         signal,
         limitMs: Number(environment.MCP_TIMEOUT) || STARTUP_MS,
@@ -154,6 +238,10 @@ export class McpServer {
         },
         onListChanged: () =>
           void this.#list().catch((error: unknown) => this.#appendLog(`${errorMessage(error)}\n`)),
+        onChallenge: (challenge) => (this.#challenge = challenge),
+        onElicitation: async (params, withdrawn) =>
+          this.calls.ask(readElicitation(server.name, params), withdrawn),
+        onCompleted: (id) => this.#pages.emit('completed', id),
       }))
       const since = Date.now()
       client.onclose = () => {
@@ -167,7 +255,13 @@ export class McpServer {
     } catch (error) {
       const causes = [errorMessage(error), this.definition.type === 'stdio' && findCause(output)]
       await this.#disconnect()
-      if (wantsLogin(error)) return this.#fail('needs-login', 'It wants you to sign in.')
+      if (wantsLogin(error)) {
+        if (this.#hasOwnToken)
+          return this.#fail('failed', 'It refused the Authorization header. Correct the token.')
+        if (await this.#loadLogin()) return this.#connect()
+        this.needsLogin = true
+        return this.#fail('needs-login', LOGIN_WANTED)
+      }
       this.#fail('failed', causes.filter(Boolean).join('. ').replaceAll('.. ', '. '))
       if (this.#retries > 0) this.#retryLater()
     }
@@ -175,20 +269,16 @@ export class McpServer {
 
   async #list(): Promise<void> {
     const client = this.#client
-    const offers = client?.getServerCapabilities()
     if (!client) return
-    const options = { signal: this.#closing.signal, timeout: STARTUP_MS }
-    if (offers?.tools)
-      this.tools = await allPages((cursor) =>
-        client.listTools({ cursor }, options).then((page) => [page.tools, page.nextCursor]),
-      )
-    if (offers?.prompts)
-      this.prompts = await allPages<Prompt>((cursor) =>
-        client.listPrompts({ cursor }, options).then((page) => [page.prompts, page.nextCursor]),
-      ).catch((error: unknown) => {
-        this.#appendLog(`${errorMessage(error)}\n`)
-        return []
-      })
+    // The SDK never removes its listener from a signal, so each listing has a signal of its own.
+    const options = { signal: AbortSignal.any([this.#closing.signal]), timeout: STARTUP_MS }
+    const { tools, leftOut } = await listTools(client, options)
+    this.tools = tools
+    this.#leftOutTools = leftOut
+    this.prompts = await listPrompts(client, options).catch((error: unknown) => {
+      this.#appendLog(`${errorMessage(error)}\n`)
+      return []
+    })
     this.onChange()
   }
 
@@ -225,58 +315,10 @@ export class McpServer {
     const server = this.#expanded
     const given = Object.entries(!server ? {} : server.type === 'stdio' ? server.env : server.headers)
     const secrets = given.flatMap(([name, value]) =>
-      /key|token|secret|passw|auth/i.test(name) && value.length >= 8
+      /key|token|secret|passw|auth/i.test(name) && value.length >= 8 && !value.includes('${')
         ? value.replace(/^(Bearer|Basic) /, '')
         : [],
     )
     return secrets.reduce((shown, secret) => shown.replaceAll(secret, CONCEALED), text)
-  }
-}
-
-/** The MCP servers of one project folder or worktree, which its sessions share. */
-export class McpServers {
-  readonly #closing = new Set<Promise<void>>()
-  all: McpServer[] = []
-  #isStarted = false
-  #isClosed = false
-
-  constructor(
-    private readonly context: ServerContext,
-    private readonly onChange: () => void,
-  ) {}
-
-  get isStarted(): boolean {
-    return this.#isStarted
-  }
-
-  /** Connects what is new, in the background, and ends what has gone or changed. A subagent's server waits for that subagent. */
-  follow(definitions: readonly ServerDefinition[], agent?: string): void {
-    if (this.#isClosed) return
-    const before = this.all
-    this.#isStarted = true
-    this.all = definitions.flatMap((definition) => {
-      const known = before.find((server) => isDeepStrictEqual(server.definition, definition))
-      if (known) return known
-      return definition.agent && definition.agent !== agent
-        ? []
-        : new McpServer(definition, this.context, this.onChange)
-    })
-    for (const server of before.filter((one) => !this.all.includes(one))) {
-      const closing = server.close().finally(() => this.#closing.delete(closing))
-      this.#closing.add(closing)
-    }
-  }
-
-  /** Waits for the servers that are connecting, until each has had this long since it was added. */
-  async whenReady(limitMs: number, signal?: AbortSignal): Promise<void> {
-    const left = ({ addedAt }: McpServer): number => addedAt + limitMs - Date.now()
-    const connecting = this.all.filter((server) => server.state === 'connecting' && left(server) > 0)
-    await Promise.all(connecting.map((server) => waitFor(server.attempt, left(server), signal)))
-  }
-
-  async close(): Promise<void> {
-    this.follow([])
-    this.#isClosed = true
-    await Promise.all(this.#closing)
   }
 }

@@ -3,6 +3,7 @@ import { isRecord } from '#contract/json'
 import type { Message, ModelRequest } from '../../agent/model'
 import { sha256 } from '../../system/storage/blobs'
 import { type Family, findFamily } from '../families'
+import { flattenSchema, REFUSED_AT_TOP } from './flat-schema'
 import type { RequestTarget } from './protocol'
 
 const SAFE_ID = /^[\w-]{1,40}$/
@@ -126,6 +127,13 @@ const MAX_REFERENCES = 500
 
 /** A tool's JSON Schema without the valid forms that make some provider refuse the whole request. */
 export function simplifySchema(root: Schema, model: string): Schema {
+  const inlined = simplifyParts(root, '')
+  const isFlat = !REFUSED_AT_TOP.some((key) => key in inlined)
+  const schema = simplifyParts(isFlat ? root : flattenSchema(inlined), model)
+  return { ...schema, type: 'object', properties: schema.properties ?? {} }
+}
+
+function simplifyParts(root: Schema, model: string): Schema {
   const { refusesSchema } = findFamily(model)
   let references = 0
 
@@ -170,8 +178,7 @@ export function simplifySchema(root: Schema, model: string): Schema {
     return schema
   }
 
-  const schema = simplify(root, ['#'])
-  return { ...schema, type: 'object', properties: schema.properties ?? {} }
+  return simplify(root, ['#'])
 }
 
 /** Whether an argument is an object with no named fields, which some servers refuse or always leave empty. */

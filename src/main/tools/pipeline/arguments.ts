@@ -8,6 +8,7 @@ import { intendedPath } from '../../workspace/files/intended-path'
 import type { Workspace } from '../../workspace/workspace'
 import { quoteForShell } from '../../system/shell/quote'
 import type { ToolCatalogue } from '../catalogue'
+import { convertArguments, hasRoundedNumber } from '../mcp-arguments'
 import { describeTool, describeParameters, type Tool } from './tool'
 
 type Schema = z.core.JSONSchema.BaseSchema
@@ -52,11 +53,6 @@ function renameFields(given: Fields, names: readonly string[], notes: Set<string
     fields.set(name, value)
   }
   return Object.fromEntries(fields)
-}
-
-function hasRoundedNumber(value: unknown): boolean {
-  if (typeof value === 'number') return Math.abs(value) > Number.MAX_SAFE_INTEGER
-  return typeof value === 'object' && value !== null && Object.values(value).some(hasRoundedNumber)
 }
 
 const isWordList = (value: unknown): value is string[] =>
@@ -131,8 +127,10 @@ export async function correctCall(
   }
   const notes = [...(invocation.notes ?? [])]
   if (tool.name !== invocation.name) notes.push(`${invocation.name} was run as ${tool.name}.`)
-  // Only its own server knows what an MCP tool's arguments mean.
-  if (tool.name.startsWith('mcp__')) return { tool, input: invocation.input, notes }
+  if (tool.name.startsWith('mcp__')) {
+    const converted = convertArguments(invocation.input, describeTool(tool).parameters)
+    return { tool, input: converted.input, notes: [...notes, ...converted.notes] }
+  }
 
   const { input, notes: corrections } = correctArguments(tool, invocation.input)
   for (const name of PATH_ARGUMENTS) {

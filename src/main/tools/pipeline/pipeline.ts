@@ -43,6 +43,7 @@ export interface PipelineOptions
   started(callId: string): void
   showOutput(callId: string, output: string): void
   askUser(callId: string, choices: Choice[], signal: AbortSignal): Promise<Record<string, string> | null>
+  elicit(callId: string): ToolContext['elicit']
   planning(callId: string, signal: AbortSignal): ToolContext['planning']
 }
 
@@ -132,6 +133,8 @@ export class ToolPipeline implements Tools {
       draft,
       showOutput: (output) => options.showOutput(callId, output),
       askUser: (choices) => options.askUser(callId, choices, signal),
+      elicit: options.elicit(callId),
+      isAttended: options.isAttended,
       planning: options.planning(callId, signal),
     })
     const { effects, proposal } = prepared

@@ -3,6 +3,7 @@ import { type Part, textPart } from '#contract/messages'
 import type { Choice, PlanAnswer, Proposal } from '#contract/questions'
 import type { ToolResult } from '#contract/results'
 import type { ToolName } from '#contract/tools'
+import type { Elicit } from '../../extensions/mcp/open-calls'
 import type { Effect } from '../../permissions/effects'
 import type { Undo } from '../../undo/undo'
 import type { Encodings } from '../../workspace/text/text'
@@ -46,6 +47,10 @@ export interface ToolContext {
   showOutput: (output: string) => void
   /** Resolves with the user's answers, or with `null` where there is no user to ask. */
   askUser(choices: Choice[]): Promise<Record<string, string> | null>
+  /** Asks what an MCP server wants to know. */
+  elicit: Elicit
+  /** Whether there is a user to ask. */
+  isAttended: boolean
   planning: {
     begin(): Promise<void>
     /** Resolves with `null` where there is no user to ask. An approval has already switched the mode. */

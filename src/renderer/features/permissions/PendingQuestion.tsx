@@ -20,6 +20,7 @@ import { Button } from '../../ui/Button'
 import { Form } from '../../ui/Form'
 import { useArmed } from '../../ui/arming'
 import { Segments } from '../../ui/Segments'
+import { ElicitationDialog } from './ElicitationDialog'
 import { PermissionDialog } from './PermissionDialog'
 import { ARMING_MS, QuestionCard, type QuestionProps } from './QuestionCard'
 import { UnsentAnswers } from './UnsentAnswers'
@@ -238,6 +239,8 @@ export function OldestQuestion({
       return (
         <PlanDialog key={question.id} {...shared} question={question} modes={modes} Markdown={Markdown} />
       )
+    case 'elicitation':
+      return <ElicitationDialog key={question.id} {...shared} question={question} />
     case 'choice':
       return <ChoiceDialog key={question.id} {...shared} question={question} />
   }

@@ -239,6 +239,7 @@ export const en = {
     waitingFor: {
       permission: 'waiting for approval',
       choice: 'waiting for your answer',
+      elicitation: 'waiting for your answer',
       plan: 'waiting for approval',
     },
     exit: 'exit {{code}}',

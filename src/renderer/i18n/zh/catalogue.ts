@@ -226,7 +226,7 @@ export const zh: Translated<typeof en> = {
   },
   call: {
     waiting: '等待中',
-    waitingFor: { permission: '等待批准', choice: '等待回答', plan: '等待批准' },
+    waitingFor: { permission: '等待批准', choice: '等待回答', elicitation: '等待回答', plan: '等待批准' },
     exit: '退出码 {{code}}',
     killed: '被终止',
     checkFailed: '检查未通过，退出码 {{code}}',
