@@ -36,7 +36,7 @@ const calls = {
   reply: (members) => members,
   echo: text,
   hang: () => new Promise(() => {}),
-  large: ({ megabytes }) => text('一x'.repeat(megabytes * 500_000)),
+  large: ({ megabytes }) => text('一x'.repeat(50_000).padStart(megabytes * 1e6, 'x')),
   ask: (params) =>
     new Promise((resolve) => {
       waiting.set(`question-${++asked}`, resolve)

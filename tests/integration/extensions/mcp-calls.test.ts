@@ -92,7 +92,7 @@ test('a huge result is cut, one beyond all bounds fails at once, and the server 
   model.script(large(11), large(65), reply({ content: block('Still here') }), done)
   await session.run()
   const [cut, refused, next] = texts(session)
-  expect(cut).toMatch(/^"(一x)+[^]*Ask for a smaller part[^]*一x"$/)
+  expect(cut).toMatch(/^"x+\s[^]*Ask for a smaller part[^]*\sx?(一x)+"$/)
   expect(cut?.length).toBeLessThan(31_000)
   expect([refused, next]).toEqual([expect.stringContaining('larger than 64 MB'), 'Still here'])
 })

@@ -55,21 +55,26 @@ export class Logins {
   async findClientSecret(url: string, clientId: string): Promise<string | null> {
     const account = `mcp-client ${clientId} ${url}`
     const secret = this.#clientSecrets.get(account) ?? (await this.keychain.get(account))
-    this.secrets.add(secret ?? '')
+    this.#concealClientSecret(secret ?? '')
     return secret
   }
 
   async saveClientSecret(url: string, clientId: string, secret: string): Promise<void> {
     const account = `mcp-client ${clientId} ${url}`
-    this.secrets.add(secret)
+    this.#concealClientSecret(secret)
     this.#clientSecrets.set(account, secret)
     await this.keychain.set(account, secret)
   }
 
+  /** Not as one of Coppice's own keys, which leave the environment: the next sign-in may read it from there. */
+  #concealClientSecret(secret: string): void {
+    this.secrets.addVariables([['CLIENT_SECRET', secret]])
+  }
+
   #hold(url: string, login: Login | null): void {
     const { tokens, client } = login ?? {}
-    for (const secret of [tokens?.access_token, tokens?.refresh_token, client?.client_secret])
-      this.secrets.add(secret ?? '')
+    for (const token of [tokens?.access_token, tokens?.refresh_token]) this.secrets.add(token ?? '')
+    this.#concealClientSecret(client?.client_secret ?? '')
     this.#held.set(url, login)
   }
 }

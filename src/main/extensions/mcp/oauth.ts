@@ -10,6 +10,7 @@ import {
   type OAuthDiscoveryState,
   UnauthorizedError,
 } from '@modelcontextprotocol/sdk/client/auth.js'
+import { OAuthError } from '@modelcontextprotocol/sdk/server/auth/errors.js'
 import { OAuthMetadataSchema } from '@modelcontextprotocol/sdk/shared/auth.js'
 import { isLoopback } from '../../system/network/proxies'
 import type { RemoteServer } from './definition'
@@ -121,6 +122,15 @@ async function chooseScope(
   return [...new Set(names)].join(' ')
 }
 
+/** An OAuth error often has only a code. */
+async function authorize(...step: Parameters<typeof auth>): Promise<void> {
+  await auth(...step).catch((error: unknown) => {
+    if (!(error instanceof OAuthError)) throw error
+    const advice = error.errorCode === 'invalid_client' ? 'Check the client ID and secret.' : ''
+    throw new Error(`The sign-in was refused (${error.errorCode}). ${error.message || advice}`.trim())
+  })
+}
+
 /** Listens on loopback for the browser's return with the code. */
 async function listenForCode(
   port: number | undefined,
@@ -179,14 +189,12 @@ export async function signIn(
   }
   const request = { serverUrl: server.url, resourceMetadataUrl, scope, fetchFn }
   try {
-    await auth(provider, request)
+    await authorize(provider, request)
     if (!address) throw new Error('Its sign-in page is not an http or https address.')
   } catch (error) {
     close()
     throw error
   }
-  const finished = code.then(
-    async (authorizationCode) => void (await auth(provider, { ...request, authorizationCode })),
-  )
+  const finished = code.then((authorizationCode) => authorize(provider, { ...request, authorizationCode }))
   return { address, scope, finished }
 }
