@@ -43,18 +43,19 @@ async function chooseFolder(window: MainWindow): Promise<string | null> {
 async function saveMarkdown(
   window: MainWindow,
   { title, text }: { title: string; text: string },
-): Promise<void> {
-  if (!window.current) return
+): Promise<string | null> {
+  if (!window.current) return null
   const name = title.replace(/[^\p{L}\p{N}]+/gu, '-').replace(/^-|-$/g, '') || 'session'
   const { canceled, filePath } = await dialog.showSaveDialog(window.current, {
     defaultPath: path.join(app.getPath('downloads'), `${name}.md`),
     filters: [{ name: 'Markdown', extensions: ['md'] }],
     properties: ['showOverwriteConfirmation', 'createDirectory'],
   })
-  if (canceled) return
+  if (canceled) return null
   await writeFile(filePath, text).catch((error: unknown) => {
     throw new CommandError('export-failed', errorMessage(error))
   })
+  return filePath
 }
 
 export function createHandlers({

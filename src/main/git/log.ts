@@ -95,6 +95,13 @@ export async function readCommitTimes(git: Git, commit: string, since: number): 
   return times
 }
 
+/** Whether HEAD still has the latest commit that was made in this checkout. */
+export async function holdsOwnCommit(git: Git): Promise<boolean> {
+  const options = ['--walk-reflogs', '--grep-reflog=^commit:', '--max-count=1', '--format=%H']
+  const [commit] = await readRecords(git, [...LOG, ...options, 'HEAD', '--'])
+  return commit !== undefined && isAncestor(git, commit, 'HEAD')
+}
+
 /** A move of HEAD that brought in other commits. `at` is in epoch milliseconds. */
 export interface Arrival {
   from: string

@@ -2,8 +2,9 @@ import { isLostTest, needsAcceptance } from '#contract/audit'
 import type { Entry, TurnOutcome } from '#contract/entries'
 import { readGoal } from '#contract/goal-state'
 import type { Work } from '#contract/inbox'
-import { type FileChange, isFolderOnly, isSameState } from '#contract/journal'
+import { type FileChange, hashIn, isFolderOnly, isSameState } from '#contract/journal'
 import { addUsage, type Usage } from '#contract/messages'
+import { findRenames } from '#contract/renames'
 import { readVerdict } from '#contract/turn-summary'
 import { buildJournal } from './journal'
 import { endsOnQuestion } from './prose-question'
@@ -38,13 +39,20 @@ export function listChanges(entries: readonly Entry[], since: number): NetChange
     ),
   )
   const files = new Map<string, NetChange>()
+  const versions = new Map<string, (string | undefined)[]>()
   for (const change of recent.size > 0 ? buildJournal(entries) : []) {
     if (!recent.has(change.entry) || change.reverted || change.uncertain === 'user' || isFolderOnly(change))
       continue
     const { before } = files.get(change.path) ?? change
     files.set(change.path, { path: change.path, before, after: change.after })
+    versions.set(change.path, [...(versions.get(change.path) ?? []), hashIn(change.after)])
   }
-  return [...files.values()].filter(({ before, after }) => !isSameState(before, after))
+  const changed = [...files.values()].filter(({ before, after }) => !isSameState(before, after))
+  const renames = findRenames(changed.map((file) => ({ ...file, versions: versions.get(file.path) })))
+  const sources = new Set(renames.values())
+  return changed
+    .filter(({ path }) => !sources.has(path))
+    .map((file) => ({ ...file, before: (files.get(renames.get(file.path) ?? '') ?? file).before }))
 }
 
 export function sumUsage(path: readonly Entry[]): Usage {

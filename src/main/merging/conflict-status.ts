@@ -3,7 +3,7 @@ import type { Worktree } from '#contract/worktrees'
 import { commitSnapshot } from '../git/commit'
 import { diffTrees, type FileChange, listPaths } from '../git/diff'
 import { unlessGitFails } from '../git/git'
-import { countAheadAndBehind, findMergeBase } from '../git/log'
+import { countAheadAndBehind, findMergeBase, holdsOwnCommit } from '../git/log'
 import { mergeTrees } from '../git/merge'
 import { resolveNames } from '../git/rev-parse'
 import { readGitVersion } from '../git/version'
@@ -26,6 +26,7 @@ interface Work {
   behind: number
   baseConflicts: string[]
   hasWork: boolean
+  hadWork: boolean
 }
 
 interface ComparedCheckout {
@@ -139,14 +140,16 @@ export class ConflictStatusReader {
       const merged = mayConflict ? await mergeTrees(git, base, commit) : null
       const baseConflicts = merged?.conflicts ?? []
       const hasWork = baseConflicts.length > 0 || (changes.length > 0 && merged?.tree !== baseVersion)
-      work = { commit, changes, ahead, behind, baseConflicts, hasWork }
+      // After a merge with git itself, only the reflog shows that the worktree ever had work.
+      const hadWork = ahead > 0 || (!hasWork && worktree.base !== null && (await holdsOwnCommit(git)))
+      work = { commit, changes, ahead, behind, baseConflicts, hasWork, hadWork }
       works.set(key, work)
     }
     const isUnfinished = await hasRecord({ top: checkout.top, services: this.services })
     const { changes, ahead, behind, hasWork } = work
     const added = changes.reduce((sum, change) => sum + change.added, 0)
     const removed = changes.reduce((sum, change) => sum + change.removed, 0)
-    const isMerged = !hasWork && (worktree.wasMerged === true || ahead > 0)
+    const isMerged = !hasWork && (worktree.wasMerged === true || work.hadWork)
     const facts = {
       added,
       removed,

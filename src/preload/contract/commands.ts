@@ -153,8 +153,8 @@ export const desktopCommands = {
   /** Writes an uncaught error of the page's to the diagnostic log. */
   'app.logError': command(z.object({ message: z.string(), stack: z.string().optional() })).returns<void>(),
 
-  /** Asks where to save the conversation as Markdown. */
-  'export.session': command(session.extend({ host })).returns<void>(),
+  /** Asks where to save the conversation as Markdown. Returns the file, or `null` if the user cancels. */
+  'export.session': command(session.extend({ host })).returns<string | null>(),
 
   /** Shows the system's folder dialog and opens the choice. */
   'tab.pick': command(nothing).returns<void>(),

@@ -8,6 +8,7 @@ import { MergeAllDialog } from '../features/merging/MergeAllDialog'
 import { MergeDialog } from '../features/merging/MergeDialog'
 import { Palette } from '../features/palette/Palette'
 import { CloseProjectDialog } from '../features/projects/ProjectTabs'
+import { BranchDialog } from '../features/remotes/BranchDialog'
 import { RewindDialog } from '../features/rewind/RewindDialog'
 import { DeleteDialog, RenameDialog } from '../features/sessions/SessionDialogs'
 import { KeyDialogs } from '../features/settings/FirstRun'
@@ -53,6 +54,8 @@ function Chosen(): ReactNode {
       return <CloseProjectDialog root={overlay.root} />
     case 'rewind':
       return session && <RewindDialog key={session.sessionId} session={session} target={overlay.target} />
+    case 'branch':
+      return <BranchDialog key={overlay.root} root={overlay.root} />
     case 'compare':
       return <Compare root={overlay.root} />
     case 'first-commit':

@@ -1,11 +1,10 @@
-import { GitBranch } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import { CostStatusItem } from '../features/cost/Cost'
 import { BaseStatus } from '../features/merging/MergeEntries'
 import { SandboxStatusItem } from '../features/permissions/SandboxText'
+import { BranchStatus } from '../features/remotes/BranchStatus'
 import { useConversation } from '../state/session/conversation'
-import { useBranches } from '../state/core/projects'
 import { useWorktree } from '../state/worktrees/worktrees'
 import { StatusDot } from '../ui/StatusDot'
 import { formatTokens } from '../ui/format'
@@ -49,17 +48,11 @@ function Port({ root }: { root: string }): ReactNode {
 }
 
 export function StatusBar({ root }: { root: string }): ReactNode {
-  const branch = useBranches((branches) => branches[root])
   // The path of a worktree that Coppice made is long, and says no more than its branch.
   const isMade = useWorktree(root)?.kind === 'made'
   return (
     <footer className="status-bar">
-      {branch && (
-        <span className="status-item">
-          <GitBranch size={12} aria-hidden />
-          <span className="truncate">{branch}</span>
-        </span>
-      )}
+      <BranchStatus root={root} />
       <BaseStatus root={root} />
       {!isMade && (
         <span className="truncate" title={root}>

@@ -1,5 +1,6 @@
 import './changes.css'
 import {
+  Check,
   ChevronDown,
   FileDiff,
   GitBranch,
@@ -15,10 +16,19 @@ import type { ChangedFile, ChangeList, Scope } from '#contract/review'
 import type { Reply } from '../../state/core/bridge'
 import { setPanelView, usePanelView } from '../../state/core/panel'
 import { useBranches } from '../../state/core/projects'
-import { dropComments, sendComments, useComments, getCommentText } from '../../state/review/comments'
+import {
+  discardComments,
+  forgetDiscarded,
+  getCommentText,
+  restoreDiscarded,
+  sendComments,
+  useComments,
+  useDiscardedCount,
+} from '../../state/review/comments'
 import { rereadDisk, useIsOutdated } from '../../state/review/disk'
 import { useUnsavedPaths } from '../../state/review/edits'
-import { markFindings, runReview, useIsReviewing, useOpenFindings } from '../../state/review/findings'
+import { runReview, useIsReviewing, useOpenFindings } from '../../state/review/findings'
+import { toggleReviewed, useIsReviewed } from '../../state/review/reviewed'
 import type { SessionRef } from '../../state/session/sessions'
 import { useConflictStatus } from '../../state/worktrees/merging'
 import { Button, IconButton } from '../../ui/Button'
@@ -92,6 +102,8 @@ function ChangedFiles({ session, list, shown }: ChangedFilesProps): ReactNode {
       .map(({ path }) => path),
   )
   const findings = useOpenFindings()
+  const isReviewed = useIsReviewed(session.sessionId)
+  const reviewed = list.files.filter(isReviewed).length
   const choose = ({ path }: ChangedFile): void => setPanelView(session.sessionId, { changed: path })
   return (
     <>
@@ -102,6 +114,11 @@ function ChangedFiles({ session, list, shown }: ChangedFilesProps): ReactNode {
         items={list.files}
         active={list.files.indexOf(shown)}
         onMove={choose}
+        onKeyDown={(event) => {
+          if (event.key !== ' ') return
+          event.preventDefault()
+          toggleReviewed(session.sessionId, shown)
+        }}
         row={(file, index) => ({
           'aria-selected': file === shown,
           'aria-posinset': index + 1,
@@ -109,6 +126,9 @@ function ChangedFiles({ session, list, shown }: ChangedFilesProps): ReactNode {
           onClick: () => choose(file),
           children: (
             <FileLine file={file}>
+              {isReviewed(file) && (
+                <Check className="changed-reviewed" size={13} role="img" aria-label={t('reviewed.is')} />
+              )}
               <ConflictMark root={session.root} file={file} />
               {unsaved.includes(file.path) && <UnsavedMark />}
               <FindingCount count={findings.filter((finding) => isAbout(finding, file)).length} />
@@ -119,6 +139,11 @@ function ChangedFiles({ session, list, shown }: ChangedFilesProps): ReactNode {
           ),
         })}
       />
+      {reviewed > 0 && (
+        <p className="file-note figures" role="status">
+          {t('reviewed.count', { reviewed, total: list.files.length + list.omitted })}
+        </p>
+      )}
       {list.omitted > 0 && <p className="file-note">{t('changes.omitted', { count: list.omitted })}</p>}
     </>
   )
@@ -180,6 +205,42 @@ function ReviewButton({ session }: { session: SessionRef }): ReactNode {
   )
 }
 
+function LaterTurnNote({ sessionId }: { sessionId: string }): ReactNode {
+  const { t } = useTranslation()
+  return (
+    <p className="changes-note" role="status">
+      {t('reviewed.laterTurn')}
+      {(['turn', 'session'] as const).map((kind) => (
+        <button
+          key={kind}
+          type="button"
+          className="text-button"
+          onClick={() => setPanelView(sessionId, { scope: { kind } })}
+        >
+          {t(kind === 'turn' ? 'reviewed.showLast' : 'reviewed.showAll')}
+        </button>
+      ))}
+    </p>
+  )
+}
+
+function DiscardedNote({ session }: { session: SessionRef }): ReactNode {
+  const { t } = useTranslation()
+  const count = useDiscardedCount(session.sessionId)
+  if (count === 0) return null
+  return (
+    <p className="changes-note" role="status">
+      {t('reviewed.discarded', { count })}
+      <button type="button" className="text-button" onClick={() => restoreDiscarded(session)}>
+        {t('reviewed.bringBack')}
+      </button>
+      <button type="button" className="text-button" onClick={() => forgetDiscarded(session.sessionId)}>
+        {t('common.dismiss')}
+      </button>
+    </p>
+  )
+}
+
 interface ChangesProps {
   session: SessionRef
   list: Reply<'changes.list'> | null
@@ -196,11 +257,6 @@ export function Changes({ session, list, version }: ChangesProps): ReactNode {
   const listed = list?.ok ? list.value : undefined
   const isUpdating = useIsOutdated(version) && listed !== undefined
 
-  function discardComments(): void {
-    dropComments(session.sessionId)
-    void markFindings(session, findings, 'dismissed')
-  }
-
   return (
     <>
       <div className="changes-bar">
@@ -213,7 +269,11 @@ export function Changes({ session, list, version }: ChangesProps): ReactNode {
         {listed && listed.files.length > 0 && <ReviewButton session={session} />}
         {commentCount > 0 && (
           <div className="changes-comments">
-            <IconButton icon={MessageSquareX} label={t('comments.discard')} onClick={discardComments} />
+            <IconButton
+              icon={MessageSquareX}
+              label={t('comments.discard')}
+              onClick={() => discardComments(session, findings)}
+            />
             <Button variant="primary" onClick={() => void sendComments(session, findings)}>
               {t('comments.send', { count: commentCount })}
             </Button>
@@ -221,6 +281,8 @@ export function Changes({ session, list, version }: ChangesProps): ReactNode {
         )}
         {hasRepository && <Button onClick={() => setCommitting(true)}>{t('commit.open')}</Button>}
       </div>
+      <DiscardedNote session={session} />
+      {listed?.hasLaterTurn && <LaterTurnNote sessionId={session.sessionId} />}
       {!list && <Loading />}
       {listed && !(isUpdating && listed.files.length === 0) && <Listed session={session} list={listed} />}
       {listed && <OtherFindings session={session} files={listed.files} />}

@@ -3,12 +3,16 @@ import { Sparkles } from 'lucide-react'
 import { type ReactNode, useEffect, useRef, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { Virtualizer } from 'virtua'
+import { z } from 'zod'
 import type { ChangedFile } from '#contract/review'
+import { showConfirmation } from '../../state/core/confirmation'
+import { defineDrafts, useDraftValue } from '../../state/core/drafts'
 import { commitFiles, stopCommit, suggestCommitMessage } from '../../state/review/changes'
 import { useUnsavedPaths } from '../../state/review/edits'
 import { useQuery } from '../../state/core/query'
 import { type SessionRef, useSessions } from '../../state/session/sessions'
 import { Button } from '../../ui/Button'
+import { DraftNote } from '../../ui/DraftNote'
 import { Loaded } from '../../ui/Loaded'
 import { Modal } from '../../ui/Modal'
 import { Output } from '../../ui/Output'
@@ -18,6 +22,12 @@ import { FileLine } from './FileLine'
 
 // oxlint-disable-next-line no-control-regex -- Hooks colour their output.
 const COLOURS = /\u001b\[[\d;?]*[a-z]/gi
+
+/** By session: the message and the chosen files, where they are not the suggested ones. */
+const commits = defineDrafts(
+  'commit',
+  z.object({ message: z.string().optional(), paths: z.array(z.string()).optional() }),
+)
 
 interface CommitDialogProps {
   session: SessionRef
@@ -72,16 +82,21 @@ function CommitForm({
   onClose,
 }: CommitDialogProps & { files: ChangedFile[] }): ReactNode {
   const { t } = useTranslation()
-  const { root } = session
-  const title = useSessions(({ byId }) => byId[session.sessionId]?.title ?? '')
-  const [ticked, setTicked] = useState(() => selectDefaultFiles(files, reviewed))
-  const [written, setWritten] = useState<string | null>(null)
+  const { root, sessionId } = session
+  const title = useSessions(({ byId }) => byId[sessionId]?.title ?? '')
+  const draft = useDraftValue(commits, sessionId)
+  const change = (fields: NonNullable<typeof draft>): void =>
+    commits.set(sessionId, { ...commits.get(sessionId), ...fields })
+  const discard = (): void => commits.set(sessionId, undefined)
+  const [suggested] = useState(() => selectDefaultFiles(files, reviewed))
+  const wanted = draft?.paths ? new Set(draft.paths) : suggested
+  const ticked = new Set(files.map(({ path }) => path).filter((path) => wanted.has(path)))
   const [busy, setBusy] = useState<'asking' | 'committing' | null>(null)
   const [problem, setProblem] = useState<ReactNode>(null)
   const isStopped = useRef(false)
   const unsaved = useUnsavedPaths(root).filter((path) => ticked.has(path))
   const message =
-    written ??
+    draft?.message ??
     suggestSubject(
       title,
       files.filter(({ path }) => ticked.has(path)),
@@ -108,7 +123,7 @@ function CommitForm({
     setBusy(null)
     if (isStopped.current) return
     if (!reply.ok) setProblem(<RefusalText refusal={reply} />)
-    else if (reply.value.ok) setWritten(reply.value.message)
+    else if (reply.value.ok) change({ message: reply.value.message })
     else
       setProblem(
         <p>{t('commit.noSuggestion', { reason: t(`failure.${reply.value.failure.kind}.title`) })}</p>,
@@ -121,7 +136,11 @@ function CommitForm({
     const reply = await commitFiles({ ...chosen, message })
     setBusy(null)
     if (!reply.ok) return setProblem(<RefusalText refusal={reply} />)
-    if (reply.value.ok) return onClose()
+    if (reply.value.ok) {
+      discard()
+      showConfirmation(t('confirmed.committed', { count: ticked.size }), message.trim().split('\n')[0])
+      return onClose()
+    }
     const { reason, output } = reply.value
     setProblem(
       <>
@@ -133,7 +152,12 @@ function CommitForm({
 
   return (
     <>
-      <Ticks files={files} ticked={ticked} disabled={busy !== null} onChange={setTicked} />
+      <Ticks
+        files={files}
+        ticked={ticked}
+        disabled={busy !== null}
+        onChange={(paths) => change({ paths: [...paths] })}
+      />
       <textarea
         className="input commit-message"
         aria-label={t('commit.message')}
@@ -141,9 +165,12 @@ function CommitForm({
         autoFocus
         readOnly={busy !== null}
         value={message}
-        onChange={(event) => setWritten(event.target.value)}
+        onChange={(event) => change({ message: event.target.value })}
         onKeyDown={({ key, ctrlKey, metaKey }) => key === 'Enter' && (ctrlKey || metaKey) && void commit()}
       />
+      {draft?.message !== undefined && !busy && (
+        <DraftNote draft={{ isEdited: true, isOutdated: false, keep: () => undefined, discard }} />
+      )}
       {unsaved.length > 0 && (
         <p className="needs-you">{t('commit.unsaved', { paths: unsaved.join(', ') })}</p>
       )}

@@ -1,5 +1,14 @@
 import './comment.css'
-import { Columns2, ExternalLink, FileText, MessageSquarePlus, Pencil, Trash2, Undo2 } from 'lucide-react'
+import {
+  Check,
+  Columns2,
+  ExternalLink,
+  FileText,
+  MessageSquarePlus,
+  Pencil,
+  Trash2,
+  Undo2,
+} from 'lucide-react'
 import { type KeyboardEvent, lazy, type ReactNode, useEffect, useRef, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { ChangedFile, Comparison, Content, Hunk, Scope } from '#contract/review'
@@ -17,6 +26,7 @@ import {
 import { useDiskQuery } from '../../state/review/disk'
 import { useEditedFile } from '../../state/review/edits'
 import { endFindingRequest, useFindingRequest } from '../../state/review/findings'
+import { toggleReviewed, useIsReviewed } from '../../state/review/reviewed'
 import { openRewind } from '../../state/session/rewind'
 import type { SessionRef } from '../../state/session/sessions'
 import { Button, IconButton } from '../../ui/Button'
@@ -63,7 +73,9 @@ function Comment({ sessionId, comment, isNew }: CommentProps): ReactNode {
   }
 
   function onKeyDown(event: KeyboardEvent): void {
-    if (event.key === 'Escape') close(text)
+    // These keys also end a word in an input method.
+    if (event.nativeEvent.isComposing) return
+    if (event.key === 'Escape') close(draft?.trim() || text)
     else if (event.key === 'Enter' && !event.shiftKey) close(draft ?? '')
     else return
     event.preventDefault()
@@ -82,7 +94,7 @@ function Comment({ sessionId, comment, isNew }: CommentProps): ReactNode {
           />
           <div className="actions actions-end">
             <Button variant="quiet" onClick={() => close(text)}>
-              {t('common.cancel')}
+              {t(draft.trim() === text ? 'common.cancel' : 'common.discard')}
             </Button>
             <Button disabled={!draft.trim()} onClick={() => close(draft)}>
               {t('comments.keep')}
@@ -184,6 +196,7 @@ function Compared(props: FileChangeProps & { comparison: Comparison; version: nu
   const sideBySide = usePanel((panel) => panel.sideBySide)
   const edited = useEditedFile(session, path, after, version)
   const comments = useComments(sessionId).filter((comment) => comment.path === path)
+  const isReviewed = useIsReviewed(sessionId)
   const selection = useRef({ first: 1, last: 1 })
   const [opened, setOpened] = useState<string | null>(null)
   const [question, setQuestion] = useState<RevertQuestion | null>(null)
@@ -255,6 +268,13 @@ function Compared(props: FileChangeProps & { comparison: Comparison; version: nu
 
   const tools = (
     <>
+      <IconButton
+        icon={Check}
+        label={t('reviewed.mark')}
+        title={t('reviewed.hint')}
+        aria-pressed={isReviewed(file)}
+        onClick={() => toggleReviewed(sessionId, file)}
+      />
       {hasLines && (
         <>
           <IconButton

@@ -6,7 +6,8 @@ import type { MergeGoal, MergeState } from '#contract/merging'
 import { openLink } from '../../state/core/app-state'
 import { request } from '../../state/core/bridge'
 import { closeOverlay } from '../../state/core/view'
-import { setMergeDraft } from '../../state/worktrees/merging'
+import { clearMergeDraft, setMergeDraft } from '../../state/worktrees/merging'
+import { openBranch } from '../../state/worktrees/remotes'
 import { askToArchive, useWorktree } from '../../state/worktrees/worktrees'
 import { Button } from '../../ui/Button'
 import { Loaded } from '../../ui/Loaded'
@@ -124,9 +125,10 @@ export function MergeDialog({ root, goal }: { root: string; goal: MergeGoal }): 
   const method = waiting?.method
   useEffect(() => method && setMergeDraft(root, { method }), [root, method])
   const isMerged = outcome?.kind === 'merged'
+  const isDone = isMerged || outcome?.kind === 'opened'
   useEffect(() => {
-    if (isMerged) setMergeDraft(root, { message: undefined, check: undefined, skipsChecks: undefined })
-  }, [root, isMerged])
+    if (isDone) clearMergeDraft(root)
+  }, [root, isDone])
 
   function body(state: MergeState): ReactNode {
     switch (state.kind) {
@@ -186,7 +188,10 @@ export function MergeDialog({ root, goal }: { root: string; goal: MergeGoal }): 
       return <DiscardQuestion root={root} files={outcome.files ?? []} attempts={attempts} />
     if (outcome?.kind === 'opened') {
       return (
-        <Success text={t('merge.opened')}>
+        <Success
+          text={t('merge.opened')}
+          action={<Button onClick={() => openBranch(root)}>{t('remote.pullRequest.show')}</Button>}
+        >
           <button type="button" className="text-button" onClick={() => openLink(outcome.url)}>
             {outcome.url}
           </button>

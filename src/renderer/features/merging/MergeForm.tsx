@@ -3,7 +3,7 @@ import { useTranslation } from 'react-i18next'
 import type { MergeGoal, MergePreview, Method } from '#contract/merging'
 import { useUnsavedPaths } from '../../state/review/edits'
 import { request } from '../../state/core/bridge'
-import { setMergeDraft, useMergeDrafts, useTaskTitle } from '../../state/worktrees/merging'
+import { setMergeDraft, useMergeDraft, useTaskTitle } from '../../state/worktrees/merging'
 import { useFindings } from '../../state/worktrees/together'
 import { closeOverlay, openOverlay } from '../../state/core/view'
 import { useDiskQuery } from '../../state/review/disk'
@@ -29,7 +29,7 @@ interface PullRequestFormProps {
 function PullRequestForm({ root, preview, message, isReady, attempts }: PullRequestFormProps): ReactNode {
   const { t } = useTranslation()
   const { reply } = useDiskQuery('merge.draftPullRequest', { root })
-  const [written, setWritten] = useState<{ title?: string; body?: string }>({})
+  const written = useMergeDraft(root)
   const [omitsVerdict, setOmitsVerdict] = useState(false)
   const { token, base } = preview
   return (
@@ -47,7 +47,7 @@ function PullRequestForm({ root, preview, message, isReady, attempts }: PullRequ
                   className="input"
                   maxLength={256}
                   value={title}
-                  onChange={(event) => setWritten({ ...written, title: event.target.value })}
+                  onChange={(event) => setMergeDraft(root, { title: event.target.value })}
                 />
               </label>
               <label>
@@ -56,7 +56,7 @@ function PullRequestForm({ root, preview, message, isReady, attempts }: PullRequ
                   className="input"
                   maxLength={20_000}
                   value={body}
-                  onChange={(event) => setWritten({ ...written, body: event.target.value })}
+                  onChange={(event) => setMergeDraft(root, { body: event.target.value })}
                 />
               </label>
               {draft.verdict && (
@@ -97,7 +97,7 @@ function PullRequestForm({ root, preview, message, isReady, attempts }: PullRequ
 /** The project's checks, or in a project without any a command for merges alone. */
 function CheckChoice({ root, preview }: { root: string; preview: MergePreview }): ReactNode {
   const { t } = useTranslation()
-  const { check = preview.check, skipsChecks = false } = useMergeDrafts((drafts) => drafts[root]) ?? {}
+  const { check = preview.check, skipsChecks = false } = useMergeDraft(root)
   const choose = (): void =>
     openOverlay({ kind: 'checks', root, back: { kind: 'merge', root, goal: 'land' } })
   return (
@@ -152,12 +152,12 @@ export function MergeForm({ root, preview, attempts, action, onAction }: MergeFo
   const { token, name, base, ahead, behind, uncommitted, conflicts } = preview
   const task = useTaskTitle(root)
   const unsaved = useUnsavedPaths(root)
-  const draft = useMergeDrafts((drafts) => drafts[root])
+  const draft = useMergeDraft(root)
   const suggested = (uncommitted.count > 0 ? task : ahead.items.at(-1)?.subject) ?? name
-  const { message = suggested } = draft ?? {}
+  const { message = suggested } = draft
   const findings = useFindings(root).filter(({ kind }) => kind !== 'conflict')
   const goal = action === 'update' ? 'update' : 'land'
-  const method = METHODS[goal].find((one) => one === draft?.method) ?? 'merge'
+  const method = METHODS[goal].find((one) => one === draft.method) ?? 'merge'
   const isRequest = action === 'request'
   const obstacles = isRequest
     ? preview.obstacles.update.filter(({ kind }) => kind !== 'overwrite')
@@ -173,9 +173,7 @@ export function MergeForm({ root, preview, attempts, action, onAction }: MergeFo
   function run(): void {
     const input = { root, token, goal, method, message: sent } as const
     const checking =
-      preview.checks.length > 0
-        ? { skipsChecks: draft?.skipsChecks }
-        : { check: draft?.check ?? preview.check }
+      preview.checks.length > 0 ? { skipsChecks: draft.skipsChecks } : { check: draft.check ?? preview.check }
     attempts.make(
       request('merge.run', goal === 'land' ? { ...input, ...checking, replacesOriginals } : input),
     )

@@ -5,6 +5,7 @@ import { useTranslation } from 'react-i18next'
 import type { Notice } from '#contract/app-state'
 import { useHasCopiedDiagnostics } from '../../state/core/actions'
 import { dismissNotice, useApp } from '../../state/core/app-state'
+import { dismissConfirmation, useConfirmation } from '../../state/core/confirmation'
 import { dismissAddedFolder, usePermissions } from '../../state/core/permissions'
 import { dismissRefusal, useRefusals } from '../../state/core/refusals'
 import { useConversation } from '../../state/session/conversation'
@@ -66,6 +67,7 @@ function NoticeCard({ notice, onDismiss }: { notice: Notice; onDismiss: (id: str
 export function Notices(): ReactNode {
   const { t } = useTranslation()
   const addedFolder = usePermissions((permissions) => permissions.addedFolder)
+  const confirmation = useConfirmation()
   const hasCopied = useHasCopiedDiagnostics()
   const notices = useApp((state) => state.notices)
   const refusals = useRefusals((state) => state.refusals)
@@ -78,6 +80,14 @@ export function Notices(): ReactNode {
       {refusals.map((notice) => (
         <NoticeCard key={notice.id} notice={notice} onDismiss={dismissRefusal} />
       ))}
+      {confirmation && (
+        <Toast key={confirmation.id} lifetimeMs={HINT_MS} onDismiss={dismissConfirmation}>
+          <p>
+            {withSpace(confirmation.text)}
+            {confirmation.detail && <code className="detail">{confirmation.detail}</code>}
+          </p>
+        </Toast>
+      )}
       {hasCopied && (
         <Toast lifetimeMs={HINT_MS} onDismiss={() => useHasCopiedDiagnostics.setState(false, true)}>
           <p>{t('help.copiedDiagnostics')}</p>

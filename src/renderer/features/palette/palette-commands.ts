@@ -5,6 +5,7 @@ import {
   Columns3,
   Database,
   FolderOpen,
+  GitBranch,
   GitBranchPlus,
   GitMerge,
   Import,
@@ -29,6 +30,7 @@ import { useConversation } from '../../state/session/conversation'
 import { openFind } from '../../state/session/find'
 import { openMergeAll } from '../../state/worktrees/together'
 import { openMerge } from '../../state/worktrees/merging'
+import { openBranch, startSync } from '../../state/worktrees/remotes'
 import { setMode } from '../../state/session/mode'
 import { isPaneOpen, togglePane, usePanes } from '../../state/core/panes'
 import { activeProject, isUsable, pickProject } from '../../state/core/projects'
@@ -66,6 +68,13 @@ function useWorktreeCommands(isStarted: boolean): PaletteCommand[] {
   const hasWorktrees = (useWorktreeList(root)?.worktrees.length ?? 0) > 1
   if (!session || !worktree || worktree.isMissing) return []
   const commands: PaletteCommand[] = []
+  for (const action of canMake ? (['fetch', 'pull', 'push', 'open'] as const) : []) {
+    const run = (): void => {
+      openBranch(root)
+      if (action !== 'open') void startSync(root, action)
+    }
+    commands.push({ label: t(`remote.palette.${action}`), icon: GitBranch, run })
+  }
   if (isStarted && canMake)
     commands.push({
       label: t('worktrees.fork'),

@@ -1,5 +1,6 @@
-import { type ReactNode, useState } from 'react'
+import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
+import { z } from 'zod'
 import type { SessionSummary } from '#contract/events'
 import {
   deleteSession,
@@ -7,20 +8,24 @@ import {
   toSessionRef,
   renameSession,
 } from '../../state/session/sessions'
+import { defineDrafts, useDraft } from '../../state/core/drafts'
 import { closeOverlay } from '../../state/core/view'
 import { Button } from '../../ui/Button'
 import { Form } from '../../ui/Form'
 import { Confirmation, Modal } from '../../ui/Modal'
 
+/** By session. */
+const titles = defineDrafts('title', z.string())
+
 export function RenameDialog({ summary }: { summary: SessionSummary }): ReactNode {
   const { t } = useTranslation()
-  const [title, setTitle] = useState(summary.title)
+  const { value: title, set: setTitle, discard } = useDraft(titles, summary.id, summary.title)
   return (
     <Modal title={t('sessions.renameTitle')} onClose={closeOverlay}>
       <Form
         className="form"
         onSubmit={() => {
-          renameSession(toSessionRef(summary), title)
+          void renameSession(toSessionRef(summary), title).then((isSaved) => isSaved && discard())
           closeOverlay()
         }}
       >

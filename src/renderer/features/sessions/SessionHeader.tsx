@@ -4,7 +4,7 @@ import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import { runChecks, useChecks } from '../../state/session/checks'
 import { useConversation } from '../../state/session/conversation'
-import { openMerge } from '../../state/worktrees/merging'
+import { openMerge, useConflictStatus } from '../../state/worktrees/merging'
 import { useBranches } from '../../state/core/projects'
 import { forkSession, type SessionRef, useSessions } from '../../state/session/sessions'
 import { forkWithDraft } from '../../state/session/turns'
@@ -16,6 +16,7 @@ import {
   useWorktree,
 } from '../../state/worktrees/worktrees'
 import { Button, IconButton } from '../../ui/Button'
+import { MergedMark } from './MergedMark'
 
 function RunChecks({ session }: { session: SessionRef }): ReactNode {
   const { t } = useTranslation()
@@ -44,6 +45,7 @@ export function SessionHeader({ session }: { session: SessionRef }): ReactNode {
   const branch = useBranches((branches) => branches[session.root])
   const worktree = useWorktree(session.root)
   const place = worktree && worktree.kind !== 'main' ? worktree.name : branch
+  const isMerged = useConflictStatus(session.root)?.isMerged
   const canMakeWorktree = useCanMakeWorktree(session.root)
   const hasRivals = useTrialWorktrees(session.root).length > 0
   // A held session has its Fork button in the banner.
@@ -54,6 +56,7 @@ export function SessionHeader({ session }: { session: SessionRef }): ReactNode {
     <header className="session-header">
       <h1 className="truncate">{title || t('sessions.untitled')}</h1>
       {place && <code className="truncate muted">{place}</code>}
+      {isMerged && <MergedMark />}
       {!worktree?.isMissing && <RunChecks session={session} />}
       {hasRivals && (
         <Button icon={Columns3} onClick={() => openComparison(session.root)}>

@@ -6,6 +6,7 @@ import {
   Ellipsis,
   FolderSync,
   FolderX,
+  GitBranch,
   GitMerge,
   Plus,
   TriangleAlert,
@@ -17,6 +18,7 @@ import type { SessionSummary } from '#contract/events'
 import type { CheckoutConflict } from '#contract/merging'
 import type { Worktree } from '#contract/worktrees'
 import { openMerge, useConflictStatus } from '../../state/worktrees/merging'
+import { openBranch } from '../../state/worktrees/remotes'
 import { useBranches } from '../../state/core/projects'
 import { useFold } from '../../state/core/reading'
 import { newSessionIn } from '../../state/worktrees/worktree-start'
@@ -32,6 +34,7 @@ import { WorktreeName } from '../../ui/WorktreeName'
 import { IconButton } from '../../ui/Button'
 import { Menu, MenuItem } from '../../ui/Menu'
 import { Size } from '../../ui/Size'
+import { MergedMark } from './MergedMark'
 import { SessionRow } from './SessionRow'
 
 function DiskUse({ root }: { root: string }): ReactNode {
@@ -46,7 +49,7 @@ function DiskUse({ root }: { root: string }): ReactNode {
   )
 }
 
-function Items({ worktree: { root, kind, isMissing } }: { worktree: Worktree }): ReactNode {
+function Items({ worktree: { root, kind, branch, isMissing } }: { worktree: Worktree }): ReactNode {
   const { t } = useTranslation()
   const isOnScreen = useApp((state) => state.activeRoot === root)
   const hasRivals = useTrialWorktrees(root).length > 0
@@ -65,6 +68,7 @@ function Items({ worktree: { root, kind, isMissing } }: { worktree: Worktree }):
         <MenuItem icon={AppWindow} label={t('worktrees.openTab')} run={() => openInTab(root)} />
       )}
       <MenuItem icon={Copy} label={t('worktrees.copyPath')} run={() => copyText(root)} />
+      {branch && <MenuItem icon={GitBranch} label={t('remote.menu')} run={() => openBranch(root)} />}
       {hasRivals && <MenuItem icon={Columns3} label={t('compare.title')} run={() => openComparison(root)} />}
       {kind !== 'main' && <MenuItem icon={GitMerge} label={t('merge.button')} run={() => openMerge(root)} />}
       {kind !== 'main' && (
@@ -165,7 +169,7 @@ export function WorktreeGroup({ worktree, sessions, current, isAlone }: Worktree
       >
         <h2 className="sidebar-group">
           <WorktreeName name={name} /> {kind === 'main' && <span>{t('sessions.projectFolder')}</span>}
-          {conflictStatus?.isMerged && <span>{t('together.mergedMark')}</span>}
+          {conflictStatus?.isMerged && <MergedMark />}
           {kind !== 'main' && conflictStatus && !conflictStatus.isMerged && (
             <span className="figures">
               {conflictStatus.ahead > 0 && (

@@ -5,7 +5,8 @@ import type { SessionSummary } from '#contract/events'
 import type { ChangedFile, Comparison, Content } from '#contract/review'
 import type { TrialResult } from '#contract/worktrees'
 import { closeOverlay, openOverlay } from '../../state/core/view'
-import { rereadDisk, useDiskQuery } from '../../state/review/disk'
+import { type Reply, request } from '../../state/core/bridge'
+import { rereadDisk, useDiskQuery, useDiskReading } from '../../state/review/disk'
 import {
   listSessions,
   type SessionRef,
@@ -30,7 +31,9 @@ const scope = { kind: 'base' } as const
 const MAX_LISTED_FILES = 200
 
 interface Choosing {
-  /** The file that every column shows. Until one is chosen, each shows its first. */
+  /** The attempt's changed files. */
+  reply: Reply<'changes.list'> | null
+  /** The file that every column shows. */
   path: string | null
   onChoose: (path: string) => void
 }
@@ -56,14 +59,13 @@ function Diff({ session, file: { path, from } }: { session: SessionRef; file: Ch
   return <Loaded reply={reply}>{(comparison) => <Compared path={path} comparison={comparison} />}</Loaded>
 }
 
-function Changed({ session, path, onChoose }: Choosing & { session: SessionRef }): ReactNode {
+function Changed({ session, reply, path, onChoose }: Choosing & { session: SessionRef }): ReactNode {
   const { t } = useTranslation()
-  const { reply } = useDiskQuery('changes.list', { ...session, scope })
   if (!reply?.ok) return <Loaded reply={reply}>{() => null}</Loaded>
   const { files, omitted } = reply.value
   const count = files.length + omitted
   const listed = files.slice(0, MAX_LISTED_FILES)
-  const shown = path === null ? files[0] : files.find((file) => file.path === path)
+  const shown = files.find((file) => file.path === path) ?? files.find((file) => file.from === path)
   const total = (key: 'added' | 'removed'): number => files.reduce((sum, file) => sum + file[key], 0)
   return (
     <>
@@ -117,9 +119,8 @@ function Status({ summary }: { summary: SessionSummary }): ReactNode {
 
 function Attempt({
   result,
-  path,
-  onChoose,
   onKeep,
+  ...choosing
 }: Choosing & { result: TrialResult; onKeep: () => void }): ReactNode {
   const { t } = useTranslation()
   const { worktree, sessionId, model, checks, durationMs, usage } = result
@@ -147,7 +148,7 @@ function Attempt({
         {checks.length === 0 && <li className="muted">{t('compare.noChecks')}</li>}
       </ul>
       {sessionId !== null && !worktree.isMissing ? (
-        <Changed session={{ root: worktree.root, sessionId }} path={path} onChoose={onChoose} />
+        <Changed session={{ root: worktree.root, sessionId }} {...choosing} />
       ) : (
         <p className="pane-note">
           {t(worktree.isMissing ? 'refusal.worktree-missing' : 'compare.noSession')}
@@ -190,9 +191,29 @@ function useRefresh(roots: string[]): void {
   }, [statuses])
 }
 
+/** The file that the most attempts changed, and of those the first. */
+function findSharedPath(lists: (Reply<'changes.list'> | null)[]): string | null {
+  const counts = new Map<string, number>()
+  for (const list of lists)
+    for (const { path } of list?.ok ? list.value.files : []) counts.set(path, (counts.get(path) ?? 0) + 1)
+  return [...counts].sort(([, one], [, other]) => other - one)[0]?.[0] ?? null
+}
+
 function Attempts({ root, trial }: { root: string; trial: string }): ReactNode {
   const { reply } = useDiskQuery('worktree.trial', { root, trial })
-  const [path, setPath] = useState<string | null>(null)
+  const sessions = (reply?.ok ? reply.value : []).map(
+    ({ worktree, sessionId }) =>
+      sessionId !== null && !worktree.isMissing && { root: worktree.root, sessionId },
+  )
+  const key = JSON.stringify(sessions)
+  const reading = useDiskReading(key, () =>
+    Promise.all(
+      sessions.map(async (session) => (session ? request('changes.list', { ...session, scope }) : null)),
+    ),
+  )
+  const lists = reading?.key === key ? reading.value : []
+  const [chosen, setPath] = useState<string | null>(null)
+  const path = chosen ?? findSharedPath(lists)
   const roots = reply?.ok ? reply.value.map(({ worktree }) => worktree.root) : []
   useRefresh(roots)
   // A worktree's own tab has not listed the sessions of the others.
@@ -205,10 +226,11 @@ function Attempts({ root, trial }: { root: string; trial: string }): ReactNode {
     <div className="compare">
       <Loaded reply={reply}>
         {(results) =>
-          results.map((result) => (
+          results.map((result, index) => (
             <Attempt
               key={result.worktree.root}
               result={result}
+              reply={lists[index] ?? null}
               path={path}
               onChoose={setPath}
               onKeep={() => keep(result.worktree.root)}

@@ -12,7 +12,7 @@ import {
   moveDraftTo,
   planStart,
   type StartPlan,
-  useStartPlans,
+  useStartPlan,
 } from '../../state/worktrees/worktree-start'
 import { loadWorktrees, useWorktree, useWorktreeList } from '../../state/worktrees/worktrees'
 import { useBranches } from '../../state/core/projects'
@@ -161,6 +161,16 @@ function Fields({ session, plan, choices }: FieldsProps & { choices: StartChoice
           </label>
         )}
       </div>
+      <label htmlFor={`${id}-branch`}>{t('remote.name')}</label>
+      <TextInput
+        id={`${id}-branch`}
+        className="input setup-command"
+        maxLength={200}
+        placeholder={t('remote.namedForYou')}
+        value={plan.branch ?? ''}
+        onChange={(typed) => change({ branch: typed })}
+        onKeyDown={(event) => event.key === 'Enter' && focusComposer()}
+      />
       <label htmlFor={id}>{t('setup.command')}</label>
       <TextInput
         id={id}
@@ -244,7 +254,7 @@ export function StartOptions({ session }: { session: SessionRef }): ReactNode {
   const { root, sessionId } = session
   const list = useWorktreeList(root)
   const here = useWorktree(root)
-  const plan = useStartPlans((plans) => plans[sessionId])
+  const plan = useStartPlan(sessionId)
   const isEmpty = useSessions(
     ({ byId }) => byId[sessionId]?.title === '' && byId[sessionId].status === 'idle',
   )

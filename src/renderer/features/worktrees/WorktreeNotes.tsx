@@ -2,13 +2,15 @@ import './worktree-notes.css'
 import { Check, FolderX, Loader, TriangleAlert, X } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
+import { z } from 'zod'
 import type { Setup } from '#contract/worktrees'
 import { useQuery } from '../../state/core/query'
 import { useFold } from '../../state/core/reading'
+import { defineDrafts, useDraft } from '../../state/core/drafts'
 import { initSubmodules, runSetup, showSetup, stopSetup, useIsSetupShown } from '../../state/core/setup'
 import { type SessionRef, useSessions } from '../../state/session/sessions'
 import { forgetWorktree, recreateWorktree } from '../../state/worktrees/archives'
-import { dismissInexactFork, useInexactForks, useStartPlans } from '../../state/worktrees/worktree-start'
+import { dismissInexactFork, useInexactForks, useStartPlan } from '../../state/worktrees/worktree-start'
 import { useWorktree, useWorktrees } from '../../state/worktrees/worktrees'
 import { Button, IconButton } from '../../ui/Button'
 import { Fold } from '../../ui/Fold'
@@ -26,11 +28,14 @@ function SetupOutput({ root, isRunning }: { root: string; isRunning: boolean }):
   return <Output tail text={text || (isRunning || !reply ? '…' : t('call.noOutput'))} />
 }
 
+/** By worktree. */
+const setupCommands = defineDrafts('setup', z.string())
+
 function RunAgain({ root, command }: { root: string; command: string }): ReactNode {
   const { t } = useTranslation()
-  const [text, setText] = useState(command)
+  const { value: text, set: setText, discard } = useDraft(setupCommands, root, command)
   return (
-    <Form className="setup-again" onSubmit={() => runSetup(root, text)}>
+    <Form className="setup-again" onSubmit={async () => (await runSetup(root, text)) && discard()}>
       <TextInput
         className="input setup-command"
         aria-label={t('setup.command')}
@@ -114,7 +119,7 @@ export function WorktreeNotes({ session: { root, sessionId } }: { session: Sessi
   const { t } = useTranslation()
   const worktree = useWorktree(root)
   const isMaking = useSessions(({ making }) => making[sessionId])
-  const count = useStartPlans((plans) => plans[sessionId]?.models.length ?? 1)
+  const count = useStartPlan(sessionId)?.models.length ?? 1
   const isInexact = useInexactForks((forks) => forks[sessionId])
   if (!worktree || worktree.isMissing) return null
   return (

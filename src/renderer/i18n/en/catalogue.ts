@@ -18,6 +18,7 @@ import { modelsEn } from './models'
 import { panelsEn } from './panels'
 import { permissionsEn } from './permissions'
 import { problemsEn } from './problems'
+import { remotesEn } from './remotes'
 import { rewindEn } from './rewind'
 import { settingsEn } from './settings'
 import { worktreesEn } from './worktrees'
@@ -41,6 +42,7 @@ export const en = {
   ...panelsEn,
   ...permissionsEn,
   ...problemsEn,
+  ...remotesEn,
   ...rewindEn,
   ...settingsEn,
   ...worktreesEn,

@@ -18,6 +18,7 @@ import { modelsZh } from './models'
 import { panelsZh } from './panels'
 import { permissionsZh } from './permissions'
 import { problemsZh } from './problems'
+import { remotesZh } from './remotes'
 import { rewindZh } from './rewind'
 import { settingsZh } from './settings'
 import { worktreesZh } from './worktrees'
@@ -41,6 +42,7 @@ export const zh: Translated<typeof en> = {
   ...panelsZh,
   ...permissionsZh,
   ...problemsZh,
+  ...remotesZh,
   ...rewindZh,
   ...settingsZh,
   ...worktreesZh,

@@ -5,7 +5,6 @@ import { runMenuAction } from './actions'
 import { useApp } from './app-state'
 import { setAttachments } from '../session/attachments'
 import { onEvent } from './bridge'
-import { dropComments } from '../review/comments'
 import { receiveLatestRows, receiveSessionEvent } from '../session/conversation'
 import { receiveFilesChanged, rereadDisk } from '../review/disk'
 import { dropDrafts } from './drafts'
@@ -96,7 +95,6 @@ function receive(event: AppEvent): void {
     case 'session-deleted':
       dropDrafts(event.sessionId)
       setAttachments(event.sessionId, [])
-      dropComments(event.sessionId)
       dropPanelView(event.sessionId)
       readingPositions.delete(event.sessionId)
       return dropSummary(event.sessionId)

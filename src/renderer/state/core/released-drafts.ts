@@ -23,6 +23,8 @@ function withoutChecksDrafts(text: string): string {
 const RELEASED: [item: RegExp, read: Reader, rest?: (text: string) => string][] = [
   [/^checks$/, (text) => readTable('checks', readState(text).drafts ?? {}), withoutChecksDrafts],
   [/^draft:/, (text, item) => [['message', item.slice('draft:'.length), text]]],
+  [/^comments$/, (text) => readTable('comments', readState(text))],
+  [/^edits$/, (text) => readTable('edit', JSON.parse(text))],
   [/^goals$/, (text) => readTable('goal', readState(text))],
 ]
 

@@ -15,9 +15,9 @@ export function useIsSetupShown(root: string, { status }: Setup): boolean {
   return useShown((shown) => status === 'running' || (shown[root] ?? status !== 'passed'))
 }
 
-export function runSetup(root: string, command: string): void {
+export async function runSetup(root: string, command: string): Promise<boolean> {
   showSetup(root, true)
-  void perform('worktree.runSetup', { root, command })
+  return (await perform('worktree.runSetup', { root, command })).ok
 }
 
 export function stopSetup(root: string): void {

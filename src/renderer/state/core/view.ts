@@ -38,7 +38,7 @@ export type Overlay =
   /** `next` starts once the checks are saved, and `back` is shown again afterwards. */
   | { kind: 'checks'; root: string; next?: { action: 'run' | 'goal'; start: () => void }; back?: Overlay }
   | { kind: 'close-project'; root: string }
-  | { kind: 'compare' | 'first-commit'; root: string }
+  | { kind: 'branch' | 'compare' | 'first-commit'; root: string }
   /** `kept` is the worktree of a trial that stays. */
   | { kind: 'archive'; roots: string[]; kept?: string }
   | { kind: 'delete-archive'; root: string; id: string }

@@ -1,39 +1,43 @@
 import i18next from 'i18next'
-import { create } from 'zustand'
-import { persist } from 'zustand/middleware'
+import { z } from 'zod'
 import { formatPlace, type ReviewFinding } from '#contract/code-review'
 import { locateExcerpt, splitForQuoting, takeExcerpt } from '#contract/excerpts'
+import { defineDrafts, useDraftValue } from '../core/drafts'
 import { perform } from '../core/refusals'
 import type { SessionRef } from '../session/sessions'
 import { showLatest } from '../core/view'
 import { findCurrentLine, markFindings } from './findings'
 
-export interface LineComment {
-  id: string
-  path: string
+const commentSchema = z.object({
+  id: z.string(),
+  path: z.string(),
   /** Counted from 1, both included. */
-  first: number
-  last: number
+  first: z.number(),
+  last: z.number(),
   /** The start of those lines, as they were when the comment was made. */
-  quote: string[]
-  text: string
+  quote: z.array(z.string()),
+  text: z.string(),
   /** What is in its box, while that is open. */
-  draft?: string
-}
+  draft: z.string().optional(),
+})
+export type LineComment = z.infer<typeof commentSchema>
 
 const NONE: LineComment[] = []
 
-const useAllComments = create<Record<string, LineComment[]>>()(persist(() => ({}), { name: 'comments' }))
+/** Both by session. `findings` are ids. */
+const allComments = defineDrafts('comments', z.array(commentSchema))
+const discarded = defineDrafts(
+  'discarded-comments',
+  z.object({ comments: z.array(commentSchema), findings: z.array(z.string()) }),
+)
 
 export function useComments(sessionId: string): LineComment[] {
-  return useAllComments((all) => all[sessionId] ?? NONE)
+  return useDraftValue(allComments, sessionId) ?? NONE
 }
 
 function update(sessionId: string, change: (comments: LineComment[]) => LineComment[]): void {
-  useAllComments.setState(({ [sessionId]: old = NONE, ...others }) => {
-    const comments = change(old)
-    return comments.length > 0 ? { ...others, [sessionId]: comments } : others
-  }, true)
+  const comments = change(allComments.get(sessionId) ?? NONE)
+  allComments.set(sessionId, comments.length > 0 ? comments : undefined)
 }
 
 export function getCommentText({ draft, text }: LineComment): string {
@@ -67,13 +71,41 @@ export function removeComment(sessionId: string, id: string): void {
   update(sessionId, (comments) => comments.filter((comment) => comment.id !== id))
 }
 
-export function dropComments(sessionId: string): void {
-  update(sessionId, () => [])
+function takeComments(sessionId: string): LineComment[] {
+  const comments = (allComments.get(sessionId) ?? NONE).filter(getCommentText)
+  allComments.set(sessionId, undefined)
+  return comments
+}
+
+/** Discards all comments and dismisses the findings. They can be brought back until `forgetDiscarded`. */
+export function discardComments(session: SessionRef, findings: ReviewFinding[]): void {
+  const earlier = discarded.get(session.sessionId)
+  discarded.set(session.sessionId, {
+    comments: [...(earlier?.comments ?? []), ...takeComments(session.sessionId)],
+    findings: [...(earlier?.findings ?? []), ...findings.map(({ id }) => id)],
+  })
+  void markFindings(session, findings, 'dismissed')
+}
+
+export function useDiscardedCount(sessionId: string): number {
+  const { comments = [], findings = [] } = useDraftValue(discarded, sessionId) ?? {}
+  return comments.length + findings.length
+}
+
+export function forgetDiscarded(sessionId: string): void {
+  discarded.set(sessionId, undefined)
+}
+
+export function restoreDiscarded(session: SessionRef): void {
+  const { comments = [], findings: ids = [] } = discarded.get(session.sessionId) ?? {}
+  update(session.sessionId, (newer) => [...comments, ...newer])
+  forgetDiscarded(session.sessionId)
+  if (ids.length > 0) void perform('review.mark', { ...session, ids, state: 'open' })
 }
 
 /** Moves a file's comments after an edit. */
 export function followCode(sessionId: string, path: string, previous: string, text: string): void {
-  const comments = useAllComments.getState()[sessionId]?.filter((comment) => comment.path === path) ?? []
+  const comments = allComments.get(sessionId)?.filter((comment) => comment.path === path) ?? []
   if (comments.length === 0) return
   const before = previous === text ? [] : splitForQuoting(previous)
   const lines = splitForQuoting(text)
@@ -137,8 +169,7 @@ async function send(
 
 /** Sends all the user's comments, and with them these findings. A refusal puts the comments back. */
 export async function sendComments(session: SessionRef, findings: ReviewFinding[]): Promise<void> {
-  const comments = (useAllComments.getState()[session.sessionId] ?? NONE).filter(getCommentText)
-  dropComments(session.sessionId)
+  const comments = takeComments(session.sessionId)
   if (!(await send(session, comments, findings)))
     update(session.sessionId, (newer) => [...comments, ...newer])
 }

@@ -1,29 +1,38 @@
 import i18next from 'i18next'
 import { useEffect, useState } from 'react'
+import { z } from 'zod'
 import { create } from 'zustand'
 import { useShallow } from 'zustand/react/shallow'
 import type { Content } from '#contract/review'
 import { mergeWithMarkers } from '#contract/three-way-merge'
 import { type Refused, request } from '../core/bridge'
+import { defineDrafts } from '../core/drafts'
 import { rereadDisk } from './disk'
 import type { SessionRef } from '../session/sessions'
 
-const STORAGE_KEY = 'edits'
-const STORE_AFTER_MS = 500
-
 /** Text typed into a file, and the version of the file that it started from. */
-interface Edit {
-  text: string
-  baseText: string
-  baseHash: string | null
+const editSchema = z.object({
+  text: z.string(),
+  baseText: z.string(),
+  baseHash: z.string().nullable(),
   /** The text is saved in the encoding in which it was read, whatever has been chosen since. */
-  encoding?: string
+  encoding: z.string().optional(),
+})
+
+interface Edit extends z.infer<typeof editSchema> {
   /** A reading of the disk from before this version does not know of the last save yet. */
   savedAt: number
 }
 
-/** By project and path, so that every session and both tabs show the same edit. */
-const useEdits = create<Record<string, Edit>>(storedEdits)
+/** Both by project and path, so that every session and both tabs show the same edit. Only unsaved ones are stored. */
+const unsaved = defineDrafts('edit', editSchema)
+const useEdits = create<Record<string, Edit>>(() =>
+  Object.fromEntries(
+    Object.entries(unsaved.store.getState()).flatMap(([key, kept]) =>
+      kept ? [[key, { ...kept.value, savedAt: 0 }]] : [],
+    ),
+  ),
+)
 
 function toKey(root: string, path: string): string {
   return `${root}\0${path}`
@@ -33,31 +42,9 @@ function isUnsaved(edit: Edit): boolean {
   return edit.text !== edit.baseText
 }
 
-function storedEdits(): Record<string, Edit> {
-  try {
-    return JSON.parse(localStorage.getItem(STORAGE_KEY) ?? '{}') as Record<string, Edit>
-  } catch {
-    return {}
-  }
-}
-
-function storeEdits(): void {
-  const unsaved = Object.entries(useEdits.getState()).filter(([, edit]) => isUnsaved(edit))
-  const edits = Object.fromEntries(unsaved.map(([key, edit]) => [key, { ...edit, savedAt: 0 }]))
-  try {
-    localStorage.setItem(STORAGE_KEY, JSON.stringify(edits))
-  } catch {
-    // Edits over the storage quota stay in memory; only a reload loses them.
-  }
-}
-
-let storing: ReturnType<typeof setTimeout> | undefined
-window.addEventListener('pagehide', storeEdits)
-
 function setEdit(key: string, edit: Edit | null): void {
   useEdits.setState(({ [key]: _old, ...others }) => (edit ? { ...others, [key]: edit } : others), true)
-  clearTimeout(storing)
-  storing = setTimeout(storeEdits, STORE_AFTER_MS)
+  unsaved.set(key, edit && isUnsaved(edit) ? edit : undefined)
 }
 
 export function useUnsavedPaths(root: string): string[] {

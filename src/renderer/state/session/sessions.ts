@@ -1,4 +1,5 @@
 import { useMemo } from 'react'
+import i18next from 'i18next'
 import { create } from 'zustand'
 import { useShallow } from 'zustand/react/shallow'
 import type { AppState, Project } from '#contract/app-state'
@@ -6,6 +7,7 @@ import type { SessionSummary } from '#contract/events'
 import { useApp } from '../core/app-state'
 import { type Refused, type Reply, request } from '../core/bridge'
 import { usableProject } from '../core/projects'
+import { showConfirmation } from '../core/confirmation'
 import { perform } from '../core/refusals'
 import { closeInbox, focusComposer, useView } from '../core/view'
 import {
@@ -245,13 +247,16 @@ export function copyTranscript(root: string, file: string): Promise<SessionRef |
 }
 
 export function exportSession(session: SessionRef): void {
-  void perform('export.session', session)
+  void perform('export.session', session).then(
+    (reply) => reply.ok && reply.value && showConfirmation(i18next.t('confirmed.exported'), reply.value),
+  )
 }
 
 export const MAX_TITLE_CHARACTERS = 200
 
-export function renameSession(session: SessionRef, title: string): void {
-  void perform('session.rename', { ...session, title: title.trim().slice(0, MAX_TITLE_CHARACTERS) })
+export async function renameSession(session: SessionRef, title: string): Promise<boolean> {
+  return (await perform('session.rename', { ...session, title: title.trim().slice(0, MAX_TITLE_CHARACTERS) }))
+    .ok
 }
 
 export function deleteSession(session: SessionRef): void {

@@ -8,7 +8,7 @@ import { request } from '../core/bridge'
 import { dismissRefusal, perform, useRefusals } from '../core/refusals'
 import { forkSession, type SessionRef } from './sessions'
 import { focusComposer, openOverlay, showLatest } from '../core/view'
-import { startInWorktrees, useStartPlans } from '../worktrees/worktree-start'
+import { getStartPlan, startInWorktrees } from '../worktrees/worktree-start'
 
 /** Resolves with whether the message was sent. Otherwise it is back in the box. */
 export async function sendMessage(
@@ -21,10 +21,10 @@ export async function sendMessage(
   if (when === 'now') showLatest()
   for (const { id } of useRefusals.getState().refusals) dismissRefusal(id)
   await Promise.all([modeChangesSent(), whenAttached(sessionId)])
-  const plan = useStartPlans.getState()[sessionId]
+  const plan = getStartPlan(sessionId)
   if (plan) {
     await startInWorktrees(session, text, { ...plan, goal })
-    return !useStartPlans.getState()[sessionId]
+    return !getStartPlan(sessionId)
   }
   const images = takeAttachments(sessionId)
   if (!text.trim() && images.length === 0) return false

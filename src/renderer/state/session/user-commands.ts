@@ -121,7 +121,9 @@ export const WINDOW_HANDLERS: Record<UserCommandName, WindowHandler> = {
     icon: Pencil,
     waits: 'with-argument',
     run: (session, title) =>
-      title ? renameSession(session, title) : openOverlay({ kind: 'rename', sessionId: session.sessionId }),
+      title
+        ? void renameSession(session, title)
+        : openOverlay({ kind: 'rename', sessionId: session.sessionId }),
   },
   model: {
     icon: Cpu,

@@ -1,9 +1,11 @@
 import { useEffect, useState } from 'react'
+import { z } from 'zod'
 import { create } from 'zustand'
 import type { AppEvent, SessionSummary } from '#contract/events'
-import type { MergeGoal, Method, ConflictStatus, ConflictStatuses } from '#contract/merging'
+import { type ConflictStatus, type ConflictStatuses, type MergeGoal, methodSchema } from '#contract/merging'
 import { useApp } from '../core/app-state'
 import { onEvent, request } from '../core/bridge'
+import { defineDrafts, useDraftValue } from '../core/drafts'
 import { perform } from '../core/refusals'
 import { closeOverlay, openOverlay, showLatest } from '../core/view'
 import { useDisk } from '../review/disk'
@@ -86,19 +88,35 @@ export function openMerge(root: string, goal: MergeGoal = 'land'): void {
 
 export type MergeProgress = Extract<AppEvent, { type: 'merge-progress' }>
 
-/** What the user has filled in. The draft is kept after the dialog closes, as happens while the agent resolves conflicts. */
-interface MergeDraft {
-  method?: Method
-  message?: string
-  /** For a project without checks. */
-  check?: string
-  skipsChecks?: boolean
+const mergeDraftSchema = z
+  .object({
+    method: methodSchema,
+    message: z.string(),
+    /** For a project without checks. */
+    check: z.string(),
+    skipsChecks: z.boolean(),
+    /** For a pull request. */
+    title: z.string(),
+    body: z.string(),
+  })
+  .partial()
+type MergeDraft = z.infer<typeof mergeDraftSchema>
+
+/** By worktree: what the user has filled in. */
+const mergeDrafts = defineDrafts('merge', mergeDraftSchema)
+
+export function useMergeDraft(root: string): MergeDraft {
+  return useDraftValue(mergeDrafts, root) ?? {}
 }
 
-export const useMergeDrafts = create<Record<string, MergeDraft | undefined>>(() => ({}))
-
 export function setMergeDraft(root: string, change: MergeDraft): void {
-  useMergeDrafts.setState((drafts) => ({ [root]: { ...drafts[root], ...change } }))
+  mergeDrafts.set(root, { ...mergeDrafts.get(root), ...change })
+}
+
+/** Only the method is kept for the next merge. */
+export function clearMergeDraft(root: string): void {
+  const method = mergeDrafts.get(root)?.method
+  mergeDrafts.set(root, method && { method })
 }
 
 /** The latest report of a worktree's merge. A new `attempt` clears it. */

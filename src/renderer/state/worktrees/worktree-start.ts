@@ -1,10 +1,12 @@
+import { z } from 'zod'
 import { create } from 'zustand'
 import type { GoalRequest } from '#contract/goals'
 import type { ImagePart } from '#contract/messages'
-import type { NewWorktree, StartChoices } from '#contract/worktrees'
+import { newWorktreeSchema, type StartChoices } from '#contract/worktrees'
 import { useApp } from '../core/app-state'
 import { takeAttachments } from '../session/attachments'
 import { type Reply, request } from '../core/bridge'
+import { defineDrafts, useDraftValue } from '../core/drafts'
 import { rereadDisk } from '../review/disk'
 import { getDraft, moveDraft, prependDraft } from '../session/drafts'
 import { loadBranch } from '../core/projects'
@@ -24,23 +26,32 @@ import { showSetup } from '../core/setup'
 import { canMakeWorktree, loadWorktrees, tabFor, useWorktrees } from './worktrees'
 
 /** An empty session's task goes to a new worktree for each model. `null` is the session's own model. */
-export interface StartPlan extends NewWorktree {
-  models: (string | null)[]
-  goal?: GoalRequest
-}
+const startPlanSchema = newWorktreeSchema.extend({
+  models: z.array(z.string().nullable()),
+  branch: z.string().optional(),
+})
+export type StartPlan = z.infer<typeof startPlanSchema>
 
 /** By session id. A session without one works where it is. */
-export const useStartPlans = create<Record<string, StartPlan | undefined>>(() => ({}))
+const startPlans = defineDrafts('start', startPlanSchema)
+
+export function getStartPlan(sessionId: string): StartPlan | undefined {
+  return startPlans.get(sessionId)
+}
+
+export function useStartPlan(sessionId: string): StartPlan | undefined {
+  return useDraftValue(startPlans, sessionId)
+}
 
 /** By session id: forks whose files may lack edits that the user had made by hand. */
 export const useInexactForks = create<Record<string, boolean>>(() => ({}))
 
 export function planStart(sessionId: string, plan: StartPlan | undefined): void {
-  useStartPlans.setState({ [sessionId]: plan })
+  startPlans.set(sessionId, plan)
 }
 
 export function changePlan(sessionId: string, change: Partial<StartPlan>): void {
-  planStart(sessionId, { models: [null], ...useStartPlans.getState()[sessionId], ...change })
+  planStart(sessionId, { models: [null], ...getStartPlan(sessionId), ...change })
 }
 
 function setupKey(root: string): string {
@@ -61,14 +72,21 @@ function isOnScreen({ sessionId }: SessionRef): boolean {
 export async function startInWorktrees(
   session: SessionRef,
   text: string,
-  plan: StartPlan,
+  plan: StartPlan & { goal?: GoalRequest },
   typed = text,
 ): Promise<void> {
   const { root, sessionId } = session
   if (useSessions.getState().making[sessionId]) return prependDraft(sessionId, typed)
   await whileMarked('making', sessionId, async () => {
     const images = takeAttachments(sessionId)
-    const reply = await perform('worktree.start', { ...session, ...plan, text: text.trimEnd(), images })
+    const branch = plan.branch?.trim() || undefined
+    const reply = await perform('worktree.start', {
+      ...session,
+      ...plan,
+      branch,
+      text: text.trimEnd(),
+      images,
+    })
     if (!reply.ok) return prependDraft(sessionId, typed, images)
     if (plan.setup !== undefined) localStorage.setItem(setupKey(root), plan.setup.trim())
     await loadWorktrees(root)
@@ -93,7 +111,8 @@ export async function startInWorktrees(
 /** Shows an empty session. If it has no draft, an earlier choice to start in a worktree is cleared. */
 export async function newSessionIn(root: string): Promise<void> {
   const session = await newSession(root)
-  if (session && !getDraft(session.sessionId)) planStart(session.sessionId, undefined)
+  if (session && !getDraft(session.sessionId) && !getStartPlan(session.sessionId)?.branch)
+    planStart(session.sessionId, undefined)
 }
 
 /** Shows an empty session that is set to start in a new worktree. */
