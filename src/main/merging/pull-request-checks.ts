@@ -14,6 +14,7 @@ import type { MergingServices } from './merge-context'
 
 const TIME_LIMIT_MS = 60_000
 const EXIT_NEEDS_SIGN_IN = 4
+const ALLOW_COLOURS = '--allow-escape-sequences'
 const MAX_LINE_CHARACTERS = 400
 const MAX_TAIL_CHARACTERS = 9000
 const MAX_EARLIER_CHARACTERS = 3000
@@ -68,7 +69,6 @@ const checkSchema = z.object({
   context: text,
   state: text,
   targetUrl: text,
-  description: text,
 })
 
 const PULL_REQUEST_URL = /^(https?:\/\/([\w.:-]+)\/(\w[\w.-]*\/[\w.-]+))\/pull\/\d+$/
@@ -107,7 +107,6 @@ function toChecks({ url: own, statusCheckRollup }: z.infer<typeof pullRequestSch
       name,
       state: toState(check.state || (check.status === 'COMPLETED' ? check.conclusion : '')),
       url: /^https?:\/\//.test(url) ? url : '',
-      description: check.description,
       job: url.startsWith(runs) ? /\/jobs?\/(\d{1,20})(\?|$)/.exec(url)?.[1] : undefined,
     })
   }
@@ -180,7 +179,10 @@ export async function readCheckLog(
     `${host}/${repository}`,
   ])
   // That gives nothing while other jobs still run, and older versions do not find the steps in today's archives.
-  if (typeof log !== 'string' || !log.trim())
-    log = await runGh(context, ['api', '--hostname', host, `repos/${repository}/actions/jobs/${job}/logs`])
+  const wholeLog = ['api', '--hostname', host, `repos/${repository}/actions/jobs/${job}/logs`]
+  if (typeof log !== 'string' || !log.trim()) log = await runGh(context, wholeLog)
+  // Newer versions refuse a coloured log without this flag, which older ones do not know.
+  if (typeof log !== 'string' && log.output.includes(ALLOW_COLOURS))
+    log = await runGh(context, [...wholeLog, ALLOW_COLOURS])
   return typeof log === 'string' ? { kind: 'found', log: cutLog(context.services.secrets.conceal(log)) } : log
 }

@@ -12,6 +12,8 @@ export interface Write extends FileChange, Partial<Pick<JournalChange, 'by' | 'c
   at: number
   /** The title of the session that made it, unless that is the one on screen. */
   session?: string
+  /** Its versions have been given the lines that a later pull or merge brought in. */
+  hasIncoming?: boolean
 }
 
 export type TimedChange = JournalChange & Write

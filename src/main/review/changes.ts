@@ -154,8 +154,16 @@ export class Changes {
     if (oldest === Infinity) return byFile
 
     const findStart = await baseline.startTimes(oldest)
-    for (const change of changes)
-      if (change.at >= findStart(change.path)) byFile.get(change.path)?.changes.push(change)
+    const differences = new Map(listed.map((difference) => [difference.file, difference]))
+    for (const change of changes) {
+      const counted = byFile.get(change.path)?.changes ?? []
+      // A commit that was merged in may be newer than a change that it does not hold.
+      const isSince =
+        counted.length > 0 ||
+        change.at >= findStart(change.path) ||
+        (change.hasIncoming && (await differences.get(change.path)?.isEarlier(change.before)))
+      if (isSince) counted.push(change)
+    }
     for (const [file, traces] of byFile) traces.isInGap = (gaps.get(file) ?? -1) >= findStart(file)
     return byFile
   }

@@ -120,7 +120,7 @@ export class Incoming {
     for (const change of earlier) {
       const [before, after] = [await merge(change.before), await merge(change.after)]
       if (before === undefined || after === undefined) return []
-      pairs.push([change, { ...change, before, after }])
+      pairs.push([change, { ...change, before, after, hasIncoming: true }])
     }
     return pairs
   }

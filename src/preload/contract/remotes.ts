@@ -66,7 +66,6 @@ export interface PullRequestCheck {
   state: 'failed' | 'pending' | 'passed' | 'skipped'
   /** Empty unless it is an http or https address. */
   url: string
-  description: string
   /** The id of a GitHub Actions job. Other checks have no log that gh can read. */
   job?: string
 }

@@ -35,7 +35,7 @@ function CheckRow({ root, pullRequest, check }: PullRequestProps & { check: Pull
   const { t } = useTranslation()
   const [isBusy, setBusy] = useState(false)
   const [problem, setProblem] = useState<GhProblem | null>(null)
-  const { name, state, url, description } = check
+  const { name, state, url } = check
   const [Icon, tone] = MARKS[state]
 
   async function handOver(): Promise<void> {
@@ -48,7 +48,7 @@ function CheckRow({ root, pullRequest, check }: PullRequestProps & { check: Pull
     <li>
       <div className="remote-check">
         <Icon className={tone} size={14} role="img" aria-label={t(`remote.check.${state}`)} />
-        <span className="truncate" title={description || name}>
+        <span className="truncate" title={name}>
           {name}
         </span>
         {isBusy && <Progress text={t('remote.readingLog')} />}

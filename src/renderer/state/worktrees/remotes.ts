@@ -103,7 +103,7 @@ export function forgetSync(root: string): void {
 export async function handOverCheck(
   root: string,
   pullRequest: PullRequest,
-  { name, description, url, job }: PullRequestCheck,
+  { name, url, job }: PullRequestCheck,
   withLog: boolean,
 ): Promise<GhProblem | null> {
   const reply = job && withLog ? await request('remote.checkLog', { root, url: pullRequest.url, job }) : null
@@ -111,7 +111,7 @@ export async function handOverCheck(
   const read = reply?.value
   if (read && read.kind !== 'found') return read
   // A terminal block is the one place in a message where `@` mentions no file.
-  const report = [[name, description, url].filter(Boolean).join('\n'), read?.log].filter(Boolean).join('\n\n')
+  const report = [[name, url].filter(Boolean).join('\n'), read?.log].filter(Boolean).join('\n\n')
   const paragraphs = [
     i18next.t('remote.handOver.lead', { number: pullRequest.number }),
     pullRequest.isOtherCommit && i18next.t('remote.pullRequest.otherCommit'),
