@@ -59,16 +59,16 @@ export class UserShell {
   /** Resolves when the shell has returned. Rejects only when the log cannot be written. */
   run(command: string, stopping = new AbortController()): Promise<ShellEnd> {
     const callId = USER_OUTPUT_PREFIX + randomBytes(6).toString('hex')
-    const { promise, resolve, reject } = Promise.withResolvers<ShellEnd>()
-    const finished = this.#follow(callId, command, stopping.signal, resolve)
-      .catch(reject)
-      .finally(() => {
-        this.#running.delete(callId)
-        this.options.reporter.stateChanged()
-      })
-    this.#running.set(callId, { stopping, finished })
-    this.options.reporter.stateChanged()
-    return promise
+    return new Promise((resolve, reject) => {
+      const finished = this.#follow(callId, command, stopping.signal, resolve)
+        .catch(reject)
+        .finally(() => {
+          this.#running.delete(callId)
+          this.options.reporter.stateChanged()
+        })
+      this.#running.set(callId, { stopping, finished })
+      this.options.reporter.stateChanged()
+    })
   }
 
   /** Without an id, stops every command. */

@@ -64,6 +64,7 @@ function readPassages(row: Row): Passage[] {
   const body = (text = ''): Passage => ({ part: 'body', text })
   if (row.kind === 'call') return [line(row.subject), body(readBody(row))]
   if (row.kind === 'check') return [line(row.command), body(row.report?.output)]
+  if (row.kind === 'shell') return [line(row.command), body(row.end?.output)]
   if (row.kind === 'assistant') return [body(stripMarkdown(row.reasoning)), line(stripMarkdown(row.text))]
   if (row.kind === 'compaction') return [body(stripMarkdown(row.text ?? ''))]
   if (row.kind === 'end') return [line(row.failure?.detail)]
