@@ -151,6 +151,8 @@ export const test = base.extend<Fixtures, { display: void }>({
         // The app's own theme setting decides, as it does for a user.
         colorScheme: null,
       })
+      // Without a listener, Playwright would dismiss the dialogs of the preview's pages.
+      electron.context().on('dialog', () => undefined)
       const app = new App(electron, await electron.firstWindow())
       app.page.on('pageerror', (error) => pageErrors.push(error.stack ?? error.message))
       apps.push(app)

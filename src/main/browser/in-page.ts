@@ -295,19 +295,3 @@ export function readValue(element: Element): string | null {
   const isField = element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement
   return isField && element.type !== 'password' ? element.value : null
 }
-
-/** The options of the drop-down list at a point. With `index`, that one is chosen. */
-export function listAt(
-  x: number,
-  y: number,
-  index: number | null,
-): { label: string; selected: boolean; disabled: boolean }[] | null {
-  const select = document.elementFromPoint(x, y)
-  if (!(select instanceof HTMLSelectElement) || select.multiple || select.size > 1 || select.disabled)
-    return null
-  select.focus()
-  if (index !== null) choose(select, index)
-  return [...select.options]
-    .slice(0, 500)
-    .map(({ label, selected, disabled }) => ({ label, selected, disabled }))
-}

@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { PageInput } from '#contract/preview'
 import type { Point } from './elements'
 import type { BrowserPage } from './page'
 
@@ -119,11 +118,4 @@ export async function press(page: BrowserPage, keys: Keys): Promise<void> {
     commands: editing ? [editing] : [],
   })
   await page.send('Input.dispatchKeyEvent', { ...keys, type: 'keyUp' })
-}
-
-/** The user's input, as the panel passes it on. */
-export async function sendInput(page: BrowserPage, input: PageInput): Promise<void> {
-  if (input.type === 'text') await insertText(page, input.text)
-  else if (!('key' in input)) await page.send('Input.dispatchMouseEvent', input)
-  else if (input.type === 'keyDown') await press(page, { ...input, windowsVirtualKeyCode: input.keyCode })
 }

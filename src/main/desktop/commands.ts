@@ -81,6 +81,8 @@ export function createHandlers({
     'export.session': async ({ host, ...at }) =>
       saveMarkdown(window, await engines.on(host).invoke('history.markdown', at)),
     'preview.show': (at) => previews.show(at),
+    'preview.place': ({ sessionId, placement }) => previews.place(sessionId, placement),
+    'preview.act': (at) => previews.act(at),
     'preview.hide': ({ sessionId }) => previews.hide(sessionId),
 
     async 'tab.pick'() {

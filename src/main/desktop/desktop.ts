@@ -9,12 +9,14 @@ import type { AppModel } from './app-model'
 import { answerPage, createHandlers } from './commands'
 import { type Connect, Engines, type Host } from './engines'
 import { KeepAwake } from './keep-awake'
+import { showTextMenu } from './menu'
 import { Notifier } from './notifications'
 import type { Answer } from './page'
 import { Previews } from './preview/previews'
 import { DesktopServices } from './services'
 import { Tabs } from './tabs'
 import type { MainWindow } from './window'
+import { words } from './words'
 
 /** The engines joined to the window, its tabs and notifications. */
 export class Desktop {
@@ -37,7 +39,7 @@ export class Desktop {
       createServices: (host) => ({ ...services.handlers, ...previews.createService(host) }),
       onEvent: (host, event) => this.#receive(host, event),
     })
-    const previews = new Previews(engines, (event) => window.send(event))
+    const previews = new Previews(engines, window, (text) => showTextMenu(words[model.language], text))
     const tabs = new Tabs(engines, model)
     const parts = { engines, model, previews, services, tabs, window }
     this.engines = engines
@@ -101,12 +103,13 @@ export class Desktop {
   async close(): Promise<void> {
     this.#notifier.silence()
     await this.engines.each('close the engine', (engine) => engine.close())
+    await this.#previews.closeAll()
   }
 
   #receive(host: Host, event: AppEvent): void {
     if (event.type === 'file-set-aside') return this.model.notify(event.type, event.file)
     this.window.send(event)
-    if (event.type === 'session-deleted') this.#previews.close(event.sessionId)
+    if (event.type === 'session-deleted') void this.#previews.close(event.sessionId)
     if (event.type === 'summary') {
       this.#notifier.observe(host, event.summary)
       this.#keepAwake.observe(event.summary)

@@ -1,5 +1,5 @@
 import path from 'node:path'
-import { app, dialog, Menu, shell } from 'electron'
+import { app, dialog, Menu, session, shell } from 'electron'
 import { z } from 'zod'
 import type { Language } from '#contract/app-state'
 import { errorMessage } from '#contract/errors'
@@ -116,7 +116,7 @@ export async function startDesktop(launch: Launch, mainFolder: string, connect: 
       started.then((desktop) => desktop.answer),
     )
     app.on('web-contents-created', (_event, contents) => {
-      if (!contents.isOffscreen())
+      if (contents.session === session.defaultSession)
         contents.on('context-menu', (_click, text) => showTextMenu(words[model.language], text))
     })
     window.show()
@@ -137,6 +137,8 @@ export async function startDesktop(launch: Launch, mainFolder: string, connect: 
       send: (action) => {
         // On macOS the menu outlasts the window.
         window.show()
+        // The keyboard may be in the preview's page.
+        window.current?.webContents.focus()
         window.send({ type: 'menu', action })
       },
       openFolder: () => whenStarted(({ handlers }) => handlers['tab.pick']({})),

@@ -1,13 +1,6 @@
 import { z } from 'zod'
 import { nothing, project, session } from './command'
-import {
-  boxSchema,
-  dialogAnswerSchema,
-  listOptionSchema,
-  pageReportSchema,
-  sentRequestSchema,
-  viewportSchema,
-} from './preview'
+import { boxSchema, dialogAnswerSchema, pageReportSchema, sentRequestSchema, viewportSchema } from './preview'
 
 /** The reply is not read. */
 const done = z.unknown()
@@ -76,8 +69,11 @@ export const serviceMethods = {
   },
   /** A PNG as base64. `area` is in CSS pixels of the document, and by default what is in view. */
   'browser.capture': { input: session.extend({ area: boxSchema.optional() }), output: z.string() },
-  /** Shows a drop-down list's options to the user, and gives the index of the choice. */
-  'browser.choose': { input: z.object({ options: z.array(listOptionSchema) }), output: z.int().nullable() },
+  /** The same for an address, in a hidden page of its own that has the session's cookies and no cache. */
+  'browser.captureFresh': {
+    input: session.extend({ ...address.shape, viewport: viewportSchema }),
+    output: z.string(),
+  },
   'browser.closeAll': { input: project, output: done },
 }
 

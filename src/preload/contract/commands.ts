@@ -19,7 +19,7 @@ import { modelCommands } from './model-commands'
 import { remoteCommands } from './remotes'
 import { panelCommands } from './review'
 import { permissionCommands } from './permissions'
-import { browserCommands, type PageState, previewCommands } from './preview'
+import { browserCommands, panelPageCommands, previewCommands } from './preview'
 import { programCommands } from './program-commands'
 import { projectCheckCommands } from './project-checks'
 import type { CommandErrorCode } from './errors'
@@ -138,9 +138,7 @@ const tab = project.extend({ host })
 
 /** What only the desktop app does. Each change of state is also sent as an `app` event. */
 export const desktopCommands = {
-  /** Starts the frames of the session's page, and stops any other's. */
-  'preview.show': command(session.extend({ host })).returns<PageState>(),
-  'preview.hide': command(session).returns<void>(),
+  ...panelPageCommands,
 
   'app.state': command(nothing).returns<AppState>(),
   'app.setPreferences': command(preferencesSchema).returns<void>(),

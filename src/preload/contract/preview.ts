@@ -116,43 +116,73 @@ const pageRequestSchema = z.object({
   kind: z.enum(['page', 'frame', 'part']),
   /** The address that the user or the agent has asked for, until the page is there or has gone elsewhere. */
   asked: z.string().nullable(),
-  /** The document in the tab that asks, which may not be the current tab. For a service worker, its origin. */
+  /** The document in the tab that asks, which may not be the current tab. For a service worker, its script. */
   from: z.string().optional(),
 })
 export type PageRequest = z.infer<typeof pageRequestSchema>
 /** `blocked` fails the request. `refused` also keeps the page where it is. */
 export type RequestVerdict = 'allowed' | 'blocked' | 'refused'
 
-export const listOptionSchema = z.object({ label: z.string(), selected: z.boolean(), disabled: z.boolean() })
-
 const point = z.object({ x: z.number(), y: z.number() })
-/** As the DevTools protocol counts them: Alt 1, Ctrl 2, Meta 4, Shift 8. */
-const modifiers = z.number().int().min(0).max(15)
 
-const pageInputSchema = z.discriminatedUnion('type', [
-  point.extend({
-    type: z.enum(['mouseMoved', 'mousePressed', 'mouseReleased']),
-    button: z.enum(['none', 'left']),
-    clickCount: z.number().int(),
-    modifiers,
-  }),
-  point.extend({ type: z.literal('mouseWheel'), deltaX: z.number(), deltaY: z.number() }),
-  z.object({
-    type: z.enum(['keyDown', 'keyUp']),
-    key: z.string().max(30),
-    code: z.string().max(30),
-    keyCode: z.number().int(),
-    modifiers,
-  }),
-  z.object({ type: z.literal('text'), text: z.string().max(100_000) }),
+/** An origin that the page was not allowed to reach. `canAllow` is false where a rule denies it. */
+export interface BlockedOrigin {
+  origin: string
+  canAllow: boolean
+}
+
+export interface PanelState extends PageState {
+  /** The agent has set a size other than the one that the user chose. */
+  isResized: boolean
+  /** The user has just clicked or typed in the page, so the keyboard may follow to its dialog. */
+  isUsersTurn: boolean
+  blocked: BlockedOrigin[]
+}
+
+export const BLANK_PANEL: PanelState = { ...BLANK_STATE, isResized: false, isUsersTurn: false, blocked: [] }
+
+/** Where the panel wants the page. Lengths are in the CSS pixels of the app's own page. */
+const placementSchema = z.object({
+  /** The part of the page that is in sight. It has no width while there is no page to show. */
+  area: boxSchema,
+  /** How much of the page is scrolled out of the panel. */
+  left: z.number(),
+  top: z.number(),
+  /** The size that the user has chosen. */
+  viewport: viewportSchema,
+  zoom: z.number().min(0.01).max(5),
+  /** Something of the app's lies over the page, so the panel shows pictures of it instead. */
+  isCovered: z.boolean(),
+})
+export type Placement = z.infer<typeof placementSchema>
+
+const panelActionSchema = z.discriminatedUnion('type', [
+  z.object({ type: z.enum(['choose-files', 'cancel-files', 'reset-size', 'focus', 'devtools']) }),
+  z.object({ type: z.enum(['select-tab', 'close-tab', 'save-download', 'remove-download']), id: z.int() }),
+  z.object({ type: z.enum(['allow', 'dismiss-blocked']), origin: z.url() }),
+  dialogAnswerSchema.extend({ type: z.literal('answer') }),
+  point.extend({ type: z.literal('scroll'), deltaX: z.number(), deltaY: z.number() }),
 ])
-export type PageInput = z.infer<typeof pageInputSchema>
+export type PanelAction = z.infer<typeof panelActionSchema>
+
+/** What a key that is pressed in the page asks of the panel. */
+export type PageShortcut =
+  'address' | 'reload' | 'zoom-in' | 'zoom-out' | 'zoom-reset' | 'close-tab' | 'devtools'
 
 export type PreviewEvent =
-  | { type: 'preview-state'; sessionId: string; state: PageState }
-  /** A JPEG as base64. Sent only for the page that is on screen. */
-  | { type: 'preview-frame'; sessionId: string; frame: string }
-  | { type: 'preview-cursor'; sessionId: string; cursor: string }
+  | { type: 'preview-state'; sessionId: string; state: PanelState }
+  /** A JPEG as base64. Sent only while the page is covered. */
+  | { type: 'preview-picture'; sessionId: string; picture: string }
+  | { type: 'preview-shortcut'; sessionId: string; shortcut: PageShortcut }
+
+/** The desktop app answers these itself, so they never wait for an engine. */
+export const panelPageCommands = {
+  /** Puts the session's page on screen, in place of any other. */
+  'preview.show': command(session.extend({ host: z.string().min(1).optional() })).returns<PanelState>(),
+  'preview.place': command(session.extend({ placement: placementSchema })).returns<void>(),
+  'preview.act': command(session.extend({ action: panelActionSchema })).returns<void>(),
+  'preview.hide': command(session).returns<void>(),
+}
 
 /** What a client with the `browser` service tells the engine about a page. */
 export const browserCommands = {
@@ -161,6 +191,8 @@ export const browserCommands = {
   'browser.addProblem': command(session.extend({ problem: z.string() })).returns<void>(),
   /** The user has clicked or typed in the page. */
   'browser.touch': command(session).returns<void>(),
+  /** The user lets the page reach an origin while the session is open. Deny rules still hold. */
+  'browser.allow': command(session.extend({ origin: z.url() })).returns<void>(),
   /** Sent before each request that the page makes. */
   'browser.checkRequest': command(session.extend(pageRequestSchema.shape)).returns<RequestVerdict>(),
 }
@@ -172,8 +204,6 @@ export const previewCommands = {
   /** Takes an address as people type it, or the path of a file in the workspace. */
   'preview.open': command(session.extend({ address: z.string().trim().min(1).max(8000) })).returns<void>(),
   'preview.go': command(session.extend({ to: z.enum(['back', 'forward', 'reload']) })).returns<void>(),
-  'preview.resize': command(session.extend({ viewport: viewportSchema })).returns<void>(),
-  'preview.input': command(session.extend({ input: pageInputSchema })).returns<void>(),
   /** The element at a point of the viewport. */
   'preview.elementAt': command(session.extend(point.shape)).returns<{ selector: string; box: Box } | null>(),
   'preview.pick': command(session.extend(point.shape)).returns<{

@@ -1,7 +1,7 @@
-import type { ReactNode } from 'react'
+import { type ReactNode, useEffect } from 'react'
 import { useTranslation } from 'react-i18next'
 import { Group, type LayoutChangedMeta, Panel, Separator, usePanelRef } from 'react-resizable-panels'
-import { isPaneOpen, setPaneWidth, usePanes } from '../state/core/panes'
+import { isPaneOpen, isWide, setPaneWidth, usePanes } from '../state/core/panes'
 
 const MIN_WIDTHS = { sidebar: 190, conversation: 400, panel: 300 }
 
@@ -18,9 +18,17 @@ export function Panes({ sidebar, panel, children }: PanesProps): ReactNode {
   const widths = usePanes((panes) => panes.widths)
   const sidebarRef = usePanelRef()
   const panelRef = usePanelRef()
+  const wide = usePanes(isWide)
+
+  useEffect(() => {
+    if (!wide) return
+    // The group takes a frame to notice that the sidebar has come or gone.
+    requestAnimationFrame(() => panelRef.current?.resize('100%'))
+    return () => void requestAnimationFrame(() => panelRef.current?.resize(usePanes.getState().widths.panel))
+  }, [wide, panelRef])
 
   function remember(_layout: unknown, { isUserInteraction }: LayoutChangedMeta): void {
-    if (!isUserInteraction) return
+    if (!isUserInteraction || wide) return
     // Sizes are read from the page, which shows a keyboard resize only in the next frame.
     requestAnimationFrame(() => {
       if (sidebarRef.current) setPaneWidth('sidebar', sidebarRef.current.getSize().inPixels)

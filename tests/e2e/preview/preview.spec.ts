@@ -83,7 +83,6 @@ for (const mode of ['default', 'auto']) {
       'clip-path',
       'inset(0px 80% 0px 0px)',
     )
-    await expect(page.getByRole('img', { name: 'The page' })).toBeVisible()
   })
 }
 
@@ -284,15 +283,10 @@ test('awkward pages are driven, outlive a hang, and find no way round a deny rul
       [browse('navigate', { url: `${site.url}/beat` }), 'is at'],
     )
     await expect.poll(() => asked('/loaded')).toBe(1)
+    await page.getByRole('combobox', { name: 'Device size' }).selectOption('fit')
+    const shown = app.electron.windows().find((one) => one.url().endsWith('/beat'))!
     // Chromium drops input until a new page has been painted.
-    await expect
-      .poll(() =>
-        page
-          .getByRole('img', { name: 'The page' })
-          .click()
-          .then(() => asked('/clicked')),
-      )
-      .toBeGreaterThan(0)
+    await expect.poll(() => shown.mouse.click(20, 20).then(() => asked('/clicked'))).toBeGreaterThan(0)
     await app.button('Reload').click()
     await expect.poll(() => asked('/loaded')).toBe(2)
     expect(denied.requests).toEqual([])

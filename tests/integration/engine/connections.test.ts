@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { expect, test } from 'vitest'
-import type { ClientServices } from '#contract/client-services'
+import { type ClientServices, listMethods } from '#contract/client-services'
 import type { AppEvent } from '#contract/events'
 import { BLANK_STATE } from '#contract/preview'
 import { commandsFor } from '../../support/commands'
@@ -112,14 +112,8 @@ test('a page stays under the deny rules after a failed navigation, and loads not
   const { at } = started.session
   const ignore = () => null
   const { commands } = attach(started, {
+    ...Object.fromEntries(listMethods('browser').map((name) => [name, ignore])),
     'browser.open': () => ({ state: BLANK_STATE, loadedAt: 0 }),
-    'browser.load': ignore,
-    'browser.go': ignore,
-    'browser.resize': ignore,
-    'browser.send': ignore,
-    'browser.capture': () => '',
-    'browser.choose': ignore,
-    'browser.closeAll': ignore,
   })
   const report = (url: string, failure: string | null) =>
     commands['browser.report']({ ...at, loadedAt: 1, state: { ...BLANK_STATE, url, failure } })

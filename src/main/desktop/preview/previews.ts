@@ -1,16 +1,19 @@
-import { Menu } from 'electron'
-import type { ServiceHandlers, ServiceInput } from '#contract/client-services'
+import type { ContextMenuParams } from 'electron'
+import type { ServiceHandlers } from '#contract/client-services'
+import type { CommandInput } from '#contract/commands'
 import type { AppEvent } from '#contract/events'
-import { BLANK_STATE, type PageState } from '#contract/preview'
+import { BLANK_PAGE, BLANK_PANEL, type PanelState, type Placement } from '#contract/preview'
 import { logged } from '../../system/log'
 import type { Engines, Host } from '../engines'
-import { PreviewPage } from './preview-page'
+import type { MainWindow } from '../window'
+import type { SessionBrowser } from './session-browser'
+import { Stage } from './stage'
 
-/** Each page is a process. Past this many, hidden ones that have been unused for a while are closed. */
-const MAX_PAGES = 4
+/** Each page is a process. Past this many sessions, the hidden ones that have been unused for a while are closed. */
+const MAX_BROWSERS = 4
 const UNUSED_MS = 5 * 60_000
-/** A menu may report that it has closed before it reports the click. */
-const CLICK_MS = 500
+/** A view that is being covered waits this long for the picture that takes its place. */
+const PICTURE_MS = 150
 
 interface PageRef {
   host?: Host
@@ -20,138 +23,248 @@ interface PageRef {
 
 interface Slot extends PageRef {
   usedAt: number
-  page?: Promise<PreviewPage>
-  /** Kept after the page has been closed. */
-  state: PageState
+  opening?: Promise<SessionBrowser>
+  browser?: SessionBrowser
+  /** Kept after the browser has been closed. */
+  url: string
 }
 
-function chooseFromMenu({ options }: ServiceInput<'browser.choose'>): Promise<number | null> {
-  return new Promise((resolve) => {
-    const items = options.map(({ label, selected, disabled }, index) => ({
-      type: 'checkbox' as const,
-      label,
-      checked: selected,
-      enabled: !disabled,
-      click: () => resolve(index),
-    }))
-    Menu.buildFromTemplate(items).popup({ callback: () => setTimeout(resolve, CLICK_MS, null) })
-  })
-}
-
-function unsupported(): never {
-  throw new Error('An off-screen page cannot do that.')
-}
-
-/** Every session's page. At most one is on screen. */
+/** Every session's browser. At most one is on screen. */
 export class Previews {
   readonly #slots = new Map<string, Slot>()
+  /** The latest place of each session's page in the panel, also before it has a browser. */
+  readonly #placements = new Map<string, Placement>()
+  readonly #stage: Stage
   #shown: string | null = null
+  #streaming: SessionBrowser['tab'] | undefined
+  #covering: NodeJS.Timeout | undefined
+  /** Whether the keyboard is in the page, and should follow from tab to tab. */
+  #hasKeyboard = false
 
   constructor(
     private readonly engines: Engines,
-    private readonly emit: (event: AppEvent) => void,
-  ) {}
+    private readonly window: MainWindow,
+    private readonly showTextMenu: (text: ContextMenuParams) => void,
+  ) {
+    this.#stage = new Stage(window)
+  }
 
   /** The `browser` service for one host's engine. */
   createService(host: Host): ServiceHandlers<'browser'> {
-    const open = ({ root, sessionId }: PageRef): Promise<PreviewPage> =>
+    const open = ({ root, sessionId }: PageRef): Promise<SessionBrowser> =>
       this.#ensureOpen({ host, root, sessionId })
     return {
       'browser.open': async (at) => (await open(at)).report,
       'browser.load': async (at) => (await open(at)).load(at.url),
       'browser.go': async (at) => (await open(at)).go(at.to),
-      'browser.resize': async (at) => (await open(at)).resize(at.viewport),
-      'browser.send': async (at) => (await open(at)).send(at.method, at.params),
+      'browser.resize': async (at) => {
+        const browser = await open(at)
+        browser.resize(at.viewport)
+        await browser.forAgent(() => undefined)
+      },
+      'browser.selectTab': async (at) => (await open(at)).selectTab(at.id),
+      'browser.closeTab': async (at) => (await open(at)).closeTab(at.id),
+      'browser.send': async (at) => (await open(at)).send(at),
+      'browser.frames': async (at) => (await open(at)).tab.devTools.frames,
+      'browser.answer': async (at) => (await open(at)).tab.dialogs.answer(at),
+      'browser.upload': async (at) => (await open(at)).upload(at),
+      'browser.readDownload': async (at) => (await open(at)).transfers.read(at.id),
+      'browser.requests': async (at) => (await open(at)).tab.devTools.requests,
+      'browser.readRequest': async (at) => (await open(at)).tab.devTools.readRequest(at.id),
       'browser.capture': async (at) => (await open(at)).capture(at.area),
-      'browser.selectTab': unsupported,
-      'browser.closeTab': unsupported,
-      'browser.frames': () => [],
-      'browser.answer': unsupported,
-      'browser.upload': unsupported,
-      'browser.readDownload': unsupported,
-      'browser.requests': () => [],
-      'browser.readRequest': unsupported,
-      'browser.choose': chooseFromMenu,
+      'browser.captureFresh': async (at) => (await open(at)).captureFresh(at.url, at.viewport),
       'browser.closeAll': ({ root }) => {
         for (const slot of this.#slots.values())
-          if (slot.host === host && slot.root === root) this.close(slot.sessionId)
+          if (slot.host === host && slot.root === root) void this.close(slot.sessionId)
       },
     }
   }
 
-  #ensureOpen(session: PageRef): Promise<PreviewPage> {
-    const { sessionId } = session
-    const slot = this.#slots.get(sessionId) ?? { ...session, usedAt: 0, state: BLANK_STATE }
-    this.#slots.set(sessionId, slot)
-    slot.usedAt = Date.now()
-    slot.page ??= this.#open(slot)
-    this.#closeUnused()
-    return slot.page
-  }
-
   /** An empty panel costs no process. */
-  async show(session: PageRef): Promise<PageState> {
+  async show(session: PageRef): Promise<PanelState> {
     this.hide()
     this.#shown = session.sessionId
     const slot = this.#slots.get(session.sessionId)
-    if (!slot) return BLANK_STATE
-    const closedAt = slot.page ? null : slot.state.url
-    const page = await this.#ensureOpen(session)
-    page.setShown(this.#shown === session.sessionId)
-    if (closedAt) page.load(closedAt)
-    return page.state
+    if (!slot) return BLANK_PANEL
+    const closedAt = slot.opening ? BLANK_PAGE : slot.url
+    const browser = await this.#ensureOpen(slot)
+    browser.user.noteUser()
+    if (closedAt !== BLANK_PAGE) browser.load(closedAt)
+    return browser.panelState
+  }
+
+  place(sessionId: string, placement: Placement): void {
+    const isNewlyCovered = placement.isCovered && !this.#placements.get(sessionId)?.isCovered
+    this.#placements.set(sessionId, placement)
+    this.#slots.get(sessionId)?.browser?.setSize(placement.viewport, placement.zoom * this.#stage.zoom)
+    if (isNewlyCovered) this.#covering ??= setTimeout(() => this.#finishCovering(), PICTURE_MS)
+    this.#arrange()
   }
 
   hide(sessionId = this.#shown): void {
     if (sessionId === null || sessionId !== this.#shown) return
+    const placement = this.#placements.get(sessionId)
+    // The panel says again where the page goes when it comes back.
+    if (placement) placement.area = { ...placement.area, width: 0 }
     this.#shown = null
-    this.#slots
-      .get(sessionId)
-      ?.page?.then((page) => page.setShown(false))
-      .catch(logged('hide a preview'))
+    this.#arrange()
   }
 
-  close(sessionId: string): void {
-    this.#closePage(this.#slots.get(sessionId))
+  /** What the user does in the panel that needs no engine. */
+  async act({ sessionId, action }: CommandInput<'preview.act'>): Promise<void> {
+    const slot = this.#slots.get(sessionId)
+    if (!slot?.browser) return
+    const { browser, host, root } = slot
+    const { tab, transfers } = browser
+    const engine = this.engines.on(host)
+    switch (action.type) {
+      case 'select-tab':
+        return browser.selectTab(action.id)
+      case 'close-tab':
+        return browser.closeTab(action.id)
+      case 'answer':
+        return tab.dialogs.answer(action)
+      case 'choose-files':
+        return browser.chooseFiles()
+      case 'cancel-files':
+        return browser.upload({ root, sessionId, files: [] })
+      case 'save-download':
+        return this.window.current ? transfers.save(action.id, this.window.current) : undefined
+      case 'remove-download':
+        return transfers.remove(action.id)
+      case 'allow': {
+        await engine.invoke('browser.allow', { root, sessionId, origin: action.origin })
+        const next = browser.guard.dismiss(action.origin)
+        // Not as an address that the user typed, which deny rules would spare.
+        if (next) return next === 'reload' ? browser.go(next) : tab.load(next.load)
+        return
+      }
+      case 'dismiss-blocked':
+        return void browser.guard.dismiss(action.origin)
+      case 'reset-size':
+        return browser.resize(null)
+      case 'focus':
+        this.#hasKeyboard = true
+        return this.#arrange()
+      case 'scroll': {
+        const zoom = await tab.screen.settle()
+        const wheel = { ...action, type: 'mouseWheel', x: action.x * zoom, y: action.y * zoom }
+        return void tab.devTools.trySend('Input.dispatchMouseEvent', wheel)
+      }
+      case 'devtools':
+        if (!tab.isGone) tab.contents.openDevTools({ mode: 'detach' })
+    }
+  }
+
+  async close(sessionId: string): Promise<void> {
+    const slot = this.#slots.get(sessionId)
     this.#slots.delete(sessionId)
+    this.#placements.delete(sessionId)
+    if (slot) await this.#closeBrowser(slot)
   }
 
-  async #open(slot: Slot): Promise<PreviewPage> {
+  async closeAll(): Promise<void> {
+    await Promise.all([...this.#slots.keys()].map((sessionId) => this.close(sessionId)))
+  }
+
+  #finishCovering(): void {
+    clearTimeout(this.#covering)
+    this.#covering = undefined
+    this.#arrange()
+  }
+
+  /** Puts the shown session's current tab over the panel. While the app covers it, the panel shows its pictures. */
+  #arrange(): void {
+    const placement = this.#placements.get(this.#shown ?? '')
+    const current = this.#slots.get(this.#shown ?? '')?.browser?.tab
+    const tab = placement?.area.width && current && !current.failure && !current.isGone ? current : undefined
+    const streaming = placement?.isCovered ? tab : undefined
+    if (streaming !== this.#streaming) this.#streaming?.screen.stream(false)
+    streaming?.screen.stream(true)
+    this.#streaming = streaming
+    if (!tab || !placement) return this.#stage.hide()
+    this.#stage.show(tab.view, placement, !placement.isCovered || this.#covering !== undefined)
+    if (!this.#hasKeyboard || placement.isCovered) return
+    this.#hasKeyboard = false
+    tab.contents.focus()
+  }
+
+  #ensureOpen(session: PageRef): Promise<SessionBrowser> {
+    const { sessionId } = session
+    const slot = this.#slots.get(sessionId) ?? { ...session, usedAt: 0, url: BLANK_PAGE }
+    if (slot.host !== session.host) throw new Error('That session is on another host.')
+    this.#slots.set(sessionId, slot)
+    slot.usedAt = Date.now()
+    slot.opening ??= this.#open(slot)
+    this.#closeUnused()
+    return slot.opening
+  }
+
+  async #open(slot: Slot): Promise<SessionBrowser> {
     const { host, root, sessionId } = slot
     const engine = this.engines.on(host)
     const at = { root, sessionId }
     const failed = logged("report a preview's state")
+    const emit = (event: AppEvent): void => this.window.send(event)
+    let lastTab: number | undefined
+    const onChange = (): void => {
+      if (!slot.browser) return
+      const { report, panelState: state, user } = slot.browser
+      slot.url = state.url
+      emit({ type: 'preview-state', sessionId, state })
+      engine.invoke('browser.report', { ...at, ...report }).catch(failed)
+      if (sessionId !== this.#shown) return
+      // The keyboard follows the user into a pop-up, and back.
+      if (state.tab !== lastTab && user.hasJustActed) this.#hasKeyboard = true
+      lastTab = state.tab
+      this.#arrange()
+    }
     try {
-      const page = await PreviewPage.open({
+      const { SessionBrowser } = await import('./session-browser')
+      const browser = await SessionBrowser.open({
         sessionId,
-        viewport: slot.state.viewport,
-        checkRequest: (request) => engine.invoke('browser.checkRequest', { ...at, ...request }),
+        stage: this.#stage,
+        onChange,
+        // The files of this machine are not another host's to open.
+        checkRequest: async (request) =>
+          host !== undefined && request.url.startsWith('file:')
+            ? 'blocked'
+            : engine.invoke('browser.checkRequest', { ...at, ...request }),
         onProblem: (problem) => void engine.invoke('browser.addProblem', { ...at, problem }).catch(failed),
-        onChange: (report) => {
-          this.emit({ type: 'preview-state', sessionId, state: (slot.state = report.state) })
-          engine.invoke('browser.report', { ...at, ...report }).catch(failed)
+        onTouch: () => void engine.invoke('browser.touch', at).catch(failed),
+        onTextMenu: this.showTextMenu,
+        onShortcut: (shortcut) => {
+          if (shortcut === 'address') this.window.current?.webContents.focus()
+          emit({ type: 'preview-shortcut', sessionId, shortcut })
         },
-        onFrame: (frame) => this.emit({ type: 'preview-frame', sessionId, frame }),
-        onCursor: (cursor) => this.emit({ type: 'preview-cursor', sessionId, cursor }),
+        onPicture: (picture) => {
+          if (browser.tab === this.#streaming) emit({ type: 'preview-picture', sessionId, picture })
+        },
       })
-      if (this.#shown === sessionId) page.setShown(true)
-      return page
+      const placement = this.#placements.get(sessionId)
+      if (placement) browser.setSize(placement.viewport, placement.zoom * this.#stage.zoom)
+      slot.browser = browser
+      lastTab = browser.tab.id
+      return browser
     } catch (error) {
-      slot.page = undefined
+      slot.opening = undefined
       throw error
     }
   }
 
-  #closePage(slot: Slot | undefined): void {
-    slot?.page?.then((page) => page.close()).catch(logged('close a preview'))
-    if (slot) slot.page = undefined
+  async #closeBrowser(slot: Slot): Promise<void> {
+    const { opening } = slot
+    slot.opening = slot.browser = undefined
+    this.#arrange()
+    await opening?.then((browser) => browser.close()).catch(logged('close a preview'))
   }
 
   #closeUnused(): void {
-    const open = [...this.#slots]
-      .filter(([, { page }]) => page !== undefined)
-      .sort(([, one], [, other]) => other.usedAt - one.usedAt)
-    for (const [sessionId, slot] of open.slice(MAX_PAGES))
-      if (sessionId !== this.#shown && Date.now() - slot.usedAt > UNUSED_MS) this.#closePage(slot)
+    const open = [...this.#slots.values()]
+      .filter(({ opening }) => opening !== undefined)
+      .sort((one, other) => other.usedAt - one.usedAt)
+    for (const slot of open.slice(MAX_BROWSERS))
+      if (slot.sessionId !== this.#shown && Date.now() - slot.usedAt > UNUSED_MS)
+        void this.#closeBrowser(slot)
   }
 }

@@ -1,27 +1,23 @@
 import { fileURLToPath } from 'node:url'
 import { z } from 'zod'
 import { CommandError } from '#contract/errors'
-import { listOptionSchema, type PageInput } from '#contract/preview'
 import { pageAddress } from '../../browser/addresses'
-import { describeAt, listAt } from '../../browser/in-page'
-import { sendInput } from '../../browser/input'
+import { describeAt } from '../../browser/in-page'
 import type { Browsers, SessionRef } from '../../browser/page'
 import { elementSchema, runInPage } from '../../browser/scripts'
 import type { Projects } from '../../projects/projects'
-import { Locks } from '../../system/fs/locks'
 import { logged } from '../../system/log'
 import type { ServiceCaller } from '../client-services'
 import { ClientPage, PageRules } from './client-page'
 
 const MAX_PICTURE_SIDE = 2000
-const listSchema = z.array(listOptionSchema).nullable()
+const metricsSchema = z.object({ cssVisualViewport: z.object({ scale: z.number() }) })
 
 type PageElement = z.infer<typeof elementSchema>
 
 /** The pages in one client's browser, and what the user does with them in the Preview panel. */
 export class ClientBrowser implements Browsers {
   readonly #pages = new Map<string, ClientPage>()
-  readonly #inputs = new Locks()
 
   constructor(
     private readonly client: ServiceCaller,
@@ -79,36 +75,21 @@ export class ClientBrowser implements Browsers {
     page.go(to)
   }
 
-  sendInput(session: SessionRef, input: PageInput): Promise<void> {
-    return this.#inputs.hold([session.sessionId], async () => {
-      const page = this.track(session)
-      if (input.type === 'mousePressed' || input.type === 'keyDown') page.touch()
-      if (input.type === 'mousePressed' && (await this.#showList(page, input))) return
-      // A page that has closed or been replaced takes no input.
-      await sendInput(page, input).catch(() => undefined)
-    })
-  }
-
+  /** The point and the element's box are in pixels of the viewport, into which a phone may have shrunk the page. */
   async findElement(session: SessionRef, x: number, y: number): Promise<PageElement | null> {
-    return runInPage(await this.openPage(session), describeAt, elementSchema.nullable(), x, y)
+    const page = await this.openPage(session)
+    const { scale } = metricsSchema.parse(await page.send('Page.getLayoutMetrics')).cssVisualViewport
+    const element = await runInPage(page, describeAt, elementSchema.nullable(), x / scale, y / scale)
+    if (!element) return null
+    const { box } = element
+    return {
+      ...element,
+      box: { x: box.x * scale, y: box.y * scale, width: box.width * scale, height: box.height * scale },
+    }
   }
 
   captureElement(session: SessionRef, { area }: PageElement): Promise<Buffer> {
     const side = (length: number): number => Math.max(1, Math.min(length, MAX_PICTURE_SIDE))
     return this.track(session).capture({ ...area, width: side(area.width), height: side(area.height) })
-  }
-
-  /** A drop-down list is a window of its own, which the page's frames do not show. The client shows a menu instead. */
-  async #showList(page: ClientPage, { x, y }: { x: number; y: number }): Promise<boolean> {
-    const select = (index: number | null): Promise<z.infer<typeof listSchema>> =>
-      runInPage(page, listAt, listSchema, x, y, index)
-    // A page that is loading or has closed has no list.
-    const options = await select(null).catch(() => null)
-    if (!options) return false
-    this.client
-      .call('browser.choose', { options })
-      .then((index) => (index === null ? null : select(index)))
-      .catch(logged('choose from a drop-down list'))
-    return true
   }
 }

@@ -10,14 +10,13 @@ export function previewCommands(
     'browser.report': ({ state, loadedAt, ...at }) => browser.find(at)?.update({ state, loadedAt }),
     'browser.addProblem': (at) => browser.find(at)?.addProblem(at.problem),
     'browser.touch': (at) => browser.find(at)?.touch(),
+    'browser.allow': (at) => browser.find(at)?.allow(at.origin),
     'browser.checkRequest': (at) => browser.find(at)?.checkRequest(at) ?? 'blocked',
 
     'preview.servers': async ({ root }) =>
       (await projects.get(root).servers.ports()).map((port) => `http://localhost:${port}`),
     'preview.open': (at) => browser.openAddress(at, at.address),
     'preview.go': (at) => browser.go(at, at.to),
-    'preview.resize': async (at) => (await browser.openPage(at)).resize(at.viewport),
-    'preview.input': (at) => browser.sendInput(at, at.input),
     'preview.elementAt': (at) => browser.findElement(at, at.x, at.y),
     async 'preview.pick'(at) {
       const element = await browser.findElement(at, at.x, at.y)

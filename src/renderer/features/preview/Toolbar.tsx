@@ -1,64 +1,125 @@
-import { ArrowLeft, ArrowRight, ExternalLink, RotateCw, SquareDashedMousePointer } from 'lucide-react'
-import { type ReactNode, useId, useState } from 'react'
+import {
+  ArrowLeft,
+  ArrowRight,
+  Code,
+  ExternalLink,
+  MoveHorizontal,
+  RotateCw,
+  SquareDashedMousePointer,
+  Undo2,
+} from 'lucide-react'
+import { type ReactNode, useEffect, useId, useRef } from 'react'
 import { useTranslation } from 'react-i18next'
-import { BLANK_PAGE, DEVICES, type PageState } from '#contract/preview'
+import { z } from 'zod'
+import { BLANK_PAGE, DEVICES, type PageShortcut, type PanelState } from '#contract/preview'
 import { openLink } from '../../state/core/app-state'
+import { onEvent } from '../../state/core/bridge'
+import { defineDrafts, useDraft } from '../../state/core/drafts'
+import { type PreviewSize, setPreviewSize, usePreviewSize } from '../../state/core/panel'
+import { usePanes } from '../../state/core/panes'
 import { perform } from '../../state/core/refusals'
 import type { SessionRef } from '../../state/session/sessions'
 import { IconButton } from '../../ui/Button'
-import { Select } from '../../ui/Form'
+import { Form, Select, TextInput } from '../../ui/Form'
+import { act } from './actions'
 
 const DEVICE_NAMES = ['desktop', 'tablet', 'phone'] as const
-type Size = (typeof DEVICE_NAMES)[number] | 'fit' | 'custom'
+const ZOOMS = [0.25, 0.33, 0.5, 0.67, 0.75, 0.9, 1, 1.25, 1.5, 2]
+
+const addresses = defineDrafts('preview-address', z.string())
 
 interface ToolbarProps {
   session: SessionRef
-  page: PageState
+  page: PanelState
   servers: string[]
   isShown: boolean
   isPicking: boolean
-  /** The page takes the panel's size. */
-  fits: boolean
+  /** The zoom on screen, also where it is automatic. */
+  zoom: number
   onPicking: (isPicking: boolean) => void
-  onFits: (fits: boolean) => void
 }
 
-export function Toolbar(props: ToolbarProps): ReactNode {
-  const { session, page, servers, isShown, isPicking, fits, onPicking, onFits } = props
+function SizeControls({ session, page, zoom }: Pick<ToolbarProps, 'session' | 'page' | 'zoom'>): ReactNode {
   const { t } = useTranslation()
-  const listId = useId()
-  const [typed, setTyped] = useState<string | null>(null)
-  const { url, viewport } = page
-  const address = typed ?? (url === BLANK_PAGE ? '' : url)
-  const device = DEVICE_NAMES.find(
-    (name) => DEVICES[name].width === viewport.width && DEVICES[name].height === viewport.height,
-  )
-  const size = device ?? (fits ? 'fit' : 'custom')
-  const sizes: [Size, string][] = [
-    ...DEVICE_NAMES.map((name): [Size, string] => [
+  const size = usePreviewSize(session.sessionId)
+  const devices: [PreviewSize['device'] | 'resized', string][] = [
+    ...DEVICE_NAMES.map((name): [typeof name, string] => [
       name,
       `${t(`preview.device.${name}`)} ${DEVICES[name].width} × ${DEVICES[name].height}`,
     ]),
     ['fit', t('preview.device.fit')],
   ]
-  if (size === 'custom') sizes.push(['custom', `${viewport.width} × ${viewport.height}`])
+  if (page.isResized) devices.push(['resized', `${page.viewport.width} × ${page.viewport.height}`])
+  const automatic =
+    size.zoom === null ? t('preview.autoZoomAt', { percent: Math.round(zoom * 100) }) : t('preview.autoZoom')
+  return (
+    <>
+      <Select
+        label={t('preview.size')}
+        value={page.isResized ? 'resized' : size.device}
+        options={devices}
+        onChange={(device) => {
+          if (device === 'resized') return
+          setPreviewSize(session.sessionId, { ...size, device })
+          act(session, { type: 'reset-size' })
+        }}
+      />
+      <Select
+        label={t('preview.zoom')}
+        value={String(size.zoom ?? 'auto')}
+        options={[
+          ['auto', automatic],
+          ...ZOOMS.map((step): [string, string] => [String(step), `${Math.round(step * 100)}%`]),
+        ]}
+        onChange={(step) => setPreviewSize(session.sessionId, { ...size, zoom: Number(step) || null })}
+      />
+    </>
+  )
+}
 
+export function Toolbar({
+  session,
+  page,
+  servers,
+  isShown,
+  isPicking,
+  zoom,
+  onPicking,
+}: ToolbarProps): ReactNode {
+  const { t } = useTranslation()
+  const { sessionId } = session
+  const { url } = page
+  const listId = useId()
+  const field = useRef<HTMLInputElement>(null)
+  const address = useDraft(addresses, sessionId, url === BLANK_PAGE ? '' : url)
+  const size = usePreviewSize(sessionId)
+  const wantsWide = usePanes((panes) => panes.wantsWide)
   const go = (to: 'back' | 'forward' | 'reload'): void => void perform('preview.go', { ...session, to })
-  function choose(chosen: Size): void {
-    onFits(chosen === 'fit')
-    if (chosen !== 'fit' && chosen !== 'custom')
-      void perform('preview.resize', { ...session, viewport: DEVICES[chosen] })
+
+  useEffect(() => {
+    const setZoom = (step: number | null): void => setPreviewSize(sessionId, { ...size, zoom: step })
+    const shortcuts: Record<PageShortcut, () => void> = {
+      address: () => field.current?.focus(),
+      reload: () => go('reload'),
+      'zoom-in': () => setZoom(ZOOMS.find((step) => step > zoom) ?? size.zoom),
+      'zoom-out': () => setZoom(ZOOMS.findLast((step) => step < zoom) ?? size.zoom),
+      'zoom-reset': () => setZoom(null),
+      'close-tab': () => page.tabs.length > 1 && act(session, { type: 'close-tab', id: page.tab }),
+      devtools: () => act(session, { type: 'devtools' }),
+    }
+    return onEvent((event) => {
+      if (event.type === 'preview-shortcut' && event.sessionId === sessionId) shortcuts[event.shortcut]()
+    })
+  })
+
+  async function open(): Promise<void> {
+    if (!address.value.trim()) return
+    if ((await perform('preview.open', { ...session, address: address.value })).ok) address.discard()
   }
 
   return (
     <div className="preview-bars" data-loading={page.isLoading}>
-      <form
-        onSubmit={(event) => {
-          event.preventDefault()
-          if (address.trim())
-            void perform('preview.open', { ...session, address }).then(({ ok }) => ok && setTyped(null))
-        }}
-      >
+      <Form onSubmit={open}>
         <IconButton
           icon={ArrowLeft}
           label={t('preview.back')}
@@ -77,32 +138,45 @@ export function Toolbar(props: ToolbarProps): ReactNode {
           disabled={url === BLANK_PAGE}
           onClick={() => go('reload')}
         />
-        <input
-          className="input"
+        <TextInput
+          ref={field}
           aria-label={t('preview.address')}
           placeholder={t('preview.addressHint')}
           list={listId}
-          spellCheck={false}
-          value={address}
-          onChange={({ target }) => setTyped(target.value)}
+          value={address.value}
+          onChange={address.set}
           onFocus={({ target }) => target.select()}
-          onBlur={() => setTyped(null)}
         />
+        {address.isEdited && url !== BLANK_PAGE && (
+          <IconButton icon={Undo2} label={t('preview.showAddress')} onClick={address.discard} />
+        )}
         <datalist id={listId}>
           {servers.map((server) => (
             <option key={server} value={server} />
           ))}
         </datalist>
-      </form>
+        <IconButton
+          icon={MoveHorizontal}
+          label={t('preview.wide')}
+          aria-pressed={wantsWide}
+          onClick={() => usePanes.setState({ wantsWide: !wantsWide })}
+        />
+      </Form>
       {isShown && (
         <div>
-          <Select label={t('preview.size')} value={size} options={sizes} onChange={choose} />
+          <SizeControls {...{ session, page, zoom }} />
           <span className="small-print muted truncate">{isPicking && t('preview.picking')}</span>
           <IconButton
             icon={SquareDashedMousePointer}
             label={t('preview.pick')}
             aria-pressed={isPicking}
+            disabled={page.dialog !== null}
             onClick={() => onPicking(!isPicking)}
+          />
+          <IconButton
+            icon={Code}
+            label={t('preview.devTools')}
+            onClick={() => act(session, { type: 'devtools' })}
           />
           <IconButton
             icon={ExternalLink}

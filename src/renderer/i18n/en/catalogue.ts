@@ -17,6 +17,7 @@ import { mergingEn } from './merging'
 import { modelsEn } from './models'
 import { panelsEn } from './panels'
 import { permissionsEn } from './permissions'
+import { previewEn } from './preview'
 import { problemsEn } from './problems'
 import { remotesEn } from './remotes'
 import { rewindEn } from './rewind'
@@ -41,6 +42,7 @@ export const en = {
   ...modelsEn,
   ...panelsEn,
   ...permissionsEn,
+  ...previewEn,
   ...problemsEn,
   ...remotesEn,
   ...rewindEn,

@@ -17,6 +17,7 @@ import { mergingZh } from './merging'
 import { modelsZh } from './models'
 import { panelsZh } from './panels'
 import { permissionsZh } from './permissions'
+import { previewZh } from './preview'
 import { problemsZh } from './problems'
 import { remotesZh } from './remotes'
 import { rewindZh } from './rewind'
@@ -41,6 +42,7 @@ export const zh: Translated<typeof en> = {
   ...modelsZh,
   ...panelsZh,
   ...permissionsZh,
+  ...previewZh,
   ...problemsZh,
   ...remotesZh,
   ...rewindZh,

@@ -107,8 +107,8 @@ function receive(event: AppEvent): void {
     case 'merge-progress':
     case 'remote-progress':
     case 'preview-state':
-    case 'preview-frame':
-    case 'preview-cursor':
+    case 'preview-picture':
+    case 'preview-shortcut':
       // Only an open dialog or panel shows these, and that listens for itself.
       return
     case 'file-set-aside':

@@ -9,6 +9,12 @@ import type { SessionRef } from '../session/sessions'
 
 export const PANEL_TABS = ['changes', 'files', 'preview', 'terminal', 'context'] as const
 
+/** The size at which the preview shows a page. A `null` zoom shrinks the page until it fits. */
+export interface PreviewSize {
+  device: 'desktop' | 'tablet' | 'phone' | 'fit'
+  zoom: number | null
+}
+
 export interface PanelView {
   tab: (typeof PANEL_TABS)[number]
   scope: Scope
@@ -17,6 +23,7 @@ export interface PanelView {
   opened: string | null
   /** The tree's open folders. */
   folders: string[]
+  previewSize?: PreviewSize
 }
 
 /** A request to show a line of the open file. The request stays until the editor has shown the line. */
@@ -28,6 +35,8 @@ export interface LineRequest {
 interface Panel {
   bySession: Record<string, PanelView>
   sideBySide: boolean
+  /** The latest choice, for the sessions that have none of their own. */
+  previewSize: PreviewSize
   lineRequest: LineRequest | null
 }
 
@@ -40,10 +49,18 @@ const FIRST_VIEW: PanelView = {
 }
 
 export const usePanel = create<Panel>()(
-  persist((): Panel => ({ bySession: {}, sideBySide: false, lineRequest: null }), {
-    name: 'panel',
-    partialize: ({ bySession, sideBySide }) => ({ bySession, sideBySide }),
-  }),
+  persist(
+    (): Panel => ({
+      bySession: {},
+      sideBySide: false,
+      previewSize: { device: 'desktop', zoom: null },
+      lineRequest: null,
+    }),
+    {
+      name: 'panel',
+      partialize: ({ bySession, sideBySide, previewSize }) => ({ bySession, sideBySide, previewSize }),
+    },
+  ),
 )
 
 export function usePanelView(sessionId: string): PanelView {
@@ -62,6 +79,15 @@ export function setPanelView(sessionId: string, change: Partial<PanelView>): voi
 
 export function dropPanelView(sessionId: string): void {
   usePanel.setState(({ bySession: { [sessionId]: _dropped, ...bySession } }) => ({ bySession }))
+}
+
+export function usePreviewSize(sessionId: string): PreviewSize {
+  return usePanel(({ bySession, previewSize }) => bySession[sessionId]?.previewSize ?? previewSize)
+}
+
+export function setPreviewSize(sessionId: string, previewSize: PreviewSize): void {
+  usePanel.setState({ previewSize })
+  setPanelView(sessionId, { previewSize })
 }
 
 export function toggleSideBySide(): void {
