@@ -114,11 +114,10 @@ export class DevTools {
       'Network.enable': { maxTotalBufferSize: MAX_TRANSFER_BYTES },
       'Target.setAutoAttach': {
         autoAttach: true,
-        waitForDebuggerOnStart: true,
+        waitForDebuggerOnStart: false,
         flatten: true,
         filter: [{ type: 'iframe' }],
       },
-      'Runtime.runIfWaitingForDebugger': {},
     }
     return Promise.all(
       Object.entries(commands).map(([method, params]) => this.trySend(method, params, frame)),
