@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises'
 import type { Session, WebFrameMain } from 'electron'
 import { BLANK_PAGE, type BlockedOrigin, type PageRequest, type RequestVerdict } from '#contract/preview'
 import { logged } from '../../system/log'
@@ -84,6 +85,8 @@ export class Guard {
   async #checkWorkerPage(tab: PageTab, url: string, frame: WebFrameMain | null): Promise<void> {
     const { loadedAt } = tab
     const verdict = await this.#check({ url, resourceType: frame ? 'subFrame' : 'mainFrame' }, tab)
+    // Chromium crashes if a navigation is stopped from within its own event.
+    await setImmediate()
     if (verdict === 'allowed' || tab.isGone) return
     if (frame) {
       if (frame.url === url) await frame.executeJavaScript(`location.replace('${BLANK_PAGE}')`)
