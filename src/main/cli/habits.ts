@@ -1,4 +1,5 @@
 // `!COMMAND`, `/btw`, `/diff`, `/status` and `/config` as the task of `-p`.
+import { COST_TEXT, formatSpending } from '#contract/cost'
 import type { EngineClient } from '#contract/engine-client'
 import { describeShellEnd } from '#contract/habits'
 import type { ChangedFile, Content, Scope } from '#contract/review'
@@ -95,7 +96,7 @@ function describeStatus(view: StatusView): Record<StatusField, string> {
     mode: view.mode,
     sandbox: view.sandbox.kind,
     context: `${formatNumber(used)}${window ? ` of ${formatNumber(window)}` : ''} tokens`,
-    cost: view.cost ?? 'unknown',
+    cost: formatSpending(view.spending) ?? (view.spending.requests > 0 ? COST_TEXT.noPrice : ''),
     checks: view.checks.join('\n'),
     servers: view.servers.map(({ name, isFailed }) => (isFailed ? `${name} (failed)` : name)).join(', '),
     settingsFiles: view.settingsFiles.join('\n'),

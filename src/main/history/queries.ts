@@ -3,6 +3,7 @@ import { type FileState, hashIn, isFolderOnly } from '#contract/journal'
 import type { ToolCall } from '#contract/messages'
 import { advanceModelChoice, type ModelChoice, NO_MODEL_CHOICE } from '#contract/model-refs'
 import type { SeenFile } from '#contract/results'
+import { titleFrom } from '#contract/titles'
 import { toolFacts } from '#contract/tools'
 
 export function latest<Type extends Entry['type']>(
@@ -12,6 +13,13 @@ export function latest<Type extends Entry['type']>(
 ): EntryOf<Type> | undefined {
   const hasType = (entry: Entry): entry is Entry & EntryOf<Type> => entry.type === type
   return path.findLast((entry): entry is Entry & EntryOf<Type> => hasType(entry) && matches(entry))
+}
+
+/** Oldest first, without the `!COMMAND` that stands in for a title until the first message. */
+export function listTitles(entries: readonly Entry[]): string[] {
+  const titles = entries.flatMap((entry) => (entry.type === 'title' ? entry.title : []))
+  const command = entries.find((entry) => entry.type === 'shell-start')?.command
+  return command !== undefined && titles[0] === titleFrom(`!${command}`) ? titles.slice(1) : titles
 }
 
 /** The session's provider and model. */

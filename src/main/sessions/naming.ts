@@ -7,6 +7,7 @@ import { titleFrom } from '#contract/titles'
 import instructions from '#resources/prompts/naming.md?raw'
 import type { Model } from '../agent/model'
 import { sendSideRequest } from '../agent/side-request'
+import { listTitles } from '../history/queries'
 import { isWorktreeName } from '../worktrees/names'
 
 const MAX_TASK_CHARACTERS = 2000
@@ -52,9 +53,9 @@ export function parseNames(answer: string): Names {
 
 /** Whether the title is still the start of a message, and so was given by neither the user nor a hook. */
 export function hasAutomaticTitle(entries: readonly Entry[]): boolean {
-  const [only, later] = entries.filter((entry) => entry.type === 'title')
+  const [only, later] = listTitles(entries)
   const first = entries.find((entry) => entry.type === 'user')
-  return !later && first !== undefined && only?.title === titleFrom(joinText(first.parts))
+  return !later && first !== undefined && only === titleFrom(joinText(first.parts))
 }
 
 /** Makes one attempt. A failure gives no names. */

@@ -7,7 +7,7 @@ import type { ReplyListener } from '../agent/model'
 import { contextEntry } from '../agent/prompt'
 import { currentCommit } from '../git/head'
 import { takeCheckpoint } from '../history/checkpoint'
-import { latest } from '../history/queries'
+import { listTitles } from '../history/queries'
 import { missingResults } from '../history/recovery'
 import { prepareParser } from '../permissions/shell/grammar'
 import { logged, logError } from '../system/log'
@@ -58,7 +58,7 @@ export async function openTurn({ recorder, journal, project }: TurnParts, openin
   await journal.settle()
   if (opening.kind === 'message') {
     const { parts } = opening
-    if (!latest(recorder.log.entries, 'title')?.title)
+    if (!listTitles(recorder.log.entries).at(-1))
       await recorder.record({ type: 'title', title: titleFrom(joinText(parts)) })
     await recorder.record({ type: 'user', parts, head: await currentCommit(project.root) })
   }

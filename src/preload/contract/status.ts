@@ -1,4 +1,5 @@
 import { command, session } from './command'
+import type { Spending } from './cost'
 import type { Effort } from './messages'
 import type { Mode, SandboxStatus } from './permissions'
 
@@ -19,7 +20,7 @@ export interface StatusView {
   sandbox: SandboxStatus
   /** In tokens. */
   context: { used: number; window: number | null }
-  cost: string | null
+  spending: Spending
   checks: readonly string[]
   servers: { name: string; isFailed: boolean }[]
   /** The files that exist, highest precedence first. */

@@ -12,7 +12,8 @@ test('the user’s command runs at once without the model, which reads it with t
   const { world, root, model, engine, commands, session } = await startSession({
     '.claude/settings.json': JSON.stringify({ env, permissions: { deny: ['Bash'] } }),
   })
-  const command = 'pwd; echo "$GREETING [$OPENAI_API_KEY$ANTHROPIC_API_KEY]" | tee made.txt; echo oops >&2; exit 3'
+  const command =
+    'pwd; echo "$GREETING [$OPENAI_API_KEY$ANTHROPIC_API_KEY]" | tee made.txt; echo oops >&2; exit 3'
   const end = await commands['shell.run']({ ...session.at, command })
   expect(end).toMatchObject({ ended: 'exit', exitCode: 3, output: `${root}\nhello []\noops\n` })
   expect(readFileSync(path.join(root, 'made.txt'), 'utf8')).toBe('hello []\n')
@@ -22,10 +23,16 @@ test('the user’s command runs at once without the model, which reads it with t
   const again = await startEngine(world)
   const [listed] = await again.commands['session.list']({ root })
   const resumed = await again.open(listed!.id)
-  expect(Object.values(resumed.snapshot.transcript.byId)).toMatchObject([{ kind: 'shell', command, end }])
+  expect(Object.values(resumed.snapshot.transcript.byId)).toMatchObject([
+    { kind: 'shell', command, end: { exitCode: 3, output: end.output } },
+  ])
   model.script({ text: 'It failed.' }, { text: 'As I said.' })
   await resumed.run('Why?')
   expect(lastSent(model)).toMatch(/The user ran.*hello \[\]\noops.*Exit code 3\..*Why\?$/s)
+  expect([listed!.title, resumed.entries('title')[0]?.title]).toEqual([
+    expect.stringMatching(/^!pwd/),
+    'Why?',
+  ])
   await resumed.run('Again?')
   expect(lastSent(model).match(/The user ran/g)).toHaveLength(1)
   const { text } = await again.commands['history.markdown'](resumed.at)
@@ -63,7 +70,10 @@ test('a command streams beside a turn and outlasts its Stop, and the next Stop e
 
 test('what a command leaves running lives until the user ends it', async () => {
   const { commands, session } = await startSession()
-  const { callId, output, exitCode } = await commands['shell.run']({ ...session.at, command: 'sleep 60 & echo $!' })
+  const { callId, output, exitCode } = await commands['shell.run']({
+    ...session.at,
+    command: 'sleep 60 & echo $!',
+  })
   expect(exitCode).toBe(0)
   expect(process.kill(Number(output), 0)).toBe(true)
   expect(session.state().shellCommands).toEqual([callId])
@@ -77,7 +87,12 @@ test('undo leaves what the user’s command changed, also while a command of the
     { permissionMode: 'bypassPermissions' },
   )
   model.script(
-    { calls: [call('Write', { file_path: 'agent.txt', content: 'a\n' }), call('Bash', { command: 'sh wait.sh' })] },
+    {
+      calls: [
+        call('Write', { file_path: 'agent.txt', content: 'a\n' }),
+        call('Bash', { command: 'sh wait.sh' }),
+      ],
+    },
     { text: 'Done.' },
   )
   await session.send('Go')

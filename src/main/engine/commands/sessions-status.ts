@@ -1,5 +1,4 @@
 import { stat } from 'node:fs/promises'
-import { formatSpending } from '#contract/cost'
 import { version } from '../../../../package.json'
 import { readSessionCost } from '../../history/cost'
 import { chosenModel } from '../../history/queries'
@@ -41,7 +40,7 @@ export function statusCommands({
           defaultMode,
           sandbox: (await permissions.access()).sandbox,
           context: { used, window },
-          cost: formatSpending((await readSessionCost(storage, recorder.log)).total),
+          spending: (await readSessionCost(storage, recorder.log)).total,
           checks,
           servers: (await project.extensions.latest()).servers.map((server) => ({
             name: server.name,

@@ -63,6 +63,12 @@ export function Help(): ReactNode {
                   <dd>{t(`slash.${name}`)}</dd>
                 </div>
               ))}
+              <div>
+                <dt>
+                  <code>!</code>
+                </dt>
+                <dd>{t('shell.help')}</dd>
+              </div>
             </dl>
           </section>
           <section>

@@ -3,7 +3,9 @@ import { type ComponentType, type KeyboardEvent, memo, type ReactNode, useMemo }
 import { useTranslation } from 'react-i18next'
 import type { Work } from '#contract/inbox'
 import { useApp } from '../../state/core/app-state'
-import { setDraft, useDraft } from '../../state/session/drafts'
+import { splitPastes } from '#contract/pastes'
+import { setTypedText } from '../../state/session/attachments-pastes'
+import { useDraft } from '../../state/session/drafts'
 import { dismiss, type Listed } from '../../state/session/inbox'
 import { type SessionRef, showSession } from '../../state/session/sessions'
 import { sendDraft } from '../../state/session/turns'
@@ -71,8 +73,8 @@ function Reply({ session }: { session: SessionRef }): ReactNode {
         rows={1}
         aria-label={t('inbox.reply')}
         placeholder={t('inbox.replyPlaceholder')}
-        value={draft}
-        onChange={(event) => setDraft(session.sessionId, event.target.value)}
+        value={splitPastes(draft).text}
+        onChange={(event) => setTypedText(session.sessionId, event.target.value)}
         onKeyDown={(event) => {
           if (event.key !== 'Enter' || event.shiftKey) return
           event.preventDefault()

@@ -4,6 +4,7 @@ import { Command } from 'cmdk'
 import { type ReactNode, useMemo, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { ChevronDown, ChevronRight } from 'lucide-react'
+import { describePastes } from '#contract/pastes'
 import {
   canOverrule,
   type RestoreChoice,
@@ -153,7 +154,7 @@ function buildChoice(preview: RestorePreview, ticked: ReadonlySet<string>, exten
 function QuotedMessage({ target }: { target: RestoreTarget }): ReactNode {
   const id = target.kind === 'message' ? target.message : target.kind === 'turn' ? target.turn : undefined
   const row = useConversation(({ transcript }) => transcript.byId[id ?? ''])
-  return row?.kind === 'user' && <p className="rewind-quote">{row.text.slice(0, 400)}</p>
+  return row?.kind === 'user' && <p className="rewind-quote">{describePastes(row.text).slice(0, 400)}</p>
 }
 
 interface RestoreFormProps {
@@ -233,7 +234,10 @@ function MessagePicker({ onPick }: { onPick: (messageId: string) => void }): Rea
         .flatMap((id) => {
           const row = byId[id]
           if (row?.kind !== 'user') return []
-          return { id, text: row.text.trim() || t('images.count', { count: row.images.length }) }
+          return {
+            id,
+            text: describePastes(row.text).trim() || t('images.count', { count: row.images.length }),
+          }
         })
         .reverse(),
     [order, byId, t],

@@ -2,6 +2,7 @@ import './status.css'
 import type { TFunction } from 'i18next'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
+import { formatSpending } from '#contract/cost'
 import type { StatusField, StatusView } from '#contract/status'
 import { useQuery } from '../../state/core/query'
 import { closeOverlay, openOverlay, openSettings } from '../../state/core/view'
@@ -32,7 +33,7 @@ function describeStatus(view: StatusView, t: TFunction): Record<StatusField, str
     context: context.window
       ? t('sessionStatus.tokensOf', { used, window: formatTokens(context.window) })
       : t('sessionStatus.tokens', { used }),
-    cost: view.cost ?? t(context.used > 0 && view.title ? 'cost.noPrice' : 'sessionStatus.none'),
+    cost: formatSpending(view.spending) ?? (view.spending.requests > 0 ? t('cost.noPrice') : ''),
     checks: view.checks.join('\n'),
     servers: view.servers
       .map(({ name, isFailed }) => (isFailed ? t('sessionStatus.failedServer', { name }) : name))

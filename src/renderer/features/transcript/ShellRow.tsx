@@ -48,11 +48,11 @@ export function ShellRow({ id, session, row: { command, startedAt, end } }: RowP
         {(output || end) && <Output tail text={output?.trim() ? output : t('call.noOutput')} />}
       </Fold>
       {isAlive && (
-        <p className="shell-row-end small-print muted">
+        <p className="shell-row-end">
           <Button onClick={() => void perform('shell.stop', { ...session, callId: id })}>
             {t('shell.end')}
           </Button>
-          {end && t('shell.leftProcesses')}
+          {end && <span className="small-print muted">{t('shell.leftProcesses')}</span>}
         </p>
       )}
     </div>

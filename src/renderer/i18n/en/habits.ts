@@ -3,6 +3,7 @@ import { STATUS_LABELS } from '#contract/status'
 export const habitsEn = {
   shell: {
     meaning: 'Runs as your own command, outside the sandbox. The agent will see its output.',
+    help: 'Run your own command, and show the agent its output',
     running: 'You are running',
     ran: 'You ran',
     exit: 'exit {{code}}',

@@ -4,6 +4,7 @@ import type { Translated } from '../translated'
 export const habitsZh: Translated<typeof habitsEn> = {
   shell: {
     meaning: '作为你自己的命令在沙箱外运行。智能体会看到它的输出。',
+    help: '运行你自己的命令，并让智能体看到输出',
     running: '你正在运行',
     ran: '你运行了',
     exit: '退出码 {{code}}',
