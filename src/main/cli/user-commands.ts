@@ -228,7 +228,7 @@ const TEXT_HANDLERS: Record<UserCommandName, TextHandler> = {
       formatExtensions(await engine.invoke('plugins.list', at), (one) => [
         one.id,
         one.isOn ? 'on' : 'off',
-        one.folder,
+        one.folder || 'not installed',
       ]),
   },
   ...CHECK_COMMANDS,

@@ -60,7 +60,9 @@ export function listExtensionWarnings({
   serverWarnings,
 }: SessionDetails): string[] {
   return [
-    ...extensionProblems.map((problem) => `Ignored: ${describeExtensionProblem(problem)}`),
+    ...extensionProblems
+      .filter(({ kind }) => kind !== 'ignored')
+      .map((problem) => `Ignored: ${describeExtensionProblem(problem)}`),
     ...failedServers.map(({ name, failure }) => `The MCP server ${name} is not connected: ${failure}`),
     ...serverWarnings,
   ]

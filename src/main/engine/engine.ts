@@ -4,6 +4,8 @@ import type { AppEvent } from '#contract/events'
 import { compactionSettings } from '../agent/compaction/budget'
 import { Logins } from '../extensions/mcp/logins'
 import { AddedPlugins } from '../extensions/plugins/added'
+import { PluginInstaller } from '../extensions/plugins/installer'
+import { PluginSecrets } from '../extensions/plugins/options'
 import { findUndoNeeds } from '../history/undo-needs'
 import { GitCopies } from '../journal/git-copies/git-copies'
 import { Markers } from '../journal/markers'
@@ -95,6 +97,7 @@ export function createEngine(options: EngineOptions): Engine {
     watch: !options.unattended,
   }
 
+  const addedPlugins = new AddedPlugins(storage, onSetAside)
   let shell: Promise<Shell> | undefined
   const services: Services = {
     unattended: options.unattended,
@@ -114,7 +117,9 @@ export function createEngine(options: EngineOptions): Engine {
     shell: () => (shell ??= environment().then(findShell)),
     compaction: compactionSettings(options.environment),
     fileLocks: new SharedLocks(storage.own('locks')),
-    addedPlugins: new AddedPlugins(storage, environment, onSetAside),
+    addedPlugins,
+    pluginInstaller: new PluginInstaller(addedPlugins, { environment, processes, fetch }),
+    pluginSecrets: new PluginSecrets(keychain, secrets),
     logins: new Logins(secrets, keychain),
     keychain,
     isolate: (source, task) => isolate(projects, source, task),

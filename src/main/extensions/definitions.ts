@@ -2,6 +2,8 @@ import { readdir, realpath, stat } from 'node:fs/promises'
 import path from 'node:path'
 import type { ExtensionProblem, Origin } from '#contract/extensions'
 import { errorMessage } from '#contract/errors'
+import type { Effort } from '#contract/messages'
+import { parseEffort } from '#contract/model-options'
 import { parseRule } from '#contract/rule-syntax'
 import { foldersUpToRepository } from '../git/repository'
 import { type Markdown, parseMarkdown, splitList } from '../settings/front-matter'
@@ -10,6 +12,7 @@ import type { Settings } from '../settings/settings'
 import { FileCache, readSettingsFile } from '../settings/settings-file'
 import { unlessMissing } from '../system/errors'
 import { withLineFeeds } from '../workspace/text/line-endings'
+import { DESCRIPTIVE_FIELDS } from './words'
 import type { Plugin } from './plugins/plugin'
 
 const MAX_DEPTH = 5
@@ -23,6 +26,8 @@ interface DefinitionFolder extends Omit<Origin, 'file'> {
   kind: DefinitionKind
   /** A folder, or one definition. */
   path: string
+  /** The name of a skill that is the folder itself, where the folder's name would not do. */
+  name?: string
 }
 
 /** A skill, command or agent as its Markdown file gives it. */
@@ -61,7 +66,7 @@ async function readDefinition(file: string, encoding: string | undefined): Promi
 }
 
 async function findCandidates(
-  { kind, path: top }: DefinitionFolder,
+  { kind, scope, path: top, name: topName }: DefinitionFolder,
   { watched, problems }: FoundDefinitions,
 ): Promise<Candidate[]> {
   const found: Candidate[] = []
@@ -74,7 +79,7 @@ async function findCandidates(
     const stats = await unlessMissing(stat(target))
     const pathName = names.join(':') || path.basename(target)
     if (stats?.isFile()) {
-      if (kind !== 'skills' && /\.md$/i.test(target))
+      if ((kind !== 'skills' || target === top) && /\.md$/i.test(target))
         found.push({ file: target, pathName: pathName.slice(0, -3) })
       return
     }
@@ -82,7 +87,10 @@ async function findCandidates(
     if (!stats?.isDirectory()) return
     const entries = (await readdir(target)).sort()
     const skill = kind === 'skills' && entries.find((name) => name.toUpperCase() === 'SKILL.MD')
-    if (skill) return void found.push({ file: path.join(target, skill), pathName: path.basename(target) })
+    if (scope !== 'plugin' && entries.includes('.claude-plugin'))
+      problems.push({ file: target, kind: 'unsupported', detail: `a plugin's manifest in ${kind}/` })
+    const folderName = (target === top && topName) || path.basename(target)
+    if (skill) return void found.push({ file: path.join(target, skill), pathName: folderName })
     for (const name of names.length < MAX_DEPTH ? entries : []) {
       if (isFull()) return
       if (!name.startsWith('.') && name !== 'node_modules')
@@ -161,18 +169,42 @@ export async function listDefinitionFolders(options: FolderOptions): Promise<Def
     ...[...new Set(projects)]
       .filter((folder) => folder !== userHome)
       .flatMap((folder) => foldersUnder(folder, families(folder), 'project')),
-    ...plugins.flatMap((plugin) =>
-      KINDS.flatMap((kind) =>
-        plugin[kind].map((path) => ({ kind, path, scope: 'plugin' as const, plugin: plugin.name })),
-      ),
-    ),
+    ...plugins.flatMap(listPluginFolders),
   ]
+}
+
+export function listPluginFolders(plugin: Plugin): DefinitionFolder[] {
+  const { name, root } = plugin
+  return KINDS.flatMap((kind) =>
+    plugin[kind].map((path) => ({
+      kind,
+      path,
+      scope: 'plugin',
+      plugin: name,
+      ...(path === root && { name }),
+    })),
+  )
 }
 
 /** Of the items that have the same key, keeps the first. */
 export function firstBy<Item>(items: readonly Item[], key: (item: Item) => string): Item[] {
   const first = new Map(items.toReversed().map((item) => [key(item), item]))
   return items.filter((item) => first.get(key(item)) === item)
+}
+
+/** Of the definitions that have the same name, keeps the first, and reports those that differ from it. */
+export function dropOverridden<Item extends { name: string; origin: Origin }>(
+  items: readonly Item[],
+  readText: (item: Item) => string,
+  problems: ExtensionProblem[],
+): Item[] {
+  const kept = new Map(firstBy(items, ({ name }) => name).map((item) => [item.name, item]))
+  for (const item of items) {
+    const first = kept.get(item.name) ?? item
+    if (item.origin.file && readText(first) !== readText(item))
+      problems.push({ file: item.origin.file, kind: 'overridden', detail: first.origin.file ?? '' })
+  }
+  return [...kept.values()]
 }
 
 /** A plugin's files name its parts without `PLUGIN:`. Such a name counts where only one plugin has the name. */
@@ -188,12 +220,15 @@ export function byShortName<Item extends { name: string; origin: Origin }>(
 
 /** Reads front matter leniently. An invalid field counts as absent, and is reported in `problems`. */
 export class Fields {
+  readonly #read = new Set<string>()
+
   constructor(
     private readonly definition: Definition,
     private readonly problems: ExtensionProblem[],
   ) {}
 
   raw(name: string): unknown {
+    this.#read.add(name)
     return this.definition.fields[name] ?? undefined
   }
 
@@ -208,6 +243,24 @@ export class Fields {
     if (value === undefined || typeof value === 'boolean') return value
     const word = this.text(name) ?? ''
     return /^(true|yes|on|1)$/i.test(word) || (/^(false|no|off|0)$/i.test(word) ? false : this.reject(name))
+  }
+
+  choice<const Word extends string>(name: string, words: readonly Word[]): Word | undefined {
+    const text = this.text(name)?.toLowerCase()
+    return text === undefined ? undefined : (words.find((word) => word === text) ?? this.reject(name))
+  }
+
+  effort(): Effort | null | undefined {
+    const text = this.text('effort')
+    const effort = parseEffort(text ?? '')
+    return text && effort === undefined ? this.reject(`effort: ${text}`, 'ignored') : effort
+  }
+
+  /** Names each field that nothing has asked for. Call it last. */
+  reportUnread(): void {
+    for (const [name, value] of Object.entries(this.definition.fields))
+      if (value !== null && !this.#read.has(name) && !DESCRIPTIVE_FIELDS.has(name))
+        this.reject(name, 'ignored')
   }
 
   /** A YAML list, or words with commas or spaces between them. */

@@ -1,6 +1,6 @@
 import { realpath } from 'node:fs/promises'
 import { isDeepStrictEqual } from 'node:util'
-import type { ExtensionProblem, PluginView } from '#contract/extensions'
+import type { ExtensionProblem } from '#contract/extensions'
 import type { TrustItem } from '#contract/permissions'
 import type { Checkouts } from '../settings/places'
 import type { LanguageServerSettings, Settings } from '../settings/settings'
@@ -14,7 +14,8 @@ import { collectHooks, type Hook } from './hooks/hook'
 import { JsonFiles } from './json-files'
 import { loadServers, type ServerDefinition } from './mcp/definition'
 import type { AddedPlugins } from './plugins/added'
-import { loadPlugins } from './plugins/installed'
+import { type InstalledPlugin, loadPlugins } from './plugins/installed'
+import type { PluginSecrets } from './plugins/options'
 import { readLanguageServers } from './plugins/plugin'
 import { filterTrusted, isFromAllowedSource } from './restrictions'
 import { applyOverride, parseSkills, type Skill } from './skills/skill'
@@ -24,6 +25,7 @@ interface ProjectExtensionsOptions extends Checkouts {
   /** Whether to notice changes on disk without being asked. */
   watch: boolean
   added: AddedPlugins
+  pluginSecrets: PluginSecrets
   flags(): { pluginDirs?: string[]; agents?: Record<string, Record<string, unknown>> }
   readSettings(): Promise<Settings>
   /** Receives the fields of the project's definitions that need trust. */
@@ -38,7 +40,7 @@ interface Extensions {
   hooks: Hook[]
   servers: ServerDefinition[]
   languageServers: LanguageServerSettings[]
-  plugins: PluginView[]
+  plugins: InstalledPlugin[]
   /** The folders of skills and plugins outside the project, which the agent may read. Real paths. */
   readable: string[]
   /** Folders that join the commands' PATH. */
@@ -119,7 +121,7 @@ export class ProjectExtensions {
       const file = flags.agents ? '--agents' : '--plugin-dir'
       problems.plugins.push({ file, kind: 'forbidden', detail: `${file} (disableSideloadFlags)` })
     }
-    const { plugins, views } = await loadPlugins({ ...sources, folders }, problems.plugins)
+    const { plugins, installed } = await loadPlugins({ ...sources, folders }, problems.plugins)
 
     const places = await listDefinitionFolders({
       ...sources,
@@ -137,10 +139,10 @@ export class ProjectExtensions {
       const isAgent = places.some(({ kind, path }) => kind === 'agents' && isInside(path, problem.file))
       problems[isAgent ? 'agents' : 'skills'].push(problem)
     }
-    const skills = parseSkills(definitions, plugins, problems.skills).map((skill) =>
+    const skills = parseSkills(definitions, options.root, plugins, problems.skills).map((skill) =>
       applyOverride(skill, limits.skillOverrides),
     )
-    const agents = parseAgents(definitions, given, plugins, problems.agents).filter((agent) =>
+    const agents = parseAgents(definitions, given, options.root, plugins, problems.agents).filter((agent) =>
       isFromAllowedSource('agents', agent, limits, problems.agents),
     )
     const servers = await loadServers({ ...sources, plugins, agents }, problems.mcp)
@@ -162,9 +164,9 @@ export class ProjectExtensions {
       servers,
       languageServers: [
         ...settings.languageServers,
-        ...plugins.flatMap((plugin) => readLanguageServers(plugin, problems.plugins)),
+        ...plugins.flatMap((plugin) => readLanguageServers(plugin, options.root, problems.plugins)),
       ],
-      plugins: views,
+      plugins: installed,
       readable: await Promise.all(
         [...new Set(outside)].map((folder) => realpath(folder).catch(() => folder)),
       ),

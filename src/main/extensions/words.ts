@@ -1,8 +1,15 @@
+/** Fields that only describe an extension. Claude Code does not act on them either. */
+export const DESCRIPTIVE_FIELDS = new Set(
+  '$schema name displayName description version author license compatibility metadata homepage repository category tags keywords'.split(
+    ' ',
+  ),
+)
+
 /** Fills in `${NAME}` where there is such a variable, and leaves the rest. */
 export function fillVariables(text: string, variables: Readonly<Record<string, string>>): string {
   return text.replace(
     /\$\{([\w.]+)\}/g,
-    (whole, name: string) => (Object.hasOwn(variables, name) && variables[name]) || whole,
+    (whole, name: string) => (Object.hasOwn(variables, name) ? variables[name] : null) ?? whole,
   )
 }
 

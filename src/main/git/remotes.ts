@@ -87,11 +87,6 @@ export function withoutCredentials(text: string, { isComplete = true } = {}): st
   )
 }
 
-/** Clones only the latest commit. */
-export async function cloneLatest(git: Git, address: string, folder: string): Promise<void> {
-  await runGit(git, ['clone', '--quiet', '--depth=1', '--', address, folder])
-}
-
 /** Copies a commit from the repository in another folder, and keeps it under `ref`. */
 export async function fetchCommit(git: Git, folder: string, commit: string, ref: string): Promise<void> {
   const options = ['--quiet', '--no-tags', '--no-recurse-submodules', '--no-auto-gc', '--no-write-fetch-head']

@@ -3,6 +3,8 @@ import { rm, stat, statfs } from 'node:fs/promises'
 import path from 'node:path'
 import { DOCTOR_TOPICS, type DoctorTopic, type Finding } from '#contract/doctor'
 import { TurnError, errorMessage } from '#contract/errors'
+import type { ExtensionProblem } from '#contract/extensions'
+import { firstBy } from '../extensions/definitions'
 import { STARTUP_MS } from '../extensions/mcp/server'
 import { describeExtensionProblem, describeSettingsProblem } from '#contract/problem-text'
 import { readGitVersion } from '../git/version'
@@ -18,6 +20,7 @@ import type { Session } from '../sessions/session'
 import { prepareLanguageServers } from '../sessions/tools'
 
 const LIMIT_MS = 60_000
+const MAX_NAMED_FILES = 3
 const LEAST_FREE_BYTES = 1024 ** 3
 
 type Outcome = Omit<Finding, 'topic'>
@@ -30,6 +33,17 @@ function ok(detail: string): Outcome {
 
 function okUnless(problems: readonly string[], status: Outcome['status'], detail: string): Outcome {
   return problems.length > 0 ? { status, detail: problems.join('\n') } : ok(detail)
+}
+
+/** A collection may have the same unsupported field in a hundred files, so each such field gets one line. */
+function describeProblems(problems: readonly ExtensionProblem[]): string[] {
+  const ignored = problems.filter(({ kind }) => kind === 'ignored')
+  const grouped = firstBy(ignored, ({ detail }) => detail).map((first) => {
+    const files = ignored.filter(({ detail }) => detail === first.detail).map(({ file }) => file)
+    const more = files.length > MAX_NAMED_FILES ? ` and ${files.length - MAX_NAMED_FILES} more` : ''
+    return { ...first, file: files.slice(0, MAX_NAMED_FILES).join(', ') + more }
+  })
+  return [...problems.filter(({ kind }) => kind !== 'ignored'), ...grouped].map(describeExtensionProblem)
 }
 
 const CHECKS: Record<DoctorTopic, Check> = {
@@ -93,12 +107,16 @@ const CHECKS: Record<DoctorTopic, Check> = {
     return ok(sandbox.kind === 'off' ? 'sandbox.enabled: false' : sandbox.kind)
   },
 
-  settings: async ({ project }) =>
-    okUnless((await project.readSettings()).problems.map(describeSettingsProblem), 'failed', ''),
+  async settings({ project }) {
+    const { problems, ignoredKeys } = await project.readSettings()
+    const ignored = ignoredKeys.map(({ file, keys }) => `${file}: Coppice ignores ${keys.join(', ')}.`)
+    const lines = [...problems.map(describeSettingsProblem), ...ignored]
+    return okUnless(lines, problems.length > 0 ? 'failed' : 'warning', '')
+  },
 
   async extensions({ project }) {
     const { mcp: _, ...problems } = (await project.extensions.current()).problems
-    return okUnless(Object.values(problems).flat().map(describeExtensionProblem), 'warning', '')
+    return okUnless(describeProblems(Object.values(problems).flat()), 'warning', '')
   },
 
   async mcp({ project }, _, signal) {

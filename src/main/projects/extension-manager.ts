@@ -5,6 +5,9 @@ import type { ExtensionProblem } from '#contract/extensions'
 import type { TrustItem } from '#contract/permissions'
 import { CommandError } from '#contract/errors'
 import { REPLACEABLE_COMMANDS } from '#contract/user-commands'
+import { parseRule } from '#contract/rule-syntax'
+import { splitList } from '../settings/front-matter'
+import { correctToolName } from '../extensions/agents/agent'
 import { saveAgentFile } from '../extensions/agents/agent-file'
 import { selectHooks, describeHook } from '../extensions/hooks/hook'
 import { promptViews } from '../extensions/mcp/prompts'
@@ -61,7 +64,16 @@ export class ExtensionManager {
   async saveAgent({ form, scope, file }: CommandInput<'agents.save'>): Promise<void> {
     const home = scope === 'user' ? this.services.storage.home : path.join(this.project.root, '.costrict')
     if (file) await this.#requireOwnAgent(file)
-    await this.#change(saveAgentFile(file || path.join(home, 'agents', `${form.name}.md`), form, !file))
+    const { agents } = await this.project.extensions.current()
+    if (agents.some(({ name, origin }) => name.toLowerCase() === form.name && origin.file !== file))
+      throw new CommandError('name-taken', form.name)
+    // A tool that only other programs have stays in the file for them.
+    const tools = splitList(form.tools, /[\s,、;]/).map((listed) => {
+      if (!parseRule(listed)) throw new CommandError('unknown-tool', listed)
+      return correctToolName(listed) ?? listed
+    })
+    const target = file || path.join(home, 'agents', `${form.name}.md`)
+    await this.#change(saveAgentFile(target, { ...form, tools: [...new Set(tools)].join(', ') }, !file))
   }
 
   async deleteAgent(file: string): Promise<void> {
@@ -80,28 +92,18 @@ export class ExtensionManager {
       matcher: hook.matcher ?? '',
       text: sanitizeForDisplay(describeHook(hook)),
       origin: hook.origin,
+      ignored: hook.ignored,
       runs: project.hooks.recentRuns(hook),
     }))
     return { items, problems: [...problems.hooks, ...listUntrusted(project, 'hook')] }
   }
 
-  async listPlugins(): Promise<CommandOutput<'plugins.list'>> {
-    const { plugins, problems } = await this.project.extensions.current()
-    return { items: plugins, problems: problems.plugins }
-  }
-
-  addPlugin(source: string): Promise<void> {
-    return this.#change(this.services.addedPlugins.add(source, this.project.root))
-  }
-
-  setPluginOn(id: string, isOn: boolean): Promise<void> {
-    return this.#change(this.project.changeSettings((files) => files.setPluginOn(id, isOn)))
-  }
-
-  async removePlugin(id: string): Promise<void> {
-    // A later plugin of the same name must not start turned on.
-    await this.project.changeSettings((files) => files.setPluginOn(id, false))
-    await this.#change(this.services.addedPlugins.remove(id))
+  async listLanguages(): Promise<CommandOutput<'languageServers.list'>> {
+    const found = await this.project.languageServers.survey()
+    return {
+      items: found.map(({ server, ...view }) => ({ ...view, server: server?.name ?? null })),
+      problems: [],
+    }
   }
 
   /** The client names a file, so it has to be one that the client was shown. */

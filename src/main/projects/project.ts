@@ -91,6 +91,7 @@ export class Project implements SessionProject {
     })
     this.extensions = new ProjectExtensions({
       added: services.addedPlugins,
+      pluginSecrets: services.pluginSecrets,
       flags: () => this.options,
       root,
       origin: family.origin,

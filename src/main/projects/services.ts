@@ -1,5 +1,7 @@
 import type { Logins } from '../extensions/mcp/logins'
 import type { AddedPlugins } from '../extensions/plugins/added'
+import type { PluginInstaller } from '../extensions/plugins/installer'
+import type { PluginSecrets } from '../extensions/plugins/options'
 import type { SessionServices } from '../sessions/dependencies'
 import type { ProjectSettings } from '../settings/project-settings'
 import type { Locks } from '../system/fs/locks'
@@ -17,6 +19,8 @@ export interface Services extends SessionServices {
   worktreeRecords: WorktreeRecords
   fileLocks: Locks
   addedPlugins: AddedPlugins
+  pluginInstaller: PluginInstaller
+  pluginSecrets: PluginSecrets
   logins: Logins
   keychain: KeyStore
 }

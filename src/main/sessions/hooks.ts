@@ -8,12 +8,13 @@ import { errorMessage } from '#contract/errors'
 import { contextEntry } from '../agent/prompt'
 import { type Answer, emptyAnswer } from '../extensions/hooks/answers'
 import { selectHooks, type Hook, type HookEvent, matches } from '../extensions/hooks/hook'
-import type { HookCall } from '../extensions/hooks/runner'
+import type { HookCall, HookWithType } from '../extensions/hooks/runner'
 import { chosenModel, latest } from '../history/queries'
 import { findServedModel } from '../models/profiles/served-model'
 import { decide } from '../permissions/decide'
 import type { Settings } from '../settings/settings'
 import { makePrivateFolder, PRIVATE_FILE_MODE } from '../system/fs/private-files'
+import { logged } from '../system/log'
 import type { Hooks, HookRequest } from '../tools/pipeline/call-hooks'
 import type { Journal } from '../tools/pipeline/journal'
 import { disk } from '../workspace/files/disk'
@@ -22,9 +23,12 @@ import { billed } from './billing'
 import type { SessionBase, SessionProject, SessionServices } from './dependencies'
 import { applyUpdate } from './permission-updates'
 import type { SessionPermissions } from './permissions'
+import type { Runner } from './runner'
 
 /** The turn ends when a Stop hook has blocked this often and the model has done nothing in between. */
 const MAX_IDLE_BLOCKS = 8
+/** Hooks wake the agent this often at most between two messages of the user. */
+const MAX_WAKES = 8
 /** With exit code 2, the hooks of these events speak to the user and not to the model. */
 const SHOWN_TO_USER: HookEvent[] = [
   'UserPromptExpansion',
@@ -52,6 +56,7 @@ interface SessionHooksOptions extends SessionBase {
   permissions: SessionPermissions
   journal: Pick<Journal, 'aroundHooks'>
   activeSkills: ActiveSkills
+  runner: Pick<Runner, 'wake'>
 }
 
 /** Fires the hooks of one session, and carries what they say into its turn. */
@@ -65,11 +70,29 @@ export class SessionHooks implements Hooks {
   #lastBatch: string | undefined
   #isHalted = false
   #stopBlocks = { total: 0, idle: 0 }
+  /** The hooks that run in the background, and whether each may still wake the agent. */
+  readonly #background = new Map<Promise<Answer>, boolean>()
+  /** What those hooks have for the user. It is logged with the next step. */
+  readonly #lateNotices: EntryBody[] = []
+  #wakes = 0
+  #shouldWake = false
 
   constructor(private readonly options: SessionHooksOptions) {}
 
   get hasState(): boolean {
-    return (this.#accepted?.hooks.length ?? 0) > 0
+    const waiting = this.#background.size + this.#context.length + this.#lateNotices.length
+    return waiting + (this.#accepted?.hooks.length ?? 0) > 0
+  }
+
+  /** A hook in the background has found something that the agent has not seen yet. */
+  get shouldWake(): boolean {
+    return this.#shouldWake
+  }
+
+  /** The user has stopped the agent. What the hooks find then waits for the next message. */
+  cancelWake(): void {
+    this.#shouldWake = false
+    for (const answer of this.#background.keys()) this.#background.set(answer, false)
   }
 
   async has(event: HookEvent): Promise<boolean> {
@@ -116,15 +139,16 @@ export class SessionHooks implements Hooks {
     const entries = recorder.log.path
     this.#isHalted = false
     this.#stopBlocks = { total: 0, idle: 0 }
+    this.#wakes = prompt === null ? this.#wakes + Number(this.#shouldWake) : 0
+    this.#shouldWake = false
     if (role.parentCall) {
       await this.fire('SubagentStart', { signal, subject: role.parentCall.agent })
       return
     }
-    if (!project.hooks.hasBegun(id)) {
+    if (!project.hooks.hasBegun(id))
       await this.sessionStarted(latest(entries, 'assistant') ? 'resume' : 'startup', signal)
-      // Hooks that were cut short run again with the next turn.
-      if (!signal.aborted) project.hooks.begin(id, this.#buildCall(signal))
-    }
+    // Hooks that were cut short run again with the next turn.
+    if (!signal.aborted) project.hooks.begin(id, this.#buildCall(signal))
     const last = prompt === null ? undefined : latest(entries, 'user')
     const messages = entries.flatMap((entry) =>
       entry.type === 'user' && (entry === last || this.#unchecked.includes(entry.id)) ? entry : [],
@@ -162,7 +186,11 @@ export class SessionHooks implements Hooks {
     const { role } = this.options
     const { stopEvent: event, stopFields } = role.hooks
     const { total, idle } = this.#stopBlocks
-    const fields = { stop_hook_active: total > 0, last_assistant_message: message, ...stopFields }
+    const fields = {
+      stop_hook_active: total + this.#wakes > 0,
+      last_assistant_message: message,
+      ...stopFields,
+    }
     const subject = role.parentCall?.agent
     const { blocks, halt } = await this.fire(event, { signal, subject, fields, isJournalled: true })
     if (blocks.length === 0) return false
@@ -198,7 +226,32 @@ export class SessionHooks implements Hooks {
     await this.#afterBatch(signal)
     await this.#checkSettings(signal)
     if (this.#isHalted) throw new TurnBlocked()
-    return this.#context.splice(0).map((text) => contextEntry('hook', text))
+    this.#shouldWake = false
+    return [
+      ...this.#lateNotices.splice(0),
+      ...this.#context.splice(0).map((text) => contextEntry('hook', text)),
+    ]
+  }
+
+  /** A hook in the background decides nothing, but the model gets what it says. */
+  async #awaitAnswer(hook: HookWithType<'command'>, running: Promise<Answer>): Promise<void> {
+    const { role, runner } = this.options
+    this.#background.set(running, !role.isSingleTurn)
+    const { context, notices, blocks } = await running
+    const mayWake = this.#background.get(running)
+    this.#background.delete(running)
+    this.#context.push(...context, ...notices)
+    if (!hook.asyncRewake || blocks.length === 0) return
+    const opening = hook.rewakeMessage ?? `A ${hook.event} hook in the background reports this. Deal with it:`
+    this.#context.push([opening, ...blocks].join('\n'))
+    this.#lateNotices.push({
+      type: 'notice',
+      source: hook.event,
+      text: hook.rewakeSummary ?? blocks.join('\n'),
+    })
+    if (!mayWake || this.#wakes >= MAX_WAKES) return
+    this.#shouldWake = true
+    await runner.wake().catch(logged('start a turn after a hook'))
   }
 
   async #afterBatch(signal: AbortSignal): Promise<void> {
@@ -269,7 +322,6 @@ export class SessionHooks implements Hooks {
     const model = chosenModel(recorder.log.path)
     const input = {
       session_id: role.main.id,
-      transcript_path: role.main.logFile,
       cwd: project.root,
       permission_mode: permissions.mode,
       ...role.hooks.fields,
@@ -279,6 +331,11 @@ export class SessionHooks implements Hooks {
       input,
       variables,
       signal,
+      writeTranscripts: () =>
+        Promise.all(role.hooks.transcripts.map((one) => one.update())).catch(
+          logged('write a transcript for hooks'),
+        ),
+      onBackground: (hook, answer) => void this.#awaitAnswer(hook, answer),
       async openModel(name) {
         const served = await findServedModel(name ?? undefined, model, services.models, signal)
         const opened = await (served ? services.models.open(served) : services.models.openSmall(model))

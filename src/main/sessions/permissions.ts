@@ -157,6 +157,7 @@ export class SessionPermissions {
       extensionFolders: readable,
       variables: {
         ...(await project.commandVariables(environmentFile)),
+        CLAUDE_CODE_SESSION_ID: role.main.id,
         ...(scratch && scratchVariables(scratch.space)),
       },
     }

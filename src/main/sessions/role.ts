@@ -1,9 +1,11 @@
+import path from 'node:path'
 import type { Entry, EntryBody } from '#contract/entries'
 import type { Mode } from '#contract/permissions'
 import { newTally, tallied } from '#contract/turn-summary'
 import type { CheckRun } from '#contract/verdict'
 import { type Agent, mayUse } from '../extensions/agents/agent'
 import { type Hook, inSubagent } from '../extensions/hooks/hook'
+import { HookTranscript } from '../history/foreign/hook-transcript'
 import type { SessionLog } from '../history/session-log'
 import { logged } from '../system/log'
 import type { Tool } from '../tools/pipeline/tool'
@@ -32,6 +34,8 @@ export interface Role {
     /** Input for every hook, and for the stop event's hooks. */
     fields: Record<string, string>
     stopFields: Record<string, string>
+    /** The files that those fields name. */
+    transcripts: HookTranscript[]
     /** Hooks besides those of the project and of the session's own skills. */
     extra(): Hook[]
     /** A skill's hooks as they apply in this session. */
@@ -59,6 +63,7 @@ interface MainRoleOptions {
 }
 
 export function createMainRole({ log, unattended, outputFolder, stepLimit }: MainRoleOptions): Role {
+  const transcript = new HookTranscript(log, path.join(outputFolder, `${log.header.id}.jsonl`))
   return {
     canAskUser: !unattended,
     isSingleTurn: unattended,
@@ -67,7 +72,14 @@ export function createMainRole({ log, unattended, outputFolder, stepLimit }: Mai
     writesPlans: true,
     runsChecks: true,
     main: { id: log.header.id, root: log.header.cwd, logFile: log.file, outputFolder },
-    hooks: { stopEvent: 'Stop', fields: {}, stopFields: {}, extra: () => [], adapt: (hooks) => hooks },
+    hooks: {
+      stopEvent: 'Stop',
+      fields: { transcript_path: transcript.file },
+      stopFields: {},
+      transcripts: [transcript],
+      extra: () => [],
+      adapt: (hooks) => hooks,
+    },
     stepLimit,
     mayUseTool: () => true,
     forcedMode: () => null,
@@ -96,6 +108,11 @@ export function createSubagentRole(parent: Parent, assignment: Assignment): Role
   const { log, callId, agent, ownTools, isUnattended } = assignment
   const { canAskUser, main } = parent.role
   const sharesFiles = log.header.cwd === main.root
+  const transcript = new HookTranscript(
+    log,
+    path.join(main.outputFolder, `agent-${log.header.id}.jsonl`),
+    main.id,
+  )
   return {
     canAskUser: canAskUser && !isUnattended,
     ownTools,
@@ -108,8 +125,9 @@ export function createSubagentRole(parent: Parent, assignment: Assignment): Role
     parentCall: { callId, agent: agent.name, task: assignment.task },
     hooks: {
       stopEvent: 'SubagentStop',
-      fields: { agent_id: log.header.id, agent_type: agent.name },
-      stopFields: { agent_transcript_path: log.file },
+      fields: { ...parent.role.hooks.fields, agent_id: log.header.id, agent_type: agent.name },
+      stopFields: { agent_transcript_path: transcript.file },
+      transcripts: [...parent.role.hooks.transcripts, transcript],
       extra: () => [...parent.activeSkills.hooks, ...(agent.hooks ?? [])],
       adapt: inSubagent,
     },

@@ -133,9 +133,10 @@ export class Session {
       recorder,
       open: (opening) => openTurn(turn, opening),
       work: async (opening, signal) => (await runTurn(turn, opening, signal)) === 'done',
-      shouldWake: () => background.shouldWake && !this.#isHalting,
+      shouldWake: (): boolean => (background.shouldWake || hooks.shouldWake) && !this.#isHalting,
       onStop: () => {
         background.cancelWait()
+        hooks.cancelWake()
         this.checks.noteStop()
       },
       onChange,
@@ -175,7 +176,7 @@ export class Session {
     const { journal, undo } = trackChanges({ ...base, jobs, encodings })
     this.#journal = journal
     this.undo = undo
-    const hooks = (this.#hooks = new SessionHooks({ ...base, permissions, journal }))
+    const hooks: SessionHooks = (this.#hooks = new SessionHooks({ ...base, permissions, journal, runner }))
     const subagents = (this.subagents = new Subagents({
       ...base,
       model,

@@ -4,6 +4,7 @@ import { type Part, joinText, textPart } from '#contract/messages'
 import { errorMessage } from '#contract/errors'
 import { parseSlash } from '#contract/user-commands'
 import { contextEntry } from '../agent/prompt'
+import { charactersWithin } from '../agent/tokens'
 import { fetchPrompt } from '../extensions/mcp/prompts'
 import { expand, findSkill, type Skill } from '../extensions/skills/skill'
 import { HELP_SKILL, searchManual } from '../extensions/skills/manual'
@@ -20,13 +21,16 @@ import { type SessionHooks, TurnBlocked } from './hooks'
 import type { SessionModel } from './model'
 import type { Subagents } from './subagents'
 
+/** A skill may take as much of the context as this many tool results. */
+const RESULTS_A_SKILL = 3
+const MAX_TOKENS = 100_000
 const COMMANDS_OFF = '[A command was here, and the settings turn those off.]'
 
 interface SkillRunnerOptions extends SessionBase {
   project: Pick<SessionProject, 'root' | 'settings' | 'extensions' | 'mcp'>
   services: Pick<SessionServices, 'blobs' | 'secrets' | 'models'>
   activeSkills: ActiveSkills
-  model: Pick<SessionModel, 'open'>
+  model: Pick<SessionModel, 'open' | 'effort' | 'resultTokens'>
   hooks: Pick<SessionHooks, 'beforeExpansion'>
   subagents: Pick<Subagents, 'find' | 'run'>
   tools: MentionReader & { pipeline: ToolPipeline }
@@ -101,8 +105,7 @@ export class SkillRunner {
     const variables = {
       ...skill.variables,
       CLAUDE_SESSION_ID: recorder.log.header.id,
-      CLAUDE_SKILL_DIR: skill.folder,
-      CLAUDE_PROJECT_DIR: project.root,
+      CLAUDE_EFFORT: this.options.model.effort ?? 'medium',
     }
     const run = async (command: string): Promise<string> => {
       if (!project.settings.extensions.runsSkillCommands) return COMMANDS_OFF
@@ -127,11 +130,21 @@ export class SkillRunner {
     const { subagents, role, activeSkills } = this.options
     const before = activeSkills.all
     const text = await this.#expand(skill, args, callId, signal)
-    if (!skill.agent || !role.canStartSubagents) return { content: text }
+    if (!skill.agent || !role.canStartSubagents) return this.#toOutput(skill, text)
     activeSkills.all = before
     const agent = await subagents.find(skill.agent)
     const work = { agent, title: skill.name, prompt: text, skill, isIsolated: agent.isIsolated }
     return subagents.run(work, callId, signal)
+  }
+
+  /** A skill is never cut in the middle. One that would crowd the context ends early, and says where the rest is. */
+  #toOutput({ origin }: Skill, text: string): ToolOutput {
+    const fitting = charactersWithin(
+      text,
+      Math.min(MAX_TOKENS, RESULTS_A_SKILL * this.options.model.resultTokens),
+    )
+    const rest = `[The skill is too long for the context, and was cut here. Read the rest in ${origin.file}]`
+    return { content: text.length > fitting ? `${text.slice(0, fitting)}\n\n${rest}` : text, isWhole: true }
   }
 
   /** A subagent's steps are shown under a call, so a typed skill gets a call in the model's name. */

@@ -41,6 +41,8 @@ export interface Key<Value = unknown> {
   path?: 'pattern' | 'exact' | 'folder'
   /** Coppice cannot obey this restriction, so a file that turns it on blocks. */
   isUnsupported?: boolean
+  /** Nothing acts on the key, so it is named among the ignored ones. */
+  isUnused?: boolean
 }
 
 /** A single value, or one member of a list or map. */
@@ -57,6 +59,8 @@ export interface Layer {
   place: Place
   entries: Entry[]
   problems: SettingsProblem[]
+  /** The keys in the file that nothing acts on. */
+  ignored?: string[]
   /** The file could not be read or parsed, so `entries` may be incomplete. */
   isBroken: boolean
 }

@@ -80,7 +80,12 @@ function toDeclaration({ name, value, place }: Entry<Record<string, unknown>>): 
 export const ENABLED_PLUGINS = setting({
   ...enabling('enabledPlugins', 'map'),
   combine: (entries) =>
-    entries.map(({ name, value, place }) => ({ id: name, isOn: value !== false, scope: place.scope })),
+    entries.map(({ name, value, place }) => ({
+      id: name,
+      isOn: value !== false,
+      scope: place.scope,
+      file: place.file,
+    })),
 })
 
 const marketplaces = (name: string): Row<MarketplaceSource[] | null> =>
@@ -131,6 +136,11 @@ export const EXTENSIONS = group({
   deniedServers: orEmpty(wholeList('deniedMcpServers', serverPatternSchema)),
   /** Highest precedence first. */
   plugins: ENABLED_PLUGINS,
+  /** Highest precedence first. They are validated where they are used. */
+  marketplaces: setting({
+    ...enabling('extraKnownMarketplaces', 'map'),
+    combine: (entries) => entries.map(({ name, value, place }) => ({ name, value, place })),
+  }),
   pluginOptions: setting({
     name: 'pluginConfigs',
     shape: 'map',

@@ -39,7 +39,7 @@ export function splitFields(matter: string): string[] {
   const blocks: string[] = []
   for (const block of matter.split(/^(?=["']?[A-Za-z_][\w-]*["']?[ \t]*[:：])/m)) {
     const isContinuation =
-      /^description[ \t]*[:：](?![ \t]*["'|>])/.test(blocks.at(-1) ?? '') && EXAMPLE_LINE.test(block)
+      /^description[ \t]*[:：](?!\s*["'|>])/.test(blocks.at(-1) ?? '') && EXAMPLE_LINE.test(block)
     blocks.push(isContinuation ? `${blocks.pop()}${block}` : block)
   }
   return blocks
@@ -100,7 +100,8 @@ function parseField(name: string, source: string, parseYaml: (text: string) => u
     .replace(/^#.*$/gm, '')
     .trim()
     .replace(/\s*\n\s*/g, ' ')
-  if (PROSE_FIELDS.has(name) && !/^["'|>]/.test(written)) return asText
+  const isProse = PROSE_FIELDS.has(name)
+  if (isProse && !/^\s*["'|>]/.test(written)) return asText
   try {
     const parsed = parseYaml(`value: ${written}`)
     const value = isRecord(parsed) ? parsed.value : null
@@ -109,7 +110,7 @@ function parseField(name: string, source: string, parseYaml: (text: string) => u
       throw new Error('it is not a list of globs')
     return value
   } catch (error) {
-    if (!/^\s*\n/.test(written)) return unquote(asText)
+    if (isProse || !/^\s*\n/.test(written)) return unquote(asText)
     // YAML takes the `*` that starts a glob for an alias.
     if (!PLAIN_LIST.test(written)) throw new Error(`${name}: ${errorMessage(error)}`)
     const [, ...items] = written.split(/^\s*- /m)

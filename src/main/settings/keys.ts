@@ -18,12 +18,13 @@ const KEYS: Key[] = [
   ...unsupported('policyHelper forceRemoteSettingsRefresh wslInheritsWindowsSettings', POLICY),
   ...unsupported('forceLoginMethod forceLoginOrgUUID forceLoginGatewayUrl', POLICY),
   // Nothing acts on these keys. They are read so that the trust dialog shows and covers them.
-  ...['apiKeyHelper', 'awsAuthRefresh', 'awsCredentialExport', 'otelHeadersHelper'].map((name) =>
-    enabling(name),
-  ),
-  ...['statusLine', 'fileSuggestion', 'enableAllProjectMcpServers'].map((name) => enabling(name)),
-  enabling('enabledMcpjsonServers', 'list'),
-  enabling('extraKnownMarketplaces', 'map'),
+  ...[
+    ...['apiKeyHelper', 'awsAuthRefresh', 'awsCredentialExport', 'otelHeadersHelper'].map((name) =>
+      enabling(name),
+    ),
+    ...['statusLine', 'fileSuggestion', 'enableAllProjectMcpServers'].map((name) => enabling(name)),
+    enabling('enabledMcpjsonServers', 'list'),
+  ].map((key) => ({ ...key, isUnused: true })),
 ]
 
 /** The keys that count in a file. */

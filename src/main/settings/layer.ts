@@ -27,6 +27,7 @@ interface ParseState {
   keys: Key[]
   entries: Entry[]
   problems: ProblemAt[]
+  ignored: Set<string>
 }
 
 function distinct(entries: readonly Entry[]): Entry[] {
@@ -75,7 +76,7 @@ function readLayer(place: Place, text: string): Layer {
   const errors: ParseError[] = []
   const tree = parseJson(text, errors)
   if (tree && isDeeperThan(MAX_DEPTH, tree)) return unreadableLayer(place, 'it is nested too deeply')
-  const state: ParseState = { place, keys: findKeys(place), entries: [], problems: [] }
+  const state: ParseState = { place, keys: findKeys(place), entries: [], problems: [], ignored: new Set() }
   // The whole of a `.lsp.json` is the value of its one key.
   if (tree?.type === 'object' && place.format === 'language-servers') readMember(state, 'lspServers', tree)
   else if (tree?.type === 'object') readObject(state, tree, '')
@@ -100,7 +101,9 @@ function readLayer(place: Place, text: string): Layer {
       line: text.slice(0, offset).split(/\r\n?|\n/).length,
       ...problem,
     }))
-  return { place, entries: distinct(state.entries), problems, isBroken: fatal !== undefined }
+  const ignored =
+    place.format === 'settings' ? [...state.ignored].filter((name) => !name.startsWith('$')) : []
+  return { place, entries: distinct(state.entries), problems, ignored, isBroken: fatal !== undefined }
 }
 
 /** In the order written, including repeated names. */
@@ -113,6 +116,7 @@ export function listMembers(object: Node): [name: string, value: Node][] {
 
 function readObject(state: ParseState, object: Node, prefix: string): void {
   const members = listMembers(object).filter(([name]) => !name.includes('.'))
+  for (const [name] of listMembers(object)) if (name.includes('.')) state.ignored.add(`"${prefix}${name}"`)
   const last = new Map(members)
   for (const [name, node] of last) readMember(state, prefix + name, node)
 
@@ -137,10 +141,11 @@ function readObject(state: ParseState, object: Node, prefix: string): void {
 function readMember(state: ParseState, name: string, node: Node): void {
   if (node.type === 'null') return
   const key = state.keys.find((known) => known.name === name)
+  if (key?.isUnused) state.ignored.add(name)
   if (key) return readKey(state, key, node)
   const inside = state.keys.filter((known) => known.name.startsWith(`${name}.`))
-  if (inside.length === 0) return
-  if (node.type === 'object') readObject(state, node, `${name}.`)
+  if (inside.length === 0) state.ignored.add(name)
+  else if (node.type === 'object') readObject(state, node, `${name}.`)
   else reject(state, inside, name, node)
 }
 

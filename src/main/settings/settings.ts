@@ -315,6 +315,10 @@ export const SETTINGS = group({
     ...definitionItems.filter(({ id }) => !flags.trust && !trust.items.includes(id)),
   ]),
   problems: computed(({ layers }) => layers.flatMap((layer) => layer.problems)),
+  /** For each file, the keys that nothing acts on. */
+  ignoredKeys: computed(({ layers }) =>
+    layers.flatMap(({ place, ignored }) => (ignored?.length ? [{ file: place.file, keys: ignored }] : [])),
+  ),
   /** A hash of each settings file's entries, to tell which file has changed. */
   files: computed(({ layers }) =>
     layers

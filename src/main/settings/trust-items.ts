@@ -73,7 +73,7 @@ export function describeHookEntry({ name, value }: Entry): string {
   return `${name}${matcher ? ` (${toText(matcher)})` : ''}: ${describeProgram(handler)}`
 }
 
-export function describeServerEntry({ name, value }: Entry): string {
+export function describeServerEntry({ name, value }: Pick<Entry, 'name' | 'value'>): string {
   return `${name}: ${describeProgram(value)}`
 }
 

@@ -101,6 +101,18 @@ export const COMMAND_ERROR_TEXT = {
   'hidden-value': 'The dots stand for a secret that is not kept here. Type the whole value in their place.',
   'bad-answer': 'The server would not accept this field. Correct it, and send the answer again:',
   'not-ours': 'Coppice does not write the file that defines it. Remove it there:',
+  'not-a-marketplace':
+    'There is no usable marketplace there. Give owner/repo, a git address, a folder, or the address of a marketplace.json.',
+  'not-in-marketplace':
+    'No known marketplace lists this plugin. Add or refresh its marketplace, then try again.',
+  'plugin-source-unsupported':
+    'Coppice cannot install a plugin from this source. Get its folder yourself, then add that folder.',
+  'download-failed':
+    'The download failed, and nothing was changed. Check the address and your access, then try again.',
+  'download-stopped': 'The download was stopped, and nothing was changed.',
+  'download-running': 'Another download is running. Wait for it, or stop it.',
+  'bad-plugin-option': 'This option is empty or has a value that the plugin does not accept. Correct it.',
+  'unknown-tool': 'There is no tool of this name. Use names such as Read, Edit, Bash or mcp__SERVER.',
   'not-a-plugin':
     'There is no plugin there. Give a folder or git address that contains .claude-plugin, skills, commands, agents or hooks.',
   'login-failed':

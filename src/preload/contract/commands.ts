@@ -7,6 +7,7 @@ import { contextCommands } from './context'
 import type { AppEvent, SessionSnapshot, SessionSummary } from './events'
 import { extensionCommands } from './extensions'
 import { mcpCommands } from './mcp'
+import { pluginCommands } from './plugins'
 import { goalCommands } from './goals'
 import { habitCommands } from './habits'
 import { historyCommands } from './history'
@@ -47,6 +48,7 @@ const commonCommands = {
   ...baselineCommands,
   ...contextCommands,
   ...extensionCommands,
+  ...pluginCommands,
   ...mcpCommands,
   ...goalCommands,
   ...habitCommands,

@@ -25,8 +25,9 @@ export const DOCTOR_FIXES: Record<DoctorTopic, string> = {
   ripgrep: 'Install Coppice again, with npm’s optional packages.',
   sandbox:
     'On Linux, install bubblewrap and socat and allow user namespaces. Until then, commands run with your own permissions.',
-  settings: 'Fix the listed files. They load again as soon as you save them.',
-  extensions: 'Fix or trust the listed items. The other extensions are in use.',
+  settings:
+    'Fix the listed files. They load again as soon as you save them. Keys that Coppice ignores can stay for other programs.',
+  extensions: 'Fix, trust or install the listed items. What Coppice does not support needs no change.',
   mcp: 'Open /mcp for the server’s log, and to sign in or connect again.',
   languageServers: 'Install the server that is named, or correct its entry in .lsp.json.',
   disk: 'Free some space, and check that you may write to the folder that is named.',

@@ -18,9 +18,21 @@ export interface ExtensionProblem {
   file: string
   /**
    * `detail` is the system's or the parser's words for `unreadable` and `syntax`, and otherwise the name of a
-   * field. `untrusted` with no detail is about the whole file.
+   * field. `untrusted` with no detail is about the whole file. `ignored` is a field that does nothing, in an extension
+   * that otherwise works. For `overridden` it is the file that has the same name and comes first.
    */
-  kind: 'unreadable' | 'syntax' | 'missing' | 'value' | 'unsupported' | 'untrusted' | 'forbidden'
+  kind:
+    | 'unreadable'
+    | 'syntax'
+    | 'missing'
+    | 'value'
+    | 'unsupported'
+    | 'ignored'
+    | 'overridden'
+    | 'not-installed'
+    | 'no-option'
+    | 'untrusted'
+    | 'forbidden'
   detail: string
 }
 
@@ -71,21 +83,20 @@ export interface HookView {
   /** The command, address or prompt. */
   text: string
   origin: Origin
+  /** Its fields that do nothing. */
+  ignored: string[]
   /** Newest first. */
   runs: HookRun[]
 }
 
-export interface PluginView {
-  id: string
-  name: string
-  description: string
-  folder: string
-  isOn: boolean
-  /** The policy or a flag decides. */
-  isFixed: boolean
-  /** It was added in Coppice, and so can be removed there. */
-  isAdded: boolean
-  parts: ('skills' | 'commands' | 'agents' | 'hooks' | 'mcpServers' | 'languageServers')[]
+/** A language that the project has files in, or a server that is configured. */
+export interface LanguageView {
+  language: string
+  files: number
+  /** `null` where no server is installed. */
+  server: string | null
+  /** The program that would serve the language. */
+  wanted: string
 }
 
 export const extensionCommands = {
@@ -103,10 +114,7 @@ export const extensionCommands = {
   /** What the subagent of this call has done so far. `null` where that is not on record. */
   'agents.steps': command(session.extend({ callId: z.string() })).returns<Transcript | null>(),
   'hooks.list': command(project).returns<Listing<HookView>>(),
-  'plugins.list': command(project).returns<Listing<PluginView>>(),
-  /** From a folder or a git address. It stays off until it is turned on. */
-  'plugins.add': command(project.extend({ source: z.string().trim().min(1).max(2000) })).returns<void>(),
-  'plugins.setOn': command(project.extend({ id: z.string(), isOn: z.boolean() })).returns<void>(),
-  'plugins.remove': command(project.extend({ id: z.string() })).returns<void>(),
+  /** Starts no server. */
+  'languageServers.list': command(project).returns<Listing<LanguageView>>(),
   'doctor.run': command(session).returns<Finding[]>(),
 }

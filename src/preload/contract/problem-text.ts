@@ -26,6 +26,10 @@ const EXTENSION_PROBLEMS: Record<ExtensionProblem['kind'], (detail: string) => s
   missing: (field) => `it has no ${field}. Add that field.`,
   value: (field) => `${field} has a value that cannot be used. Correct it.`,
   unsupported: (feature) => `Coppice does not support ${feature}, so that is left out.`,
+  ignored: (field) => `Coppice does not support ${field}. The rest is in use.`,
+  overridden: (file) => `it is not used, because ${file} has the same name. Rename one of them.`,
+  'not-installed': (id) => `the plugin ${id} is turned on, but not installed. Install it with /plugins.`,
+  'no-option': (key) => `its option ${key} is not set. Set it with /plugins.`,
   forbidden: (feature) => `the settings do not allow ${feature}.`,
   untrusted: (name) => `${name || 'it'} is not trusted yet. Trust it in the window, or pass --trust.`,
 }

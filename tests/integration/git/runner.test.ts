@@ -3,7 +3,7 @@ import { expect, test } from 'vitest'
 import { commitTree } from '../../../src/main/git/commit'
 import type { Git } from '../../../src/main/git/git'
 import { commitMerge } from '../../../src/main/git/merge'
-import { cloneLatest } from '../../../src/main/git/remotes'
+import { downloadFiles } from '../../../src/main/git/download'
 import { readGitVersion } from '../../../src/main/git/version'
 import { flushLog, readLogEnd, startLog } from '../../../src/main/system/log'
 import { scratchFolder } from '../../support/folder'
@@ -38,7 +38,9 @@ test('the log has each call with its exit code and time, and no message or addre
   startLog(scratchFolder())
   await commitTree(git, 'HEAD^{tree}', ['HEAD'], 'A s3cret message')
   await expect(commitMerge(git, '--s3cret message')).rejects.toMatchObject({ kind: 'failed' })
-  await expect(cloneLatest(git, 'file://mei:s3cret@/none', 'clone')).rejects.toMatchObject({ kind: 'failed' })
+  await expect(downloadFiles(git, { address: 'file://mei:s3cret@/none' })).rejects.toMatchObject({
+    kind: 'failed',
+  })
 
   await flushLog()
   const log = await readLogEnd(10_000)

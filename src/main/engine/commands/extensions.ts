@@ -1,14 +1,19 @@
 import { applyEntries, emptyTranscript } from '#contract/transcript'
 import { ExtensionManager } from '../../projects/extension-manager'
+import { PluginManager } from '../../projects/plugin-manager'
 import type { DomainHandlers, EngineParts } from './parts'
 
 export function extensionCommands({
   projects,
   services,
-}: EngineParts): DomainHandlers<'skills' | 'hooks' | 'agents' | 'plugins' | 'doctor'> {
+}: EngineParts): DomainHandlers<
+  'skills' | 'hooks' | 'agents' | 'plugins' | 'marketplaces' | 'languageServers' | 'doctor'
+> {
   const manage = (root: string): ExtensionManager => new ExtensionManager(projects.get(root), services)
+  const plugins = (root: string): PluginManager => new PluginManager(projects.get(root), services)
   return {
     'skills.list': ({ root }) => manage(root).listSkills(),
+    'languageServers.list': ({ root }) => manage(root).listLanguages(),
     'hooks.list': ({ root }) => manage(root).listHooks(),
 
     'agents.list': ({ root }) => manage(root).listAgents(),
@@ -19,10 +24,21 @@ export function extensionCommands({
       return entries && applyEntries(emptyTranscript, entries)
     },
 
-    'plugins.list': ({ root }) => manage(root).listPlugins(),
-    'plugins.add': ({ root, source }) => manage(root).addPlugin(source),
-    'plugins.setOn': ({ root, id, isOn }) => manage(root).setPluginOn(id, isOn),
-    'plugins.remove': ({ root, id }) => manage(root).removePlugin(id),
+    'plugins.list': ({ root }) => plugins(root).list(),
+    'plugins.add': ({ root, source }) => plugins(root).add(source),
+    'plugins.setOn': ({ root, id, isOn }) => plugins(root).setOn(id, isOn),
+    'plugins.remove': ({ root, id }) => plugins(root).remove(id),
+    'plugins.inspect': ({ root, id }) => plugins(root).inspect(id),
+    'plugins.setOptions': ({ root, id, values }) => plugins(root).setOptions(id, values),
+    'plugins.preview': ({ root, id }) => plugins(root).preview(id),
+    'plugins.install': ({ root, token }) => plugins(root).install(token),
+    'plugins.cancel': () => services.pluginInstaller.cancel(),
+    'plugins.activity': async () => services.pluginInstaller.activity,
+
+    'marketplaces.list': ({ root }) => plugins(root).listMarketplaces(),
+    'marketplaces.add': ({ root, source }) => plugins(root).addMarketplace(source),
+    'marketplaces.refresh': ({ root, name }) => plugins(root).refreshMarketplace(name),
+    'marketplaces.remove': ({ root, name }) => plugins(root).removeMarketplace(name),
 
     'doctor.run': async (at) => {
       const { examine } = await import('../../projects/doctor')

@@ -1,21 +1,37 @@
-import { toolFacts } from '#contract/tools'
+import { isToolName, toolFacts } from '#contract/tools'
 import type { ExtensionProblem, Origin } from '#contract/extensions'
 import { isRecord } from '#contract/json'
 import type { Effort } from '#contract/messages'
-import { parseEffort } from '#contract/model-options'
 import { type Mode, modeSchema } from '#contract/permissions'
 import { parseRule } from '#contract/rule-syntax'
 import explore from '#resources/agents/explore.md?raw'
 import generalPurpose from '#resources/agents/general-purpose.md?raw'
 import plan from '#resources/agents/plan.md?raw'
 import { matchesWildcards } from '../../permissions/rules/wildcards'
-import { type Definition, Fields, firstBy } from '../definitions'
+import { type Definition, dropOverridden, Fields } from '../definitions'
 import { type Hook, inSubagent, parseHooks } from '../hooks/hook'
 import type { Plugin } from '../plugins/plugin'
 import { fillVariables } from '../words'
 
 const SCOPE_ORDER: Origin['scope'][] = ['managed', 'flags', 'project', 'user', 'plugin']
 const READING_TOOLS = ['Read', 'LS', 'Glob', 'Grep', 'Bash', 'LSP', 'WebFetch', 'WebSearch']
+/** Claude Code's other names for the work that a tool of Coppice does. */
+const SAME_WORK: Record<string, string | undefined> = {
+  BashOutput: 'TaskOutput',
+  KillBash: 'TaskStop',
+  KillShell: 'TaskStop',
+  NotebookRead: 'Read',
+  SlashCommand: 'Skill',
+}
+
+/** An entry of a list of tools, with the tool's real name. `null` where Coppice has no such tool. */
+export function correctToolName(listed: string): string | null {
+  const rule = parseRule(listed)
+  if (!rule) return null
+  const tool = SAME_WORK[rule.tool] ?? rule.tool
+  if (!isToolName(tool) && !/^mcp__|\*/.test(tool)) return null
+  return rule.specifier ? `${tool}(${rule.specifier})` : tool
+}
 
 export interface Agent {
   name: string
@@ -68,6 +84,7 @@ const BUILT_IN: Agent[] = [
 
 function parseAgent(
   definition: Definition,
+  root: string,
   plugins: readonly Plugin[],
   problems: ExtensionProblem[],
 ): Agent[] {
@@ -89,48 +106,57 @@ function parseAgent(
   if (isolation && !/^(worktree|none)$/.test(isolation)) fields.reject('isolation')
   // An agent whose limits cannot be read does not run.
   if (!disallowedTools || problems.length > earlier) return []
+  for (const listed of tools ?? []) {
+    if (!correctToolName(listed)) fields.reject(`tools: ${listed}`, 'ignored')
+  }
   const agent: Agent = {
     name: (plugin ? `${plugin.name}:` : '') + (fields.text('name') ?? pathName),
     description,
     origin,
-    prompt: fillVariables(body, plugin?.variables ?? {}),
-    tools,
+    prompt: fillVariables(body, { ...plugin?.textVariables, CLAUDE_PROJECT_DIR: root }),
+    tools: tools?.map((listed) => correctToolName(listed) ?? listed),
     disallowedTools,
     model: fields.text('model'),
-    effort: parseEffort(fields.text('effort') ?? ''),
+    effort: fields.effort(),
     maxTurns: maxTurns ? Number(maxTurns) : undefined,
     isBackground: fields.flag('background'),
     isIsolated: isolation === 'worktree',
     skills: fields.list('skills'),
-    memory: (['user', 'project', 'local'] as const).find((scope) => scope === fields.text('memory')),
+    memory: fields.choice('memory', ['user', 'project', 'local']),
+    mode: mode || undefined,
   }
-  if (plugin) return [agent]
-  const servers = [fields.raw('mcpServers')]
-    .flat()
-    .flatMap((inline) => (isRecord(inline) ? Object.entries(inline) : []))
-  const hooks = inSubagent(parseHooks(fields.raw('hooks'), { origin, variables: {} }, problems))
-  return [{ ...agent, mode: mode || undefined, hooks, servers: Object.fromEntries(servers) }]
+  // As in Claude Code, a plugin's agent brings no mode, hooks or servers.
+  if (!plugin) {
+    const servers = [fields.raw('mcpServers')]
+      .flat()
+      .flatMap((inline) => (isRecord(inline) ? Object.entries(inline) : []))
+    agent.servers = Object.fromEntries(servers)
+    agent.hooks = inSubagent(parseHooks(fields.raw('hooks'), { origin, variables: {} }, problems))
+  }
+  fields.reportUnread()
+  return [agent]
 }
 
 /** `given` is the JSON of `--agents`. Where names clash, the narrower scope wins. */
 export function parseAgents(
   definitions: readonly Definition[],
   given: Record<string, Record<string, unknown>>,
+  root: string,
   plugins: readonly Plugin[],
   problems: ExtensionProblem[],
 ): Agent[] {
-  const flagged = Object.entries(given).map(([pathName, fields]): Definition => ({
+  const flagged = Object.entries(given).map(([pathName, { prompt, ...fields }]): Definition => ({
     kind: 'agents',
     pathName,
     fields,
-    body: typeof fields.prompt === 'string' ? fields.prompt : '',
+    body: typeof prompt === 'string' ? prompt : '',
     origin: { scope: 'flags', file: '--agents' },
   }))
   const ranked = [...definitions, ...flagged]
     .filter(({ kind }) => kind === 'agents')
     .sort((one, other) => SCOPE_ORDER.indexOf(one.origin.scope) - SCOPE_ORDER.indexOf(other.origin.scope))
-  const agents = ranked.flatMap((definition) => parseAgent(definition, plugins, problems))
-  return firstBy([...agents, ...BUILT_IN], ({ name }) => name)
+  const agents = ranked.flatMap((definition) => parseAgent(definition, root, plugins, problems))
+  return dropOverridden([...agents, ...BUILT_IN], ({ prompt }) => prompt, problems)
 }
 
 /** A name in a list may be a rule's, as in `Bash(git *)`, or a whole MCP server's. */

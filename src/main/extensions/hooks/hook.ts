@@ -5,6 +5,7 @@ import { parseRule } from '#contract/rule-syntax'
 import type { ExtensionSettings } from '../../settings/settings'
 import { toolFacts, realToolName } from '#contract/tools'
 import type { Plugin } from '../plugins/plugin'
+import { DESCRIPTIVE_FIELDS } from '../words'
 
 const MAX_SECONDS = 24 * 60 * 60
 
@@ -45,6 +46,10 @@ const handlerSchema = z.discriminatedUnion('type', [
     command: z.string().min(1),
     args: z.array(z.string()).optional(),
     async: z.boolean().optional(),
+    /** Like `async`, and exit code 2 wakes the agent. The two texts are for the model and for the user. */
+    asyncRewake: z.boolean().optional(),
+    rewakeMessage: z.string().optional(),
+    rewakeSummary: z.string().optional(),
     shell: z.enum(['bash', 'powershell']).optional(),
   }),
   common.extend({
@@ -79,7 +84,8 @@ interface Owner {
   variables: Record<string, string>
 }
 
-export type Hook = (z.infer<typeof handlerSchema> | Unusable) & Owner & { event: HookEvent }
+export type Hook = (z.infer<typeof handlerSchema> | Unusable) &
+  Owner & { event: HookEvent; ignored: string[] }
 
 /** Plain words are a list of exact names, and anything else is a pattern. Throws for an invalid pattern. */
 export function matches({ matcher }: Pick<Hook, 'matcher'>, subject: string): boolean {
@@ -103,14 +109,18 @@ function parseHook(name: string, written: Written, owner: Owner, problems: Exten
   const file = owner.origin.file ?? '--settings'
   const event = eventSchema.options.find((known) => known.toLowerCase() === name.toLowerCase())
   const matcher = typeof written.matcher === 'string' && isMatcher(written.matcher) ? written.matcher : null
-  const refuse = (kind: ExtensionProblem['kind'], detail: string): Hook[] => {
+  const report = (kind: ExtensionProblem['kind'], detail: string): void => {
     if (!problems.some((other) => other.file === file && other.detail === detail))
       problems.push({ file, kind, detail })
-    if (!event || !BLOCKING_EVENTS.includes(event) || written.async === true) return []
+  }
+  const refuse = (kind: ExtensionProblem['kind'], detail: string): Hook[] => {
+    report(kind, detail)
+    const isInBackground = written.async === true || written.asyncRewake === true
+    if (!event || !BLOCKING_EVENTS.includes(event) || isInBackground) return []
     const reason = kind === 'value' ? `${detail} has a wrong value` : `Coppice does not support ${detail}`
     const cause = `A hook in ${file} cannot run, so it blocks: ${reason}. The user has to change or remove it.`
     const condition = common.shape.if.safeParse(written.if).data
-    return [{ type: 'unusable', cause, matcher, if: condition, event, ...owner }]
+    return [{ type: 'unusable', cause, matcher, if: condition, event, ignored: [], ...owner }]
   }
   if (!event) return refuse('unsupported', `hooks.${name}`)
   if (written.type === 'agent' || written.type === 'mcp_tool')
@@ -119,7 +129,11 @@ function parseHook(name: string, written: Written, owner: Owner, problems: Exten
   if (!handler.success)
     return refuse('value', ['hooks', name, ...(handler.error.issues[0]?.path ?? [])].join('.'))
   if (written.matcher && matcher === null) return refuse('value', `hooks.${name}.matcher`)
-  return [{ ...handler.data, event, ...owner }]
+  const ignored = Object.keys(written).filter(
+    (field) => !(field in handler.data) && !DESCRIPTIVE_FIELDS.has(field),
+  )
+  for (const field of ignored) report('ignored', `hooks.${name}.${field}`)
+  return [{ ...handler.data, event, ignored, ...owner }]
 }
 
 function isMatcher(matcher: string): boolean {
@@ -133,7 +147,12 @@ function isMatcher(matcher: string): boolean {
 
 /** Reads groups of handlers by event, as front matter and plugins hold them. */
 export function parseHooks(written: unknown, owner: Owner, problems: ExtensionProblem[]): Hook[] {
-  return Object.entries(isRecord(written) ? written : {}).flatMap(([event, groups]) =>
+  const events = Object.entries(isRecord(written) ? written : {}).filter(
+    ([name]) => !DESCRIPTIVE_FIELDS.has(name),
+  )
+  if (written && !isRecord(written))
+    problems.push({ file: owner.origin.file ?? '', kind: 'value', detail: 'hooks' })
+  return events.flatMap(([event, groups]) =>
     [groups].flat().flatMap((group) => {
       const { matcher, hooks } = isRecord(group) ? group : {}
       const handlers = [hooks].flat().map((handler) => ({ ...(isRecord(handler) && handler), matcher }))
@@ -159,12 +178,14 @@ export function collectHooks(
         : {}
       return parseHook(name, value, { origin: { scope, file }, variables }, problems)
     }),
-    ...plugins.flatMap(({ name, hooks, variables }) =>
-      hooks.flatMap(({ file, value }) =>
-        parseHooks(value, { origin: { scope: 'plugin', file, plugin: name }, variables }, problems),
-      ),
-    ),
+    ...plugins.flatMap((plugin) => parsePluginHooks(plugin, problems)),
   ]
+}
+
+export function parsePluginHooks({ name, hooks, variables }: Plugin, problems: ExtensionProblem[]): Hook[] {
+  return hooks.flatMap(({ file, value }) =>
+    parseHooks(value, { origin: { scope: 'plugin', file, plugin: name }, variables }, problems),
+  )
 }
 
 /** The hooks of an event that the settings let run. */

@@ -7,11 +7,13 @@ import { sendSideRequest } from '../../agent/side-request'
 import { matchesWildcards } from '../../permissions/rules/wildcards'
 import type { Settings } from '../../settings/settings'
 import type { Processes } from '../../system/process/processes'
+import { findProgram } from '../../system/process/programs'
 import { runWithInput } from '../../system/process/run-program'
 import type { Secrets } from '../../system/secrets/secrets'
 import type { Shell } from '../../system/shell/shell'
 import { shellInvocation } from '../../system/shell/shell-invocation'
 import type { Environment } from '../../system/shell/variables'
+import { optionVariable } from '../plugins/options'
 import { fillVariables } from '../words'
 import { type Answer, parseAnswer, type Reply, emptyAnswer, mergeAnswers } from './answers'
 import { selectHooks, type Hook, matches, describeHook } from './hook'
@@ -39,11 +41,15 @@ export interface HookCall {
   signal: AbortSignal
   /** `null` for the small model. */
   openModel: (name: string | null) => Promise<Model>
+  /** Brings the files that the input names up to date. Never rejects. */
+  writeTranscripts: () => Promise<unknown>
+  /** Gets a hook that has started in the background, with the answer to come. */
+  onBackground?: (hook: HookWithType<'command'>, answer: Promise<Answer>) => void
 }
 
 /** A call to one hook, whose input is JSON text. */
 type Run = Omit<HookCall, 'input'> & { input: string; limitMs: number }
-type HookWithType<Type extends Hook['type']> = Extract<Hook, { type: Type }>
+export type HookWithType<Type extends Hook['type']> = Extract<Hook, { type: Type }>
 const verdictSchema = z.object({ ok: z.boolean(), reason: z.string().optional() })
 
 function identifyHook(hook: Hook): string {
@@ -68,9 +74,11 @@ export class HookRunner {
   /** Runs the hooks concurrently, and each command or address only once. Never rejects. */
   async run(hooks: readonly Hook[], call: HookCall): Promise<Answer> {
     const distinct = [...new Map(hooks.map((hook) => [identifyHook(hook), hook])).values()]
+    if (distinct.length > 0) await call.writeTranscripts()
     const answers = distinct.map(async (hook) => {
-      if (hook.type !== 'command' || !hook.async) return this.#runOne(hook, call)
-      void this.#runOne(hook, { ...call, signal: this.#closing.signal })
+      if (hook.type !== 'command' || !(hook.async || hook.asyncRewake)) return this.#runOne(hook, call)
+      const answer = this.#runOne(hook, { ...call, signal: this.#closing.signal })
+      call.onBackground?.(hook, answer)
       return emptyAnswer()
     })
     return mergeAnswers(await Promise.all(answers))
@@ -86,7 +94,7 @@ export class HookRunner {
     return this.#endings.has(sessionId)
   }
 
-  begin(sessionId: string, { input, openModel }: HookCall): void {
+  begin(sessionId: string, call: HookCall): void {
     this.#endings.set(sessionId, async (reason) => {
       const hooks = selectHooks(
         await this.options.hooks(),
@@ -95,7 +103,7 @@ export class HookRunner {
       )
       return this.run(
         hooks.filter((hook) => matches(hook, reason)),
-        { input: { ...input, reason }, variables: {}, signal: this.signal, openModel },
+        { ...call, input: { ...call.input, reason }, signal: this.signal },
       )
     })
   }
@@ -162,21 +170,32 @@ export class HookRunner {
   }
 
   async #command(hook: HookWithType<'command'>, run: Run): Promise<Reply> {
-    const { root, processes, shell } = this.options
+    const { root, processes } = this.options
     const environment = await this.#environment(hook, run)
-    // A shell fills in variables itself, and so keeps them apart from code. It cannot read a name with a dot.
-    const options = Object.fromEntries(Object.entries(hook.variables).filter(([name]) => name.includes('.')))
-    const powerShell = process.platform === 'win32' ? 'powershell.exe' : 'pwsh'
-    const fill = (text: string): string => fillVariables(text, hook.args ? environment : options)
-    const command = fill(hook.command)
-    const { file, args, variables } = hook.args
-      ? { file: command, args: hook.args.map(fill), variables: {} }
-      : hook.shell === 'powershell'
-        ? { file: powerShell, args: ['-NoProfile', '-Command', command], variables: {} }
-        : shellInvocation(await shell(), command)
+    const { file, args, variables } = await this.#invocation(hook, environment)
     const cwd = hook.variables.CLAUDE_PROJECT_DIR ?? root
     const launch = { file, args, cwd, environment: { ...environment, ...variables } }
     return runWithInput(processes, launch, `${run.input}\n`, { limitMs: run.limitMs, signal: run.signal })
+  }
+
+  /** A shell fills in variables itself, and so keeps their values apart from code. */
+  async #invocation(
+    { command, args, shell: wanted, variables }: HookWithType<'command'>,
+    environment: Environment,
+  ): Promise<{ file: string; args: string[]; variables?: Environment }> {
+    const fill = (text: string): string => fillVariables(text, environment)
+    if (args) return { file: fill(command), args: args.map(fill) }
+    const line = command.replace(/\$\{user_config\.(\w+)\}/g, (whole, key: string) =>
+      optionVariable(key) in variables ? `\${${optionVariable(key)}}` : whole,
+    )
+    if (wanted !== 'powershell') return shellInvocation(await this.options.shell(), line)
+    const find = (name: string): Promise<string | null> => findProgram(name, environment, this.options.root)
+    const file = (await find('pwsh')) ?? (await find('powershell'))
+    if (!file) throw new Error('It needs PowerShell. Install that, and put pwsh on the PATH.')
+    const script = line.replace(/\$\{((?:CLAUDE|COSTRICT)_\w+)\}/g, '$${env:$1}')
+    // PowerShell would turn a script's or program's exit code 2 into 1.
+    const ending = 'if (-not $?) { if ($LASTEXITCODE) { exit $LASTEXITCODE } else { exit 1 } }'
+    return { file, args: ['-NoProfile', '-NonInteractive', '-Command', `${script}\n${ending}`] }
   }
 
   async #post(hook: HookWithType<'http'>, run: Run): Promise<Reply> {

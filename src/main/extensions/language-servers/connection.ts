@@ -38,7 +38,17 @@ const CAPABILITIES: ClientCapabilities = {
     callHierarchy: {},
   },
 }
-const startedSchema = z.object({ capabilities: z.object({ diagnosticProvider: z.unknown().optional() }) })
+/** typescript-language-server passes such a command on to `tsserver`. */
+export const TSSERVER_COMMAND = 'typescript.tsserverRequest'
+const startedSchema = z.object({
+  capabilities: z.object({
+    diagnosticProvider: z.unknown().optional(),
+    executeCommandProvider: z
+      .object({ commands: z.array(z.string()) })
+      .optional()
+      .catch(undefined),
+  }),
+})
 const configurationSchema = z.object({ items: z.array(z.object({ section: z.string().nullish() })) })
 
 function readSection(settings: unknown, section: string): unknown {
@@ -55,6 +65,7 @@ export class Connection {
   readonly #errorOutput: () => string
   /** The server gives diagnostics on request. Other servers publish them when they are ready. */
   hasPullDiagnostics = false
+  hasTsserver = false
 
   constructor(
     private readonly tree: ProcessTree,
@@ -101,6 +112,7 @@ export class Connection {
     }
     const { capabilities } = startedSchema.parse(await this.request('initialize', params, startupTimeout))
     this.hasPullDiagnostics = Boolean(capabilities.diagnosticProvider)
+    this.hasTsserver = capabilities.executeCommandProvider?.commands.includes(TSSERVER_COMMAND) ?? false
     this.notify('initialized', {})
     if (settings) this.notify('workspace/didChangeConfiguration', { settings })
   }

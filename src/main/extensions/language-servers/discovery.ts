@@ -1,7 +1,9 @@
 import { readFile, realpath } from 'node:fs/promises'
+import { createRequire } from 'node:module'
 import path from 'node:path'
 import type { LanguageServerSettings } from '../../settings/settings'
 import { isInside } from '../../system/fs/paths'
+import { resolveExisting } from '../../system/fs/probe'
 import { findProgram } from '../../system/process/programs'
 import type { Environment } from '../../system/shell/variables'
 
@@ -22,9 +24,42 @@ const FIRST_NATIVE_TYPESCRIPT = 7
 /** These servers publish diagnostics for every version of a file, even when the diagnostics are unchanged. */
 export const ALWAYS_REPORTS = /pyright-langserver(\.\w+)?$/i
 
+const NATIVE_TYPESCRIPT = {
+  name: 'TypeScript',
+  command: 'tsc',
+  args: ['--lsp', '--stdio'],
+  extensionToLanguage: SCRIPTS,
+}
+/** Before version 7, TypeScript has no language server. Coppice brings one that drives the project's `tsserver`. */
+const OLDER_TYPESCRIPT = { name: 'TypeScript', command: 'tsserver', extensionToLanguage: SCRIPTS }
+
+/** The languages that are named where no server is installed, with their files' endings and the usual program. */
+export const LANGUAGES: [language: string, endings: string, wanted: string][] = [
+  ['TypeScript', 'ts mts cts tsx', 'typescript'],
+  ['JavaScript', 'js mjs cjs jsx', 'typescript'],
+  ['Python', 'py pyi', 'pyright'],
+  ['Go', 'go', 'gopls'],
+  ['Rust', 'rs', 'rust-analyzer'],
+  ['C, C++', 'c h hh hpp cc cpp cxx', 'clangd'],
+  ['Java', 'java', 'jdtls (.lsp.json)'],
+  ['Kotlin', 'kt', 'kotlin-lsp (.lsp.json)'],
+  ['C#', 'cs', 'csharp-ls (.lsp.json)'],
+  ['Swift', 'swift', 'sourcekit-lsp (.lsp.json)'],
+  ['PHP', 'php', 'intelephense (.lsp.json)'],
+  ['Ruby', 'rb', 'ruby-lsp (.lsp.json)'],
+  ['Lua', 'lua', 'lua-language-server (.lsp.json)'],
+  ['Dart', 'dart', 'dart language-server (.lsp.json)'],
+  ['Scala', 'scala', 'metals (.lsp.json)'],
+  ['Elixir', 'ex exs', 'elixir-ls (.lsp.json)'],
+  ['Zig', 'zig', 'zls (.lsp.json)'],
+  ['Vue', 'vue', 'vue-language-server (.lsp.json)'],
+  ['Svelte', 'svelte', 'svelteserver (.lsp.json)'],
+]
+
 /** The first that is installed serves a file. */
 export const KNOWN_SERVERS: LanguageServerSettings[] = [
-  { name: 'TypeScript', command: 'tsc', args: ['--lsp', '--stdio'], extensionToLanguage: SCRIPTS },
+  NATIVE_TYPESCRIPT,
+  OLDER_TYPESCRIPT,
   {
     name: 'typescript-language-server',
     command: 'typescript-language-server',
@@ -50,20 +85,42 @@ export function findLanguage(server: LanguageServerSettings, file: string): stri
   return endings.find(([ending]) => name.endsWith(ending.toLowerCase().replace(/^\.?/, '.')))?.[1]
 }
 
-/** An older `tsc` would take `--lsp` for a mistake. On Windows the program is a script beside the package. */
-async function isNativeTypeScript(program: string): Promise<boolean> {
-  const folder = path.dirname(program)
+/** The package of a `tsc`, with its major version. On Windows the program is a script beside the package. */
+async function findTypeScript(
+  program: string | null,
+  folder: string,
+): Promise<{ home: string; major: number } | null> {
+  const parents = (one: string): string[] =>
+    one === path.dirname(one) ? [one] : [one, ...parents(path.dirname(one))]
   const homes = [
-    path.join(await realpath(program), '../..'),
-    path.join(folder, '../typescript'),
-    path.join(folder, 'node_modules/typescript'),
+    // Node's own order, which also finds the package of a monorepo above the open folder.
+    ...parents(folder).map((parent) => path.join(parent, 'node_modules/typescript')),
+    ...(program
+      ? [path.join(await realpath(program), '../..'), path.join(program, '../node_modules/typescript')]
+      : []),
   ]
   for (const home of homes) {
     const manifest = await readFile(path.join(home, 'package.json'), 'utf8').catch(() => '')
     const major = /"version"\s*:\s*"(\d+)/.exec(manifest)?.[1]
-    if (major) return Number(major) >= FIRST_NATIVE_TYPESCRIPT
+    if (major) return { home, major: Number(major) }
   }
-  return false
+  return null
+}
+
+/** Runs on Coppice's own runtime, so it needs no `node` on the PATH. */
+async function withBundledServer(typescript: string): Promise<LanguageServerSettings | null> {
+  const tsserver = await resolveExisting(path.join(typescript, 'lib/tsserver.js'))
+  if (!tsserver) return null
+  return {
+    ...OLDER_TYPESCRIPT,
+    command: process.execPath,
+    args: [createRequire(import.meta.url).resolve('typescript-language-server/lib/cli.mjs'), '--stdio'],
+    env: { ELECTRON_RUN_AS_NODE: '1' },
+    initializationOptions: {
+      disableAutomaticTypingAcquisition: true,
+      tsserver: { path: tsserver.path, useSyntaxServer: 'never' },
+    },
+  }
 }
 
 /** Where a project keeps programs of its own, from the file's folder outwards. */
@@ -81,7 +138,15 @@ export async function findInstalled(
   root: string,
   folder: string,
 ): Promise<LanguageServerSettings | null> {
-  const command = await findProgram(server.command, environment, root, programFolders(folder, root))
-  if (!command || (server === KNOWN_SERVERS[0] && !(await isNativeTypeScript(command)))) return null
-  return { ...server, command }
+  const isTypeScript = server === NATIVE_TYPESCRIPT || server === OLDER_TYPESCRIPT
+  const name = isTypeScript ? NATIVE_TYPESCRIPT.command : server.command
+  const command = await findProgram(name, environment, root, programFolders(folder, root))
+  if (isTypeScript) {
+    const found = await findTypeScript(command, folder)
+    if (!found) return null
+    if (server === OLDER_TYPESCRIPT) return withBundledServer(found.home)
+    // An older `tsc` would take `--lsp` for a mistake.
+    if (found.major < FIRST_NATIVE_TYPESCRIPT) return null
+  }
+  return command ? { ...server, command } : null
 }

@@ -8,7 +8,7 @@ import { Listeners } from '../../system/listeners'
 import { waitFor } from '../../system/waiting'
 import { MAX_EDIT_BYTES } from '../../workspace/files/files'
 import { decodeText } from '../../workspace/text/text'
-import type { Connection } from './connection'
+import { type Connection, TSSERVER_COMMAND } from './connection'
 import { ALWAYS_REPORTS, findLanguage } from './discovery'
 
 export const MAX_OPEN = 8
@@ -39,6 +39,18 @@ const publishedSchema = z.object({
   diagnostics: diagnosticsSchema,
 })
 const pulledSchema = z.object({ items: diagnosticsSchema.default([]) })
+const tsserverSchema = z.object({
+  body: z
+    .array(
+      z.object({
+        start: z.object({ line: z.number(), offset: z.number() }),
+        text: z.string(),
+        code: z.number().optional(),
+        category: z.string(),
+      }),
+    )
+    .default([]),
+})
 
 interface OpenDocument {
   text: string
@@ -121,16 +133,38 @@ export class Documents {
 
   /** By open file. */
   async problems(): Promise<Map<string, Problem[]>> {
-    if (!this.connection.hasPullDiagnostics) {
+    const { hasPullDiagnostics, hasTsserver } = this.connection
+    if (!hasPullDiagnostics && !hasTsserver) {
       await this.#awaitReports()
       return new Map([...this.#open].map(([file, { problems }]) => [file, problems]))
     }
     const pull = async (file: string): Promise<[string, Problem[]]> => {
+      if (hasTsserver) return [file, toProblems(file, await this.#askTsserver(file))]
       const textDocument = { uri: toUri(file) }
       const answer = await this.connection.request('textDocument/diagnostic', { textDocument })
       return [file, toProblems(file, pulledSchema.parse(answer ?? {}).items)]
     }
     return new Map(await Promise.all([...this.#open.keys()].map(pull)))
+  }
+
+  /** That server publishes in several parts and without versions, so nothing would show that a report is complete. */
+  async #askTsserver(file: string): Promise<z.infer<typeof diagnosticsSchema>> {
+    const answers = await Promise.all(
+      ['syntacticDiagnosticsSync', 'semanticDiagnosticsSync'].map((name) =>
+        this.connection.request('workspace/executeCommand', {
+          command: TSSERVER_COMMAND,
+          arguments: [name, { file: toUri(file) }],
+        }),
+      ),
+    )
+    return answers
+      .flatMap((answer) => tsserverSchema.parse(answer ?? {}).body)
+      .map(({ start, text, code, category }) => ({
+        range: { start: { line: start.line - 1, character: start.offset - 1 } },
+        severity: category === 'error' ? 1 : category === 'warning' ? WARNING : WARNING + 1,
+        code,
+        message: text,
+      }))
   }
 
   async #awaitReports(): Promise<void> {

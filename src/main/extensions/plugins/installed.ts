@@ -1,46 +1,48 @@
 import path from 'node:path'
 import { z } from 'zod'
-import type { ExtensionProblem, PluginView } from '#contract/extensions'
-import { errorMessage } from '#contract/errors'
+import type { ExtensionProblem } from '#contract/extensions'
+import { PLUGIN_PARTS, type PluginView } from '#contract/plugins'
 import { type Checkouts, isImposed } from '../../settings/places'
-import { type MarketplaceSource, marketplaceSourceSchema } from '../../settings/extension-settings'
-import type { ExtensionSettings, Settings } from '../../settings/settings'
+import type { MarketplaceSource } from '../../settings/extension-settings'
+import type { Settings } from '../../settings/settings'
 import { makePrivateFolder } from '../../system/fs/private-files'
 import { logged } from '../../system/log'
 import type { StoragePaths } from '../../system/storage/paths'
 import { firstBy } from '../definitions'
 import type { JsonFiles } from '../json-files'
-import { addedPluginId, type AddedPlugins, GIT_ADDRESS, MARKETPLACE, marketplaceSchema } from './added'
-import { type Plugin, readPlugin } from './plugin'
-
-const PARTS: PluginView['parts'] = ['skills', 'commands', 'agents', 'hooks', 'mcpServers', 'languageServers']
+import { type Added, addedPluginId, type AddedPlugins } from './added'
+import { listImported, type Marketplace, readCatalogue } from './marketplaces'
+import type { PluginSecrets } from './options'
+import { type Plugin, type PluginFolder, readPlugin } from './plugin'
+import { findMarketplaceLimit, GIT_ADDRESS } from './sources'
 
 const installationSchema = z.object({ installPath: z.string(), projectPath: z.string().optional() })
 const installedSchema = z.object({
   plugins: z.record(z.string(), z.union([z.array(installationSchema), installationSchema]).catch([])),
 })
 
-const knownSchema = z.object({ source: marketplaceSourceSchema })
-
 interface PluginSources extends Checkouts {
   storage: StoragePaths
   settings: Settings
   json: JsonFiles
   added: AddedPlugins
+  pluginSecrets: PluginSecrets
   /** From `--plugin-dir`. */
   folders: readonly string[]
 }
 
-interface Found {
-  id: string
-  root: string
+interface Found extends Pick<PluginFolder, 'id' | 'root' | 'entry' | 'leftOut'> {
   by: 'flag' | 'added' | 'installed'
-  /** The folder of the marketplace that it came from. */
-  marketplace?: string
-  entry?: Record<string, unknown>
   source?: MarketplaceSource
 }
 
+export interface InstalledPlugin {
+  view: PluginView
+  /** `null` where its folder is missing. */
+  plugin: Plugin | null
+}
+
+/** What CSC or Claude Code has installed. */
 async function findInstalled(
   home: string,
   sources: PluginSources,
@@ -49,107 +51,122 @@ async function findInstalled(
   const { root, origin, json } = sources
   const installed = await json.read(path.join(home, 'plugins', 'installed_plugins.json'), problems)
   const listed = installedSchema.safeParse(installed).data?.plugins ?? {}
-  const known = await json.read(path.join(home, 'plugins', 'known_marketplaces.json'), [])
-  return Object.entries(listed).flatMap(([id, installations]) => {
+  const known = await listImported(home, json, [])
+  const catalogues = new Map<string, ReturnType<typeof readCatalogue>>()
+  const found = Object.entries(listed).map(async ([id, installations]): Promise<Found[]> => {
     const fitting = [installations]
       .flat()
       .filter(({ projectPath }) => !projectPath || [root, origin].includes(path.resolve(projectPath)))
     const chosen = fitting.find(({ projectPath }) => projectPath) ?? fitting[0]
-    const marketplace = path.join(home, 'plugins', 'marketplaces', path.basename(id.split('@')[1] ?? ''))
-    const source = knownSchema.safeParse(known?.[path.basename(marketplace)]).data?.source
-    return chosen ? { id, root: chosen.installPath, by: 'installed' as const, marketplace, source } : []
+    if (!chosen) return []
+    const [name, from = ''] = id.split('@')
+    const marketplace = known.find((one) => one.name === from)
+    const usual: Pick<Marketplace, 'source'> = {
+      source: { source: 'directory', path: path.join(home, 'plugins', 'marketplaces', path.basename(from)) },
+    }
+    if (!catalogues.has(from)) catalogues.set(from, readCatalogue(marketplace ?? usual, json, []))
+    const entry = (await catalogues.get(from))?.entries.find((one) => one.name === name)
+    return [{ id, root: chosen.installPath, by: 'installed', entry, source: marketplace?.source }]
   })
+  return (await Promise.all(found)).flat()
 }
 
-/** Every plugin that is installed, and the parts of those that are on. */
+function fromAdded(added: Added): Found {
+  const [url = '', ref] = added.source.split('#')
+  const own = GIT_ADDRESS.test(url)
+    ? { source: 'git', url, ref }
+    : { source: 'directory', path: added.source }
+  return { ...added, id: addedPluginId(added), by: 'added', source: added.marketplace?.source ?? own }
+}
+
+export function findDataFolder(storage: StoragePaths, id: string): string {
+  return path.join(storage.home, 'plugins', 'data', id.replace(/[^\w-]/g, '-'))
+}
+
+function describe(id: string, plugin: Plugin | null): PluginView {
+  const [name = id, from = 'inline'] = id.split('@')
+  return {
+    id,
+    name: plugin?.name ?? name,
+    description: plugin?.description ?? '',
+    version: plugin?.version ?? '',
+    folder: '',
+    isOn: true,
+    isFixed: false,
+    isAdded: false,
+    marketplace: ['inline', 'coppice'].includes(from) ? null : from,
+    address: null,
+    parts: PLUGIN_PARTS.filter((part) => plugin?.[part].length),
+    options: plugin?.options ?? [],
+    problems: [],
+  }
+}
+
+/** Every plugin that is installed or turned on, and the parts of those that are in use. */
 export async function loadPlugins(
   sources: PluginSources,
   problems: ExtensionProblem[],
-): Promise<{ plugins: Plugin[]; views: PluginView[] }> {
-  const { storage, settings, json } = sources
-  const added = (await sources.added.list().catch(logged('read the list of added plugins'))) ?? []
-  const installed = settings.instructions.homes.map((home) => findInstalled(home, sources, problems))
+): Promise<{ plugins: Plugin[]; installed: InstalledPlugin[] }> {
+  const { storage, settings, json, pluginSecrets } = sources
+  // Another project or process may install a plugin.
+  json.paths.add(sources.added.file)
+  const added = (await sources.added.read().catch(logged('read the list of added plugins')))?.plugins ?? []
+  const imported = settings.instructions.homes.map((home) => findInstalled(home, sources, problems))
   const all: Found[] = [
     ...sources.folders.map((root): Found => ({ id: `${path.basename(root)}@inline`, root, by: 'flag' })),
-    ...added.map(({ name, root, entry, source }): Found => ({
-      id: addedPluginId(name),
-      root,
-      entry,
-      source: GIT_ADDRESS.test(source)
-        ? { source: 'git', url: source }
-        : { source: 'directory', path: source },
-      by: 'added',
-    })),
-    ...(await Promise.all(installed)).flat(),
+    ...added.map(fromAdded),
+    ...(await Promise.all(imported)).flat(),
   ]
+  const chosen = firstBy(settings.extensions.plugins, ({ id }) => id)
   const plugins: Plugin[] = []
-  const views: PluginView[] = []
-  for (const { id, root, by, marketplace, ...found } of firstBy(all, ({ id }) => id)) {
-    const setting = settings.extensions.plugins.find((one) => one.id === id)
+  const installed: InstalledPlugin[] = []
+  for (const { by, source, ...found } of firstBy(all, ({ id }) => id)) {
+    const { id, root } = found
+    const own: ExtensionProblem[] = []
+    const setting = chosen.find((one) => one.id === id)
     const isWanted = by === 'flag' || setting?.isOn === true
-    const limit = by === 'flag' ? null : findMarketplaceLimit(found.source, settings.extensions)
-    if (isWanted && limit) problems.push({ file: root, kind: 'forbidden', detail: `${id} (${limit})` })
+    const limit = by === 'flag' ? null : findMarketplaceLimit(source, settings.extensions)
+    if (limit) own.push({ file: root, kind: 'forbidden', detail: `${id} (${limit})` })
     const isOn = isWanted && !limit
-    const name = id.split('@')[0] ?? id
-    const listing =
-      marketplace &&
-      marketplaceSchema.safeParse(await json.read(path.join(marketplace, MARKETPLACE), [])).data
-    const entry =
-      found.entry ?? (listing ? listing.plugins.find((one) => one.name === name) : undefined) ?? {}
-    const dataFolder = path.join(storage.home, 'plugins', 'data', id.replace(/[^\w-]/g, '-'))
+    const dataFolder = findDataFolder(storage, id)
     const plugin = await readPlugin(
-      { root, name, dataFolder, entry, options: settings.extensions.pluginOptions[id] },
+      {
+        ...found,
+        dataFolder,
+        options: settings.extensions.pluginOptions[id],
+        // The keychain may ask the user to unlock it.
+        readSecret: async (key) => (isOn ? pluginSecrets.get(id, key) : null),
+      },
       json,
-      isOn ? problems : [],
+      own,
     )
-    if (plugin && isOn && !plugins.some((other) => other.name === plugin.name)) {
+    const first = plugins.find((other) => other.name === plugin?.name)
+    if (isOn && first) own.push({ file: root, kind: 'overridden', detail: first.root })
+    else if (isOn && plugin) {
       if (plugin.hooks.length + plugin.mcpServers.length > 0)
         await makePrivateFolder(dataFolder).catch(logged('make a plugin’s data folder'))
+      for (const { key } of plugin.options.filter(({ isRequired, isSet }) => isRequired && !isSet))
+        own.push({ file: root, kind: 'no-option', detail: key })
       plugins.push(plugin)
     }
-    views.push({
-      id,
-      name: plugin?.name ?? name,
-      description: plugin?.description ?? '',
-      folder: root,
-      isOn,
-      isFixed: by === 'flag' || limit !== null || isImposed(setting?.scope),
-      isAdded: by === 'added',
-      parts: PARTS.filter((part) => plugin?.[part].length),
+    problems.push(...own.filter(({ kind }) => isOn || (isWanted && kind === 'forbidden')))
+    const view = describe(id, plugin)
+    const address = !view.marketplace && source?.url ? [source.url, source.ref ?? []].flat().join('#') : null
+    const isFixed = by === 'flag' || limit !== null || isImposed(setting?.scope)
+    installed.push({
+      plugin,
+      view: { ...view, folder: root, isOn, isFixed, isAdded: by === 'added', address, problems: own },
     })
   }
-  return { plugins, views }
-}
-
-/** Gives the same text for each way to write one repository: `host/owner/name`, or a path. */
-function normalizeAddress({ repo, url, path }: MarketplaceSource): string {
-  const remote = repo ? `github.com/${repo}` : url?.replace(/^(\w+:\/\/)?([^/@]*@)?([^/:]*):?/, '$3/')
-  if (remote === undefined) return path ?? ''
-  return remote
-    .toLowerCase()
-    .replace(/\/+/g, '/')
-    .replace(/(\.git)?\/?$/, '')
-}
-
-function matchesSource(listed: MarketplaceSource, source: MarketplaceSource): boolean {
-  const [wanted, address] = [normalizeAddress(listed), normalizeAddress(source)]
-  const isRemote = Boolean(source.repo ?? source.url)
-  if (listed.hostPattern) return isRemote && new RegExp(listed.hostPattern).test(address.split('/')[0] ?? '')
-  if (listed.pathPattern) return !isRemote && new RegExp(listed.pathPattern).test(address)
-  if (listed.ref !== undefined && listed.ref !== source.ref) return false
-  return wanted.endsWith('/*') ? address.startsWith(wanted.slice(0, -1)) : wanted !== '' && wanted === address
-}
-
-/** The setting that rules out a plugin's source, if one does. A source that is not known passes no list. */
-function findMarketplaceLimit(
-  source: MarketplaceSource | undefined,
-  { allowedMarketplaces: allowed, blockedMarketplaces: blocked }: ExtensionSettings,
-): string | null {
-  try {
-    if (blocked.some((one) => !source || matchesSource(one, source))) return 'blockedMarketplaces'
-    const isAllowed = allowed?.some((one) => source && matchesSource(one, source)) ?? true
-    return isAllowed ? null : 'strictKnownMarketplaces'
-  } catch (error) {
-    return errorMessage(error)
+  for (const { id, isOn, scope, file } of chosen) {
+    // Claude Code lists its own parts as plugins too.
+    if (!isOn || id.endsWith('@builtin') || all.some((found) => found.id === id)) continue
+    const problem: ExtensionProblem = { file, kind: 'not-installed', detail: id }
+    problems.push(problem)
+    installed.push({
+      plugin: null,
+      view: { ...describe(id, null), isFixed: isImposed(scope), problems: [problem] },
+    })
   }
+  return { plugins, installed }
 }

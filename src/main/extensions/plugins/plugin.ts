@@ -2,13 +2,20 @@ import { readdir } from 'node:fs/promises'
 import path from 'node:path'
 import type { ExtensionProblem } from '#contract/extensions'
 import { isRecord } from '#contract/json'
+import type { PluginOption } from '#contract/plugins'
 import { languageServerSchema } from '../../settings/extension-settings'
 import type { LanguageServerSettings } from '../../settings/settings'
 import { isInside } from '../../system/fs/paths'
+import { resolveExisting } from '../../system/fs/probe'
 import type { JsonFiles } from '../json-files'
-import { fillVariables } from '../words'
+import { DESCRIPTIVE_FIELDS, fillVariables } from '../words'
+import { readOptions } from './options'
 
 export const MANIFEST = path.join('.claude-plugin', 'plugin.json')
+const PART_FIELDS = ['skills', 'commands', 'agents', 'hooks', 'mcpServers', 'lspServers']
+const OTHER_FIELDS = ['userConfig', 'defaultEnabled', 'source', 'strict', 'relevance']
+/** What Claude Code finds in a plugin's folder without a manifest, and Coppice does not use. */
+const UNUSED_PARTS = ['output-styles', 'workflows', 'themes', 'monitors', 'settings.json', '.gitmodules']
 
 /** Hooks or servers as a plugin's file holds them. */
 interface Declared {
@@ -21,9 +28,15 @@ interface Declared {
 export interface Plugin {
   name: string
   description: string
+  version: string
   root: string
-  /** `CLAUDE_PLUGIN_ROOT`, `CLAUDE_PLUGIN_DATA` and `user_config.KEY`, for `${…}` in its texts. */
+  /** Whether installing turns it on. */
+  startsOn: boolean
+  options: PluginOption[]
+  /** `CLAUDE_PLUGIN_ROOT`, `CLAUDE_PLUGIN_DATA` and the options, for its hooks and servers. */
   variables: Record<string, string>
+  /** The same without the sensitive options, for what the model reads. */
+  textVariables: Record<string, string>
   /** Folders, or single definitions. */
   skills: string[]
   commands: string[]
@@ -34,30 +47,45 @@ export interface Plugin {
   languageServers: Declared[]
 }
 
-interface PluginFolder {
+export interface PluginFolder {
+  id: string
   root: string
-  /** The name of a plugin that has no manifest. */
-  name: string
   dataFolder: string
   /** Its entry in a marketplace, which may declare parts too. */
-  entry: Record<string, unknown>
-  options: unknown
+  entry?: Record<string, unknown>
+  /** What its download had to leave out. */
+  leftOut?: string[]
+  /** The values of its options in the settings. */
+  options?: unknown
+  readSecret: (key: string) => Promise<string | null>
 }
 
-function buildVariables(folder: PluginFolder, declared: unknown): Record<string, string> {
-  const { root, dataFolder, options } = folder
-  const defaults = Object.entries(isRecord(declared) ? declared : {}).map(([key, option]) => [
-    key,
-    isRecord(option) ? option.default : undefined,
-  ])
-  const given = [...defaults, ...Object.entries(isRecord(options) ? options : {})].filter(([, value]) =>
-    ['string', 'number', 'boolean'].includes(typeof value),
-  )
+type Manifest = Record<string, unknown>
+
+/** An entry adds parts to the manifest's. With `strict: false`, only the entry's count. */
+function mergeManifests(own: Manifest, entry: Manifest, ignore: (part: string) => void): Manifest {
+  const parts = PART_FIELDS.map((field): [string, unknown[]] => {
+    const isOverruled = entry.strict === false && field in own
+    if (isOverruled) ignore(`${field} (strict: false)`)
+    return [field, [(isOverruled ? null : own[field]) ?? [], entry[field] ?? []].flat()]
+  })
   return {
-    CLAUDE_PLUGIN_ROOT: root,
-    CLAUDE_PLUGIN_DATA: dataFolder,
-    ...Object.fromEntries(given.map(([key, value]) => [`user_config.${String(key)}`, String(value)])),
+    ...entry,
+    ...own,
+    ...Object.fromEntries(parts),
+    defaultEnabled: entry.defaultEnabled ?? own.defaultEnabled,
   }
+}
+
+function listUnusedFields(manifest: Manifest): string[] {
+  return Object.entries(manifest).flatMap(([field, value]) => {
+    if (DESCRIPTIVE_FIELDS.has(field) || [...PART_FIELDS, ...OTHER_FIELDS].includes(field)) return []
+    if (field === 'experimental' && isRecord(value))
+      return Object.keys(value).map((name) => `${field}.${name}`)
+    if (field !== 'dependencies' || !Array.isArray(value)) return field
+    // The user has to install these.
+    return value.map((one) => `${field}: ${String(isRecord(one) ? one.name : one)}`)
+  })
 }
 
 /** `null` where the folder has gone. */
@@ -66,31 +94,48 @@ export async function readPlugin(
   json: JsonFiles,
   problems: ExtensionProblem[],
 ): Promise<Plugin | null> {
-  const { root } = folder
+  const { id, root, dataFolder, entry = {}, leftOut = [] } = folder
   const names = await readdir(root).catch(() => null)
   if (!names) {
     problems.push({ file: root, kind: 'unreadable', detail: 'there is no such folder' })
     return null
   }
   const file = path.join(root, MANIFEST)
-  const manifest = { ...folder.entry, ...(await json.read(file, problems)) }
+  const ignore = (detail: string): void => void problems.push({ file: root, kind: 'ignored', detail })
+  const manifest = mergeManifests((await json.read(file, problems)) ?? {}, entry, ignore)
+  const unusedParts = UNUSED_PARTS.filter((name) => names.includes(name))
+  for (const detail of [...listUnusedFields(manifest), ...unusedParts, ...leftOut]) ignore(detail)
+
+  const text = (field: string): string => (typeof manifest[field] === 'string' ? manifest[field] : '')
   const usual = (name: string): string[] =>
     names.includes(name.split('/')[0] ?? '') ? [path.join(root, name)] : []
-  const inside = (field: string, stated: unknown): string[] => {
-    if (typeof stated === 'string' && isInside(root, path.resolve(root, stated)))
-      return [path.resolve(root, stated)]
-    problems.push({ file, kind: 'value', detail: field })
-    return []
+  const findPaths = async (field: string, stated = [manifest[field]].flat()): Promise<string[]> => {
+    const found: string[] = []
+    for (const one of stated) {
+      const target =
+        typeof one === 'string' ? path.resolve(root, fillVariables(one, { CLAUDE_PLUGIN_ROOT: root })) : ''
+      if (/\.(mcpb|dxt)$/.test(target)) ignore(`${field}: ${String(one)}`)
+      else if (target && isInside(root, target) && (await resolveExisting(target))) found.push(target)
+      else
+        problems.push({ file, kind: 'value', detail: typeof one === 'string' ? `${field}: ${one}` : field })
+    }
+    return found
   }
-  const folders = (field: string): string[] =>
-    manifest[field] === undefined
-      ? usual(field)
-      : [manifest[field]].flat().flatMap((stated) => inside(field, stated))
+  const replacing = async (field: string): Promise<string[]> => {
+    const stated = await findPaths(field)
+    if (stated.length === 0) return usual(field)
+    const isLeftOut = usual(field).some((own) => !stated.some((one) => isInside(own, one)))
+    if (isLeftOut) ignore(`${field}/ (the manifest's ${field} replaces it)`)
+    return stated
+  }
   const declared = async (field: string, usualFile: string): Promise<Declared[]> => {
-    const stated = [manifest[field] ?? []].flat()
+    const stated = [manifest[field]].flat()
     const files = new Set([
       ...usual(usualFile),
-      ...stated.flatMap((one) => (isRecord(one) ? [] : inside(field, one))),
+      ...(await findPaths(
+        field,
+        stated.filter((one) => !isRecord(one)),
+      )),
     ])
     const read = await Promise.all(
       [...files].map(async (one) => ({ file: one, value: await json.read(one, problems) })),
@@ -100,14 +145,28 @@ export async function readPlugin(
       isRecord(value) ? { file, value: isRecord(value[field]) ? value[field] : value } : [],
     )
   }
+
+  const statedSkills = await findPaths('skills')
+  // Entries that share the marketplace's own folder each name their skills in it.
+  const isShared = statedSkills.length > 0 && typeof entry.source === 'string' && /^\.\/?$/.test(entry.source)
+  const skills = [...(isShared ? [] : usual('skills')), ...statedSkills]
+  const { options, open, secret } = await readOptions(manifest.userConfig, folder.options, folder.readSecret)
+  const textVariables = { CLAUDE_PLUGIN_ROOT: root, CLAUDE_PLUGIN_DATA: dataFolder, ...open }
   return {
-    name: (typeof manifest.name === 'string' && manifest.name.replace(/\s/g, '-')) || folder.name,
-    description: typeof manifest.description === 'string' ? manifest.description : '',
+    name:
+      (entry.strict === false && typeof entry.name === 'string' && entry.name) ||
+      text('name').replace(/\s/g, '-') ||
+      id.replace(/@[^@]*$/, ''),
+    description: text('description'),
+    version: text('version'),
     root,
-    variables: buildVariables(folder, manifest.userConfig),
-    skills: folders('skills'),
-    commands: folders('commands'),
-    agents: folders('agents'),
+    startsOn: manifest.defaultEnabled !== false,
+    options,
+    variables: { ...textVariables, ...secret },
+    textVariables,
+    skills: !isShared && names.some((name) => name.toUpperCase() === 'SKILL.MD') ? [...skills, root] : skills,
+    commands: await replacing('commands'),
+    agents: await replacing('agents'),
     programs: usual('bin'),
     hooks: await declared('hooks', 'hooks/hooks.json'),
     mcpServers: await declared('mcpServers', '.mcp.json'),
@@ -115,17 +174,34 @@ export async function readPlugin(
   }
 }
 
-export function readLanguageServers(plugin: Plugin, problems: ExtensionProblem[]): LanguageServerSettings[] {
-  const fill = (text: string): string => fillVariables(text, plugin.variables)
+export function readLanguageServers(
+  plugin: Plugin,
+  root: string,
+  problems: ExtensionProblem[],
+): LanguageServerSettings[] {
+  const variables = { ...plugin.variables, CLAUDE_PROJECT_DIR: root }
+  const fill = (text: string): string => fillVariables(text, variables)
   return plugin.languageServers.flatMap(({ file, value }) =>
     Object.entries(value).flatMap(([name, written]) => {
       const server = languageServerSchema.safeParse(written).data
-      if (!server) {
+      if (!server || !isRecord(written)) {
         problems.push({ file, kind: 'value', detail: `lspServers.${name}` })
         return []
       }
-      const env = Object.fromEntries(Object.entries(server.env ?? {}).map(([key, text]) => [key, fill(text)]))
-      return { ...server, name, command: fill(server.command), args: server.args?.map(fill), env }
+      for (const field of Object.keys(written).filter((one) => !(one in server) && written[one] !== 'stdio'))
+        problems.push({ file, kind: 'ignored', detail: `lspServers.${name}.${field}` })
+      const { command, args, env = {}, workspaceFolder } = server
+      return {
+        ...server,
+        name,
+        command: fill(command),
+        args: args?.map(fill),
+        env: {
+          ...variables,
+          ...Object.fromEntries(Object.entries(env).map(([key, text]) => [key, fill(text)])),
+        },
+        workspaceFolder: workspaceFolder && fill(workspaceFolder),
+      }
     }),
   )
 }

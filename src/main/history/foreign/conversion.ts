@@ -58,17 +58,25 @@ function parseBlocks(content: unknown): Block[] {
   )
 }
 
+/** What the other program and its editor add to a message, or send in the user's name. */
+const ADDED_TEXT =
+  /<(ide_\w+|system-reminder|local-command-\w+|bash-std(?:out|err)|task-notification|[\w-]+-hook)>.*?(?:<\/\1>|$)/gs
+
 /** What the user typed, without the tags that the other program put around it. */
-function typedText(written: string): string {
+function typedText(message: string): string {
+  const written = message
+    .replace(ADDED_TEXT, (whole, tag: string, start: number) =>
+      start === 0 || whole.endsWith(`</${tag}>`) ? '' : whole,
+    )
+    .trim()
   const tagged = (name: string): string | undefined =>
     new RegExp(`<${name}>([^<]*)</${name}>`).exec(written)?.[1]
   if (written.startsWith('<command-') && tagged('command-name'))
     return `${tagged('command-name')} ${tagged('command-args') ?? ''}`.trim()
-  if (/^<(local-command-|system-reminder>)/.test(written)) return ''
   return written.replace(/^<bash-input>(.*)<\/bash-input>$/s, '!$1').trim()
 }
 
-function isMessage({ type, isSidechain }: Line): boolean {
+export function isMessage({ type, isSidechain }: Line): boolean {
   return (type === 'user' || type === 'assistant') && !isSidechain
 }
 
@@ -79,7 +87,7 @@ export function findTitle(lines: readonly Line[]): string {
   const said = lines
     .filter((line) => isMessage(line) && line.type === 'user' && !line.isMeta && !line.isCompactSummary)
     .flatMap(({ message }) => parseBlocks(message?.content).map((block) => typedText(block.text ?? '')))
-    .filter(Boolean)
+    .filter((words) => words && !words.startsWith('[Request interrupted'))
   const first = said.find((words) => !words.startsWith('/')) ?? said[0]
   return latest('customTitle') ?? latest('aiTitle') ?? latest('summary') ?? first ?? ''
 }

@@ -12,7 +12,7 @@ import { runInThread } from '../../system/process/worker-job'
 import { readAt } from '../listing'
 import { LOG_SUFFIX } from '../log-format'
 import { logged, loggedUnlessMissing } from '../../system/log'
-import { type Converted, findTitle, parseLines } from './conversion'
+import { type Converted, findTitle, isMessage, parseLines } from './conversion'
 // oxlint-disable-next-line import/default -- The bundler makes this export.
 import startThread from './conversion-thread?nodeWorker'
 
@@ -36,6 +36,8 @@ async function describe(file: string, root: string): Promise<Omit<ForeignSession
     // Two projects can share a folder name. The agent may have gone into a folder inside its own.
     const folders = lines.flatMap(({ cwd }) => cwd ?? [])
     if (!folders.some((cwd) => isInside(root, cwd))) return null
+    // A subagent's transcript has no message of the user's.
+    if (!lines.some(isMessage) && lines.some(({ isSidechain }) => isSidechain)) return null
     const title = findTitle(lines) || (stats.size > END_BYTES ? path.basename(file) : '')
     return title ? { file, title, updatedAt: stats.mtimeMs } : null
   } finally {

@@ -20,7 +20,7 @@ import { touchedFiles } from './instructions'
 
 const SKILL_FOLDERS = ['.costrict/skills', '.claude/skills', '.agents/skills']
 const DEFINITION = /[\\/](skills|commands|agents)[\\/]/
-const MAX_DESCRIPTION_CHARACTERS = 250
+const MAX_DESCRIPTION_CHARACTERS = 1536
 const LISTING = { share: 0.01, largestShare: 0.04, least: 500, usual: 2000 }
 const TOOL_NAMES = { share: 0.05, most: 1800 }
 const USED_SKILLS = { each: 5000, all: 25_000, share: 0.1 }
@@ -74,7 +74,7 @@ function formatList(heading: string, items: readonly Described[], window: number
           `- ${name}${characters > 0 ? `: ${description.slice(0, characters).toWellFormed()}` : ''}`,
       )
       .join('\n')
-  const fitting = [MAX_DESCRIPTION_CHARACTERS, 150, 80, 40].find(
+  const fitting = [MAX_DESCRIPTION_CHARACTERS, 600, 250, 150, 80, 40].find(
     (characters) => tokensIn(lines(characters)) <= room,
   )
   return items.length > 0 ? [`${heading}\n${lines(fitting ?? 0)}`] : []

@@ -229,7 +229,7 @@ export class ToolPipeline implements Tools {
   #trim(outcome: Outcome): Omit<ToolResult, 'callId' | 'tool' | 'durationMs'> {
     const { content, status = 'ok', details, seen, alsoSeen } = outcome
     const { secrets } = this.options
-    const tokens = this.options.resultTokens()
+    const tokens = outcome.isWhole ? null : this.options.resultTokens()
     const parts = (typeof content === 'string' ? [textPart(content)] : content)
       .filter((part) => part.type !== 'text' || part.text.trim() !== '')
       .map((part) => (part.type === 'text' ? textPart(trimText(secrets.conceal(part.text), tokens)) : part))
@@ -272,7 +272,8 @@ export class ToolPipeline implements Tools {
   }
 }
 
-function trimText(text: string, tokens: number): string {
+function trimText(text: string, tokens: number | null): string {
+  if (tokens === null) return text.toWellFormed()
   const limit = Math.min(MAX_RESULT_CHARACTERS, charactersWithin(text, tokens))
   return withoutMiddle(text, limit, TRIM_ADVICE).toWellFormed()
 }

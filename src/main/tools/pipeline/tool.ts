@@ -62,6 +62,8 @@ export interface ToolOutput extends Pick<ToolResult, 'details' | 'seen' | 'alsoS
   content: string | Part[]
   /** What an edit has written. */
   changes?: PlannedChange[]
+  /** The tool has fitted the content to the context itself, so it is not trimmed. */
+  isWhole?: boolean
   /** `ok` unless given. */
   status?: 'error' | 'cancelled'
 }

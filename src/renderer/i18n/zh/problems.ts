@@ -144,6 +144,15 @@ export const problemsZh: Translated<typeof problemsEn> = {
     'hidden-value': '圆点代表未保存在此处的密钥。请在该位置输入完整的值。',
     'bad-answer': '服务器不会接受此字段的值。请修改后重新发送：',
     'not-ours': '定义它的文件不由 Coppice 写入。请到该文件中移除：',
+    'not-a-marketplace':
+      '那里没有可用的插件市场。请提供 owner/repo、git 地址、文件夹或 marketplace.json 的地址。',
+    'not-in-marketplace': '已知的插件市场都没有列出此插件。请先添加或刷新它所在的市场，然后重试。',
+    'plugin-source-unsupported': 'Coppice 无法从这种来源安装插件。请自行获取它的文件夹，然后添加该文件夹。',
+    'download-failed': '下载失败，未作任何更改。请检查地址和访问权限，然后重试。',
+    'download-stopped': '下载已停止，未作任何更改。',
+    'download-running': '另一项下载正在进行。请等待它完成，或将其停止。',
+    'bad-plugin-option': '此选项为空，或插件不接受它的值。请修正。',
+    'unknown-tool': '没有这个名称的工具。请使用 Read、Edit、Bash 或 mcp__服务器 这样的名称。',
     'not-a-plugin':
       '那里没有插件。请提供包含 .claude-plugin、skills、commands、agents 或 hooks 的文件夹或 git 地址。',
     'login-failed': '无法开始登录。请确认服务器支持 OAuth，或改用带令牌的请求头。',
