@@ -65,7 +65,7 @@ const TRANSFER_FAILURES = [
   // With no line about a ref, the push ended before anything was sent.
   [
     'hook-refused',
-    /^(?![^]*^(?: ! |To |fatal: the remote end|send-pack: ))[^]*error: failed to push some refs/m,
+    /^(?![^]*\n(?: ! \[|fatal: the remote end|send-pack: ))[^]*error: failed to push some refs/,
   ],
   ['host-key', /Host key verification failed/],
   [

@@ -12,7 +12,7 @@ import { abortRebase, fastForward, mergeTrees, startRebase } from '../git/merge'
 import { readBranchName } from '../git/refs'
 import { explainTransferFailure, fetchRemote, findPushRemote, findUpstream, pushBranch } from '../git/remotes'
 import { findId } from '../git/rev-parse'
-import { listEdited } from '../git/status'
+import { isClean, listEdited } from '../git/status'
 import { readGitVersion } from '../git/version'
 import { unlessMissing } from '../system/errors'
 import { type Checkout, hasPassed, unattended } from './merge-context'
@@ -138,7 +138,8 @@ export async function sync(context: SyncContext, action: SyncAction): Promise<Sy
   }
   if (action === 'push' && branch) {
     const pushed = await pushBranch(git, remote, branch, start)
-    if (hasPassed(pushed)) return { kind: 'pushed', output: pushed.output }
+    if (hasPassed(pushed))
+      return { kind: 'pushed', output: pushed.output, hasUncommitted: !(await isClean(git)) }
     const failure = toFailure(pushed)
     // The counts then show what the remote has that is new.
     if (failure.kind === 'rejected') await fetchRemote(git, remote, start)

@@ -52,6 +52,8 @@ export interface SyncOutcome {
   output?: string
   /** The first files that conflict or are in the way, relative to the top of the checkout. */
   files?: string[]
+  /** After a push: the checkout has work that is in no commit. */
+  hasUncommitted?: boolean
 }
 
 /** `output` is the latest of what git has printed. */

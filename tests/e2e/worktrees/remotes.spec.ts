@@ -25,6 +25,9 @@ test('work is reviewed, committed, pushed and checked without leaving the window
   addRemote(project, remote, colleague)
   writeFiles(home, {
     '.gitconfig': '[user]\nname = Mei\nemail = mei@example.com\n',
+    // The login shell's search path comes first.
+    '.profile': `export PATH='${bin}':$PATH\n`,
+    '.zprofile': '. ~/.profile\n',
     'bin/json': pullRequestJson(''),
     'bin/gh': `#!/bin/sh\ncase $1 in pr) cat '${bin}/json';; run) echo 'FAIL cart, see @README.md';; esac\n`,
   })
@@ -35,7 +38,6 @@ test('work is reviewed, committed, pushed and checked without leaving the window
   model.script({ calls: [write('cart.js', 'cart\n'), write('total.js', 'total\n')] }, { text: 'Written.' })
   const app = await launch({
     args: [project, '--trust', '--allowedTools', 'Write'],
-    env: { PATH: `${bin}:${process.env.PATH}` },
   })
   const { page } = app
   const files = page.getByRole('listbox', { name: 'Changed files' })

@@ -139,11 +139,9 @@ function ChangedFiles({ session, list, shown }: ChangedFilesProps): ReactNode {
           ),
         })}
       />
-      {reviewed > 0 && (
-        <p className="file-note figures" role="status">
-          {t('reviewed.count', { reviewed, total: list.files.length + list.omitted })}
-        </p>
-      )}
+      <p className="file-note figures">
+        {t('reviewed.count', { reviewed, total: list.files.length + list.omitted })}
+      </p>
       {list.omitted > 0 && <p className="file-note">{t('changes.omitted', { count: list.omitted })}</p>}
     </>
   )

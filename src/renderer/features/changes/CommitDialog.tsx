@@ -168,9 +168,14 @@ function CommitForm({
         onChange={(event) => change({ message: event.target.value })}
         onKeyDown={({ key, ctrlKey, metaKey }) => key === 'Enter' && (ctrlKey || metaKey) && void commit()}
       />
-      {draft?.message !== undefined && !busy && (
-        <DraftNote draft={{ isEdited: true, isOutdated: false, keep: () => undefined, discard }} />
-      )}
+      <DraftNote
+        draft={{
+          isEdited: draft?.message !== undefined && !busy,
+          isOutdated: false,
+          keep: () => undefined,
+          discard,
+        }}
+      />
       {unsaved.length > 0 && (
         <p className="needs-you">{t('commit.unsaved', { paths: unsaved.join(', ') })}</p>
       )}

@@ -21,6 +21,7 @@ import {
 } from '../../state/worktrees/remotes'
 import { Button, IconButton } from '../../ui/Button'
 import { Form, TextInput } from '../../ui/Form'
+import { withSpace } from '../../ui/format'
 import { Loading, Progress } from '../../ui/Loaded'
 import { Modal } from '../../ui/Modal'
 import { Output } from '../../ui/Output'
@@ -45,6 +46,7 @@ function BranchName({ root, status: { branch, isPublished, remote } }: BranchPro
   async function rename(): Promise<void> {
     if (!(await change('remote.renameBranch', { root, name })).ok) return
     draft.discard()
+    forgetSync(root)
     setOpen(false)
   }
 
@@ -102,14 +104,15 @@ function Relation({ status }: { status: RemoteStatus }): ReactNode {
 function Outcome({ root, status, ended }: BranchProps & { ended: Reply<'remote.sync'> }): ReactNode {
   const { t } = useTranslation()
   if (!ended.ok) return <InlineRefusal refusal={ended} />
-  const { kind, output, files } = ended.value
+  const { kind, output, files, hasUncommitted } = ended.value
   const text = t(`remote.outcome.${kind}`, { ...status })
   if (kind === 'no-remote' || kind === 'no-branch') return null
   if (hasSucceeded(ended)) {
     return (
       <p className="branch-done" role="status">
         {kind !== 'stopped' && <CircleCheck className="good" size={15} aria-hidden />}
-        {text}
+        {withSpace(text)}
+        {hasUncommitted && t('remote.leftUncommitted')}
       </p>
     )
   }

@@ -18,6 +18,7 @@ export const remotesEn = {
     comma: ', ',
     level: 'nothing new since the last fetch',
     unpublished: 'Not published on {{remote}} yet',
+    leftUncommitted: 'Uncommitted changes were not pushed.',
     needsYou: 'The last fetch, pull or push needs you',
     fetch: 'Fetch',
     pull: 'Pull',

@@ -17,6 +17,7 @@ export const remotesZh: Translated<typeof remotesEn> = {
     comma: '，',
     level: '上次获取后没有新提交',
     unpublished: '尚未发布到 {{remote}}',
+    leftUncommitted: '未提交的更改没有推送。',
     needsYou: '上次获取、拉取或推送需要你处理',
     fetch: '获取',
     pull: '拉取',
