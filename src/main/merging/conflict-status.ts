@@ -129,7 +129,7 @@ export class ConflictStatusReader {
     const [head = '', committed = '', base = '', baseVersion = ''] = await resolveNames(git, ...names)
     const tree = await store.writeOwnTree(checkout)
 
-    const key = `${head} ${tree} ${base}`
+    const key = `${head} ${tree} ${base} ${worktree.root}`
     let work = works.get(key)
     if (!work) {
       const commit = tree === committed ? head : await commitSnapshot(git, tree, head)

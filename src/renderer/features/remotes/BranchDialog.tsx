@@ -150,7 +150,8 @@ function Syncing({ root, status }: BranchProps): ReactNode {
   const { branch, remote, isPublished, ahead, behind } = status
   // After a reload, only the engine knows that it still runs.
   const running = sync ? !sync.ended && sync.action : status.running
-  const next = behind > 0 ? 'pull' : (ahead > 0 || !isPublished) && 'push'
+  const hasDiverged = sync?.ended?.ok && sync.ended.value.kind === 'diverged'
+  const next = behind > 0 ? !hasDiverged && 'pull' : (ahead > 0 || !isPublished) && 'push'
   const button = (action: SyncAction, icon: typeof ArrowUp, label: string): ReactNode => (
     <Button
       icon={icon}
