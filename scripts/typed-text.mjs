@@ -1,7 +1,7 @@
 // A lint rule: what a user types lives in a draft (src/renderer/state/core/drafts.ts), which outlasts its form.
 const FIELDS = /^(input|textarea|TextInput|\w*Field|Monaco(Editor|Review)|ConflictEditor)$/
 /** These take no text, or only the words of a search. */
-const EXEMPT_TYPES = ['checkbox', 'radio', 'range', 'file', 'search']
+const EXEMPT_TYPES = ['range', 'file', 'search']
 const ADVICE =
   'is lost when the form closes. Use useDraft from state/core/drafts.ts, or type="search" for a search box.'
 
@@ -36,7 +36,7 @@ const drafts = {
         const { name } = node.name
         if (!FIELDS.test(name)) return
         const find = (wanted) => node.attributes.find((attribute) => attribute.name?.name === wanted)
-        if (EXEMPT_TYPES.includes(find('type')?.value?.value) || find('readOnly')) return
+        if (EXEMPT_TYPES.includes(find('type')?.value?.value) || find('checked') || find('readOnly')) return
         const value = find('value') ?? find('text')
         const hasSpread = node.attributes.some(({ type }) => type === 'JSXSpreadAttribute')
         if (isState(value?.value)) context.report({ node, message: `Text in useState ${ADVICE}` })

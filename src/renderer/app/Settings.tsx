@@ -49,6 +49,8 @@ function Item({
   const session = useShownSession()
   const view = ITEM_VIEWS[id]
   const isFound = Boolean(place.search?.trim())
+  const title = t(`settings.item.${id}.title`)
+  const sectionName = t(`settings.section.${section}`)
   const lead = `settings.item.${id}.lead`
 
   function controls(): ReactNode {
@@ -57,7 +59,7 @@ function Item({
       return (
         <div>
           <Button onClick={() => openSettings({ section })}>
-            {t('settings.open', { name: t(`settings.section.${section}`) })}
+            {t('settings.open', { name: sectionName })}
           </Button>
         </div>
       )
@@ -68,8 +70,8 @@ function Item({
   return (
     <section className="settings-item" aria-labelledby={heading}>
       <header>
-        <h3 id={heading}>{t(`settings.item.${id}.title`)}</h3>
-        {isFound && <span className="small-print muted">{t(`settings.section.${section}`)}</span>}
+        <h3 id={heading}>{title}</h3>
+        {isFound && sectionName !== title && <span className="small-print muted">{sectionName}</span>}
       </header>
       {isFound && keys.length > 0 && <Keys keys={keys} />}
       {i18n.exists(lead) && <p className="small-print muted">{t(lead, '')}</p>}

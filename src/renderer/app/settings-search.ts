@@ -25,8 +25,8 @@ const ITEMS: Listed<ItemId>[] = [
   list('permissions', 'defaultMode', 'permissions.defaultMode', (text) => text.mode.name),
   list('permissions', 'rules', 'permissions.allow permissions.ask permissions.deny'),
   list('permissions', 'folders', 'permissions.additionalDirectories'),
+  list('permissions', 'hosts', 'sandbox.network.allowedDomains sandbox.network.deniedDomains'),
   list('sandbox', 'sandbox', 'sandbox.autoAllowBashIfSandboxed', (text) => [text.sandbox.autoAllow]),
-  list('sandbox', 'hosts', 'sandbox.network.allowedDomains sandbox.network.deniedDomains'),
   list('checks', 'checks', 'checks'),
   list('memory', 'memory', 'autoMemoryEnabled'),
   list('memory', 'instructions'),
@@ -40,23 +40,11 @@ const ITEMS: Listed<ItemId>[] = [
   list('appearance', 'language'),
   list('storage', 'undo', '', (text) => [text.store.quota, text.store.expiry]),
   list('storage', 'data', '', (text) => text.storage.kind),
-  list('skills', 'skills', 'skillOverrides disableSkillShellExecution'),
+  list('skills', 'skills'),
   list('agents', 'agents'),
-  list(
-    'mcp',
-    'mcp',
-    'mcpServers enableAllProjectMcpServers enabledMcpjsonServers disabledMcpjsonServers allowedMcpServers deniedMcpServers allowManagedMcpServersOnly',
-  ),
-  list(
-    'hooks',
-    'hooks',
-    'hooks disableAllHooks allowManagedHooksOnly allowedHttpHookUrls httpHookAllowedEnvVars',
-  ),
-  list(
-    'plugins',
-    'plugins',
-    'enabledPlugins pluginConfigs allowedMarketplaces extraKnownMarketplaces strictKnownMarketplaces blockedMarketplaces strictPluginOnlyCustomization disableSideloadFlags',
-  ),
+  list('mcp', 'mcp', 'mcpServers'),
+  list('hooks', 'hooks', 'hooks'),
+  list('plugins', 'plugins', 'enabledPlugins'),
 ]
 
 /** The settings that only a file can hold. */
@@ -87,6 +75,20 @@ const FILE_ONLY: Listed<FileOnlyId>[] = [
   list('memory', 'memoryFolder', 'autoMemoryDirectory'),
   list('memory', 'excludes', 'costrictMdExcludes claudeMdExcludes'),
   list('appearance', 'encoding', 'files.encoding'),
+  list('skills', 'skillLimits', 'skillOverrides disableSkillShellExecution'),
+  list('mcp', 'projectServers', 'enableAllProjectMcpServers enabledMcpjsonServers disabledMcpjsonServers'),
+  list('mcp', 'serverLimits', 'allowedMcpServers deniedMcpServers allowManagedMcpServersOnly'),
+  list(
+    'hooks',
+    'hookLimits',
+    'disableAllHooks allowManagedHooksOnly allowedHttpHookUrls httpHookAllowedEnvVars',
+  ),
+  list('plugins', 'pluginOptions', 'pluginConfigs'),
+  list(
+    'plugins',
+    'pluginLimits',
+    'strictKnownMarketplaces allowedMarketplaces blockedMarketplaces strictPluginOnlyCustomization disableSideloadFlags',
+  ),
 ]
 
 /** Chinese input methods write full-width letters. */

@@ -15,6 +15,7 @@ function togglePalette(): void {
 
 function find(): void {
   const session = shownSession(useApp.getState())
+  document.querySelector<HTMLInputElement>('.settings-search input')?.select()
   if (session && !useView.getState().overlay) openFind(session.sessionId)
 }
 

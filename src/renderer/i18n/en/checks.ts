@@ -10,7 +10,8 @@ export const checksEn = {
       'No check was found in this project’s files. Type a command that fails when something is broken.',
     fixed:
       'Your organisation’s policy or the --settings flag sets these checks, so they cannot be changed here.',
-    savedIn: 'Saved for you in .costrict/settings.local.json, and shared by this project’s worktrees.',
+    savedIn:
+      'Changes are saved for you in .costrict/settings.local.json, and shared by this project’s worktrees.',
     use: 'Use {{command}}',
     command: 'Command {{number}}',
     example: 'For example, npm test',

@@ -14,7 +14,7 @@ export const settingsEn = {
     needsProject: 'This belongs to a project. Open a folder and trust it first.',
     inFiles: 'Only in settings files',
     inFilesHint:
-      'Write these in {{folder}}/settings.json, or in a project’s .costrict/settings.json. A change applies at once.',
+      'Write these in {{folder}}/settings.json. Most can also go in a project’s .costrict/settings.json.',
     section: {
       models: 'Models',
       permissions: 'Permissions',
@@ -35,7 +35,7 @@ export const settingsEn = {
       providers: {
         title: 'Providers',
         words: 'default model API key endpoint address base URL',
-        lead: 'A provider’s form has its key. Its small model, fallback, limits and prices are there under Advanced.',
+        lead: 'Edit a provider to change its key, small model, fallback, limits and prices.',
       },
       webSearch: { title: 'Web search', words: 'WebSearch service key SearXNG Brave Tavily' },
       defaultMode: { title: 'Default mode', words: 'permission mode for new sessions' },
@@ -67,9 +67,9 @@ export const settingsEn = {
       plugins: { title: 'Plugins', words: 'extensions marketplaces install' },
     },
     savedIn: {
-      session: 'Not saved in a file: it lasts for this session.',
-      local: 'Saved for you in this project, in .costrict/settings.local.json.',
-      everywhere: 'Saved for all projects in {{file}}.',
+      session: 'Changes last for this session, and are not saved in a file.',
+      local: 'Changes apply to you in this project, and are saved in .costrict/settings.local.json.',
+      everywhere: 'Changes apply to all projects, and are saved in {{file}}.',
     },
     notify: {
       needsYou: 'Needs me',
@@ -100,6 +100,12 @@ export const settingsEn = {
       memoryFolder: 'Another folder for auto memory',
       excludes: 'Instruction files to leave out',
       encoding: 'The encoding of files and output that are not UTF-8, such as "gbk"',
+      skillLimits: 'Hide a skill, or keep skills from running commands',
+      projectServers: 'Which servers of a project’s .mcp.json start',
+      serverLimits: 'Servers that are allowed or denied',
+      hookLimits: 'Turn hooks off, or limit them',
+      pluginOptions: 'The values of plugins’ options',
+      pluginLimits: 'Policy only: where extensions may come from',
     },
   },
   draft: {

@@ -16,7 +16,7 @@ export const settingsZh: Translated<typeof settingsEn> = {
     extensions: '扩展',
     needsProject: '此项属于某个项目。请先打开并信任一个文件夹。',
     inFiles: '仅可在设置文件中修改',
-    inFilesHint: '请写在 {{folder}}/settings.json 或项目的 .costrict/settings.json 中，修改立即生效。',
+    inFilesHint: '请写在 {{folder}}/settings.json 中。大多数也可以写在项目的 .costrict/settings.json 中。',
     section: {
       models: '模型',
       permissions: '权限',
@@ -36,7 +36,7 @@ export const settingsZh: Translated<typeof settingsEn> = {
       providers: {
         title: '服务商',
         words: '默认模型 密钥 接口地址 端点 提供商 供应商',
-        lead: '密钥在各服务商的表单中填写。小模型、备用模型、限额和价格在其中的“高级”里。',
+        lead: '编辑服务商即可修改其密钥、小模型、备用模型、限额和价格。',
       },
       webSearch: { title: '联网搜索', words: '搜索服务 密钥 网页搜索' },
       defaultMode: { title: '默认模式', words: '新会话的权限模式' },
@@ -97,6 +97,12 @@ export const settingsZh: Translated<typeof settingsEn> = {
       memoryFolder: '自动记忆的存放文件夹',
       excludes: '不加载的指令文件',
       encoding: '非 UTF-8 文件和输出的编码，例如 "gbk"',
+      skillLimits: '隐藏技能，或禁止技能运行命令',
+      projectServers: '启动项目 .mcp.json 中的哪些服务器',
+      serverLimits: '允许或禁止的服务器',
+      hookLimits: '关闭或限制钩子',
+      pluginOptions: '插件选项的值',
+      pluginLimits: '仅限组织策略：扩展的允许来源',
     },
   },
   draft: {
