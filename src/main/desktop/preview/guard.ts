@@ -19,7 +19,7 @@ export interface GuardParts {
 
 /** Asks the engine about each request of a browser, and keeps what was not allowed for the panel. */
 export class Guard {
-  readonly #blocked = new Map<string, BlockedOrigin & { request: WebRequest }>()
+  readonly #blocked = new Map<string, BlockedOrigin & { request: WebRequest; tab?: PageTab }>()
   readonly #workerOrigins = new Set<string>()
   #checks: Promise<unknown> = Promise.resolve()
 
@@ -70,10 +70,11 @@ export class Guard {
       )
     }
     tab.contents.on('did-start-navigation', check).on('did-redirect-navigation', check)
-    tab.contents.on('did-navigate', () => {
-      this.#blocked.clear()
+    const forget = (): void => {
+      for (const [origin, blocked] of this.#blocked) if ((blocked.tab ?? tab) === tab) this.#blocked.delete(origin)
       this.parts.onChange()
-    })
+    }
+    tab.contents.on('did-navigate', forget).on('destroyed', forget)
   }
 
   /** Resolves when no tab holds a document that still waits for its verdict. */
@@ -99,7 +100,8 @@ export class Guard {
     const { url, resourceType } = request
     const kind = resourceType === 'mainFrame' ? 'page' : resourceType === 'subFrame' ? 'frame' : 'part'
     // A new pop-up acts for its opener. A service worker has no tab.
-    const from = (tab?.url === BLANK_PAGE ? tab.opener?.url : tab?.url) ?? (request.referrer || BLANK_PAGE)
+    const asker = tab?.url === BLANK_PAGE ? (tab.opener ?? tab) : tab
+    const from = asker?.url ?? (request.referrer || BLANK_PAGE)
     const verdict = await this.parts.check({ url, kind, asked: tab?.asked ?? null, from })
     const { protocol, origin } = new URL(url.replace(/^ws/, 'http'))
     const isListed = this.#blocked.has(origin) && kind !== 'page'
@@ -109,7 +111,7 @@ export class Guard {
       !isListed &&
       this.#blocked.size < MAX_BLOCKED
     ) {
-      this.#blocked.set(origin, { origin, canAllow: verdict === 'refused', request: { url, resourceType } })
+      this.#blocked.set(origin, { origin, canAllow: verdict === 'refused', request: { url, resourceType }, tab: asker })
       this.parts.onChange()
     }
     return verdict
