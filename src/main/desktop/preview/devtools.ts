@@ -6,8 +6,13 @@ import { MAX_TRANSFER_BYTES, type SentRequest } from '#contract/preview'
 const MAX_REQUESTS = 200
 const MAX_URL = 2000
 
+/** What a page logs in place of opening the print dialog, and the script that does open it. */
+export const PRINTING = { asked: 'coppice:print', start: "window[Symbol.for('print')]()" }
+
 /** Electron replaces the top frame's `prompt` with one that throws, and leaves that of a frame alone. */
-const RESTORE_PROMPT = `if (window === top) window.prompt = function prompt(...texts) {
+const PAGE_SCRIPT = `window[Symbol.for('print')] = print.bind(window)
+window.print = ((log) => () => log('${PRINTING.asked}'))(console.debug)
+if (window === top) window.prompt = function prompt(...texts) {
   const frame = document.createElement('iframe')
   frame.style.display = 'none'
   document.documentElement.append(frame)
@@ -55,12 +60,7 @@ export class DevTools {
     contents.debugger.on('message', (_event, method, params, frame) =>
       this.#receive(method, params, frame || undefined),
     )
-    this.ready = Promise.all([
-      this.#watch(),
-      this.trySend('Page.addScriptToEvaluateOnNewDocument', { source: RESTORE_PROMPT, runImmediately: true }),
-      // With this, a page out of sight still counts as visible, and runs its animation frames.
-      this.trySend('Emulation.setFocusEmulationEnabled', { enabled: true }),
-    ])
+    this.ready = this.#watch()
   }
 
   get requests(): SentRequest[] {
@@ -110,6 +110,7 @@ export class DevTools {
   #watch(frame?: string): Promise<unknown> {
     const commands = {
       'Page.enable': {},
+      'Page.addScriptToEvaluateOnNewDocument': { source: PAGE_SCRIPT, runImmediately: true },
       'Page.setInterceptFileChooserDialog': { enabled: true },
       'Network.enable': { maxTotalBufferSize: MAX_TRANSFER_BYTES },
       'Target.setAutoAttach': {

@@ -12,6 +12,8 @@ import { Stage } from './stage'
 /** Each page is a process. Past this many sessions, the hidden ones that have been unused for a while are closed. */
 const MAX_BROWSERS = 4
 const UNUSED_MS = 5 * 60_000
+/** A hidden page that the agent has left alone for this long stops its animations. */
+const REST_MS = 2 * 60_000
 /** A view that is being covered waits this long for the picture that takes its place. */
 const PICTURE_MS = 150
 
@@ -23,6 +25,7 @@ interface PageRef {
 
 interface Slot extends PageRef {
   usedAt: number
+  resting?: NodeJS.Timeout
   opening?: Promise<SessionBrowser>
   browser?: SessionBrowser
   /** Kept after the browser has been closed. */
@@ -46,7 +49,7 @@ export class Previews {
     private readonly window: MainWindow,
     private readonly showTextMenu: (text: ContextMenuParams) => void,
   ) {
-    this.#stage = new Stage(window)
+    this.#stage = new Stage(window, () => this.#arrange())
   }
 
   /** The `browser` service for one host's engine. */
@@ -106,6 +109,8 @@ export class Previews {
     const placement = this.#placements.get(sessionId)
     // The panel says again where the page goes when it comes back.
     if (placement) placement.area = { ...placement.area, width: 0 }
+    const slot = this.#slots.get(sessionId)
+    if (slot) this.#noteUse(slot)
     this.#shown = null
     this.#arrange()
   }
@@ -144,6 +149,7 @@ export class Previews {
       case 'reset-size':
         return browser.resize(null)
       case 'focus':
+        browser.user.takeOver()
         this.#hasKeyboard = true
         return this.#arrange()
       case 'scroll': {
@@ -194,10 +200,17 @@ export class Previews {
     const slot = this.#slots.get(sessionId) ?? { ...session, usedAt: 0, url: BLANK_PAGE }
     if (slot.host !== session.host) throw new Error('That session is on another host.')
     this.#slots.set(sessionId, slot)
-    slot.usedAt = Date.now()
+    this.#noteUse(slot)
     slot.opening ??= this.#open(slot)
     this.#closeUnused()
     return slot.opening
+  }
+
+  #noteUse(slot: Slot): void {
+    slot.usedAt = Date.now()
+    slot.browser?.setAwake(true)
+    clearTimeout(slot.resting)
+    slot.resting = setTimeout(() => slot.browser?.setAwake(slot.sessionId === this.#shown), REST_MS).unref()
   }
 
   async #open(slot: Slot): Promise<SessionBrowser> {
@@ -232,9 +245,10 @@ export class Previews {
             : engine.invoke('browser.checkRequest', { ...at, ...request }),
         onProblem: (problem) => void engine.invoke('browser.addProblem', { ...at, problem }).catch(failed),
         onTouch: () => void engine.invoke('browser.touch', at).catch(failed),
+        onStolenFocus: () => this.#stage.focusApp(),
         onTextMenu: this.showTextMenu,
         onShortcut: (shortcut) => {
-          if (shortcut === 'address') this.window.current?.webContents.focus()
+          if (shortcut === 'address') this.#stage.focusApp()
           emit({ type: 'preview-shortcut', sessionId, shortcut })
         },
         onPicture: (picture) => {

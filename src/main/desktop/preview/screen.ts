@@ -35,6 +35,7 @@ export class Screen {
   /** Chromium puts the earlier size back after a screenshot, so changes and screenshots take turns. */
   #turn: Promise<unknown> = Promise.resolve()
   #isStreaming = false
+  #isAwake = false
 
   constructor(
     private readonly view: WebContentsView,
@@ -43,7 +44,7 @@ export class Screen {
 
   /** Gives the zoom, once the page has the latest look. */
   async settle(): Promise<number> {
-    await this.#turn
+    for (let turn; turn !== this.#turn;) await (turn = this.#turn)
     return this.#applied?.zoom ?? 1
   }
 
@@ -51,6 +52,15 @@ export class Screen {
     if (JSON.stringify(look) === JSON.stringify(this.#wanted)) return
     this.#wanted = look
     this.#turn = this.#turn.then(() => (look === this.#wanted ? this.#apply(look) : undefined))
+  }
+
+  /** An awake page counts as visible, also out of sight. Any other rests like a browser's background tab. */
+  setAwake(isAwake: boolean): void {
+    if (isAwake === this.#isAwake) return
+    this.#isAwake = isAwake
+    this.view.webContents.setBackgroundThrottling(!isAwake)
+    this.view.setVisible(isAwake)
+    void this.devTools.trySend('Emulation.setFocusEmulationEnabled', { enabled: isAwake })
   }
 
   /** Starts or stops the pictures that stand in for a view that is covered. */

@@ -15,7 +15,7 @@ import {
   type Viewport,
 } from '#contract/preview'
 import { logError, logged } from '../../system/log'
-import { waitFor } from '../../system/waiting'
+import { capturePage } from './capture-page'
 import { checkDevToolsCommand } from './devtools-methods'
 import { type CheckRequest, Guard } from './guard'
 import { PAGE_PROTOCOLS, PageTab, type TabEvents } from './page-tab'
@@ -25,14 +25,12 @@ import { Transfers } from './transfers'
 import { askForFiles, giveFiles, UserInput, type UserInputEvents } from './user-input'
 
 const MAX_TABS = 10
-const FRESH_LOAD_MS = 15_000
 
 export interface BrowserOptions extends UserInputEvents {
   sessionId: string
   stage: Stage
   checkRequest: CheckRequest
   onChange(): void
-  onProblem(problem: string): void
   onPicture(jpeg: string): void
 }
 
@@ -51,6 +49,7 @@ export class SessionBrowser {
   #resized: Viewport | null = null
   /** The latest navigation that waits to learn whether the view still responds. */
   #starting: Promise<void> | null = null
+  #isAwake = true
   #isClosed = false
 
   static async open(options: BrowserOptions): Promise<SessionBrowser> {
@@ -139,6 +138,11 @@ export class SessionBrowser {
     if (tab.dialogs.first) this.selectTab(id)
   }
 
+  setAwake(isAwake: boolean): void {
+    this.#isAwake = isAwake
+    this.#updateScreens()
+  }
+
   /** Follows the panel. */
   setSize(viewport: Viewport, zoom: number): void {
     const isNew = !isSame(viewport, this.#chosen.viewport)
@@ -201,35 +205,8 @@ export class SessionBrowser {
   /** Loads an address in a page of its own that has the tabs' cookies and no cache, and gives a PNG as base64. */
   async captureFresh(url: string, viewport: Viewport): Promise<string> {
     if (!PAGE_PROTOCOLS.test(url)) throw new Error(`The preview does not open ${url}.`)
-    const ignore = (): void => undefined
-    const events = {
-      onChange: () => tab.dialogs.cancel(),
-      onProblem: ignore,
-      onChooser: ignore,
-      onPicture: ignore,
-    }
-    const tab: PageTab = new PageTab(0, await this.#createBlankView(), null, events)
-    const { contents, devTools, screen } = tab
-    const load = async (): Promise<void> => {
-      await devTools.send('Network.setCacheDisabled', { cacheDisabled: true })
-      await devTools.send('Network.setBypassServiceWorker', { bypass: true })
-      await screen.settle()
-      await contents.loadURL(url)
-      await contents.mainFrame.executeJavaScript('document.fonts.ready.then(() => 0)')
-    }
-    this.#hidden.add(tab)
-    try {
-      contents.setWindowOpenHandler(() => ({ action: 'deny' }))
-      screen.set({ viewport, zoom: 1, isForAgent: true })
-      const loading = load()
-      if ((await waitFor(loading, FRESH_LOAD_MS)) !== 'done') throw new Error(`${url} took too long to load.`)
-      await loading
-      return await screen.capture()
-    } finally {
-      this.#hidden.delete(tab)
-      this.options.stage.remove(tab.view)
-      tab.close()
-    }
+    const view = await this.#createBlankView()
+    return capturePage(view, url, viewport, this.#hidden).finally(() => this.options.stage.remove(view))
   }
 
   async close(): Promise<void> {
@@ -251,7 +228,10 @@ export class SessionBrowser {
   #updateScreens(): void {
     const { viewport, zoom } = this.#chosen
     const look = { viewport: this.#resized ?? viewport, zoom, isForAgent: this.user.isAgentDriving }
-    for (const tab of this.#tabs) if (!tab.isGone) tab.screen.set(look)
+    for (const { screen } of this.#tabs.filter(({ isGone }) => !isGone)) {
+      screen.setAwake(this.#isAwake)
+      screen.set(look)
+    }
   }
 
   /** A view that no longer responds would never leave its page, so a new one goes to `url`. */

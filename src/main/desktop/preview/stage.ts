@@ -12,7 +12,10 @@ export class Stage {
   #frame: { clip: View; window: BrowserWindow } | undefined
   #shown: WebContentsView | null = null
 
-  constructor(private readonly main: MainWindow) {}
+  constructor(
+    private readonly main: MainWindow,
+    private readonly onWindowChange: () => void,
+  ) {}
 
   get window(): BrowserWindow | null {
     return this.main.current
@@ -21,6 +24,11 @@ export class Stage {
   /** The app's own zoom, by which the panel's pixels differ from the window's. */
   get zoom(): number {
     return this.window?.webContents.getZoomFactor() ?? 1
+  }
+
+  /** Does nothing while the user is in another program, since the focus would raise the window. */
+  focusApp(): void {
+    if (this.window?.isFocused()) this.window.webContents.focus()
   }
 
   add(view: WebContentsView): void {
@@ -37,11 +45,15 @@ export class Stage {
   show(view: WebContentsView, { area, left, top }: Placement, isVisible: boolean): void {
     const { window, zoom } = this
     if (!window) return
-    if (view !== this.#shown) this.hide()
     if (this.#frame?.window !== window) {
       this.#frame = { clip: new View(), window }
       window.contentView.addChildView(this.#frame.clip)
+      const { onWindowChange: update } = this
+      window.on('minimize', update).on('restore', update).on('hide', update).on('show', update)
     }
+    // A view in a window that is out of sight may never be drawn.
+    if (!window.isVisible() || window.isMinimized()) return this.hide()
+    if (view !== this.#shown) this.hide()
     const { clip } = this.#frame
     const scale = (length: number): number => Math.round(length * zoom)
     const bounds: Rectangle = {
@@ -50,7 +62,7 @@ export class Stage {
       width: scale(area.width),
       height: scale(area.height),
     }
-    if (!isVisible && view.webContents.isFocused()) window.webContents.focus()
+    if (!isVisible && view.webContents.isFocused()) this.focusApp()
     clip.setBounds(bounds)
     clip.setVisible(isVisible)
     if (view !== this.#shown) clip.addChildView(view)
@@ -67,7 +79,7 @@ export class Stage {
     const contents = view.webContents as Electron.WebContents | undefined
     const isAlive = contents?.isDestroyed() === false
     if (this.#frame?.window.isDestroyed() === false) {
-      if (isAlive && contents.isFocused()) this.#frame.window.webContents.focus()
+      if (isAlive && contents.isFocused()) this.focusApp()
       this.#frame.clip.setVisible(false)
       this.#frame.clip.removeChildView(view)
     }

@@ -1,7 +1,8 @@
 import { type BrowserWindow, type ContextMenuParams, dialog, type Input } from 'electron'
 import { z } from 'zod'
 import type { PageShortcut } from '#contract/preview'
-import type { FileInput } from './devtools'
+import { logged } from '../../system/log'
+import { type FileInput, PRINTING } from './devtools'
 import type { PageTab } from './page-tab'
 
 /** For this long a click counts as the cause of what the page does, as in Chromium. */
@@ -33,6 +34,9 @@ function findShortcut({ key, control, meta, shift, alt }: Input): PageShortcut |
 
 export interface UserInputEvents {
   onTouch(): void
+  /** A page has taken the keyboard while the agent drives. */
+  onStolenFocus(): void
+  onProblem(problem: string): void
   onShortcut(shortcut: PageShortcut): void
   onTextMenu(text: ContextMenuParams): void
 }
@@ -69,6 +73,11 @@ export class UserInput {
     if (Date.now() - this.#agentAt > AGENT_PAUSE_MS) this.#setAgentDriving(false)
   }
 
+  /** The user has asked for the keyboard to be in the page. */
+  takeOver(): void {
+    this.#setAgentDriving(false)
+  }
+
   /** Electron reports the agent's mouse as it does the user's. */
   ignoreDuring(sendInput: () => Promise<unknown>): Promise<unknown> {
     this.#actedAt = 0
@@ -88,6 +97,15 @@ export class UserInput {
       if (!shortcut) return this.#act()
       event.preventDefault()
       this.events.onShortcut(shortcut)
+    })
+    // A click gives the focus first, and is reported next.
+    contents.on('focus', () =>
+      setImmediate(() => this.isAgentDriving && !this.hasJustActed && this.events.onStolenFocus()),
+    )
+    contents.on('console-message', ({ message, frame }) => {
+      if (message !== PRINTING.asked) return
+      if (this.takeAction()) frame.executeJavaScript(PRINTING.start).catch(logged('print a page'))
+      else this.events.onProblem('The page asked to print, which only a click of the user can do.')
     })
     contents.on('context-menu', (_event, text) => this.hasJustActed && this.events.onTextMenu(text))
   }
