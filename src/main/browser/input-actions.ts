@@ -31,7 +31,10 @@ const clickElement: Action = async (page, { target }, { signal, begin }) => {
   const name = await readName(page, element)
   const kind = await runInPage(page, chooseInstead, z.enum(['list', 'option']).nullable(), element, false)
   // A drop-down list opens a window of its own, which takes no input from here.
-  if (kind === 'list') return 'That is a drop-down list. To choose, use type with the option as text.'
+  if (kind === 'list') {
+    begin('The drop-down list has the focus.', { did: 'click', name })
+    return 'To choose, use type with the option as text.'
+  }
   if (kind === 'option') {
     begin(`Chose ${JSON.stringify(name)}.`, { did: 'click', name })
     await runInPage(page, chooseInstead, z.unknown(), element, true)

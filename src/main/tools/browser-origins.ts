@@ -47,7 +47,7 @@ export class Origins {
   gateAt(url: URL, clearance: Clearance): Gate {
     if (clearance.ruleOnHost?.(parseHost(url)) === 'deny' && !this.#isOwn(url) && url.protocol !== 'file:')
       throw new Error(`A permission rule denies ${url.host}.`)
-    if (!this.#isOwn(url)) this.#approved.add(toSite(url))
+    if (/^https?:$/.test(url.protocol) && !this.#isOwn(url)) this.#approved.add(toSite(url))
     return (wanted, isDocument, from) => {
       if (!/^(http|ws)s?:$/.test(wanted.protocol) || this.#isOwn(wanted)) return true
       const rule = clearance.ruleOnHost?.(parseHost(wanted))

@@ -145,8 +145,7 @@ export function browserTool(options: BrowserOptions): Tool<BrowserInput> {
 - navigate: url is an address, an HTML file, back or reload
 - tree: the accessibility tree, with refs
 - click or hover target; type text into target (or choose that option), then press key
-- drag target to another, or by x and y
-- upload files to target, or drop them on to
+- drag target to another, or by x and y; upload files to target, or drop them on to
 - dialog: accept or not, with text for a prompt
 - scroll to target, or by y; resize to width and height; wait for text or target, or ms
 - screenshot: the view, a target, or full_page
@@ -165,7 +164,10 @@ export function browserTool(options: BrowserOptions): Tool<BrowserInput> {
       const goal = await findGoal(page, input, workspace.root)
       if (!goal && page.state.url === BLANK_PAGE && tabs.length <= 1)
         throw new Error('No page is open. Navigate to one first.')
-      const url = goal ?? new URL(page.state.url)
+      if (action === 'allow' && goal?.protocol === 'file:')
+        throw new Error('Only a web address can be allowed. The Read rules decide on files.')
+      // A blob belongs to the site that made it.
+      const url = goal ?? new URL(page.state.url.replace(/^blob:(?=http)/, ''))
       const isAsked = goal !== null && action !== 'network'
       const comparison = action === 'compare' ? await prepareComparison(input, options.path(), context) : null
       const uploads = await prepareUploads(action === 'upload' ? files : [], workspace)

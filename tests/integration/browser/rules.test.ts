@@ -128,6 +128,14 @@ test('requests to a site that only the user has visited stay private, and so do 
   expect(asked['browser.readRequest']).toMatchObject([{ id: 2 }])
 })
 
+test('a blob from a site that is not approved needs that site’s approval', async () => {
+  const { session, state, run } = await start()
+  state.url = 'blob:https://bank.example/1'
+  const running = run(browse('console'))
+  expect(await session.decide('deny')).toMatchObject({ rules: ['WebFetch(domain:bank.example)'] })
+  expect(await running).toMatchObject([{ status: 'denied' }])
+})
+
 test('the agent’s downloads become new scratch files, and the user’s are left alone', async () => {
   const { root, session, client, state, run } = await start({ 'report.csv': 'Mine' })
   const download = (name: string) => {

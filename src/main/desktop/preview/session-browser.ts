@@ -50,6 +50,7 @@ export class SessionBrowser {
   /** The latest navigation that waits to learn whether the view still responds. */
   #starting: Promise<void> | null = null
   #isAwake = true
+  #isDragging = false
   #isClosed = false
 
   static async open(options: BrowserOptions): Promise<SessionBrowser> {
@@ -160,13 +161,15 @@ export class SessionBrowser {
 
   send({ method, params, frame }: ServiceInput<'browser.send'>): Promise<unknown> {
     const checked = checkDevToolsCommand(method, params)
-    return this.forAgent(({ devTools }, zoom) => {
+    if (checked.type === 'mouseMoved' && checked.buttons) this.#setDragging(true)
+    const sending = this.forAgent(({ devTools }, zoom) => {
       const { x, y } = checked
       // The mouse is placed on the view, which is zoomed.
       const point = typeof x === 'number' && typeof y === 'number' && { x: x * zoom, y: y * zoom }
       const send = (): Promise<unknown> => devTools.send(method, { ...checked, ...point }, frame)
       return method.startsWith('Input.') ? this.user.ignoreDuring(send) : send()
     })
+    return checked.type === 'mouseReleased' ? sending.finally(() => this.#setDragging(false)) : sending
   }
 
   capture(area?: Box): Promise<string> {
@@ -225,8 +228,15 @@ export class SessionBrowser {
     return tab
   }
 
+  /** Chromium gives the events of an HTML drag the wrong position on a zoomed view. */
+  #setDragging(isDragging: boolean): void {
+    this.#isDragging = isDragging
+    this.#updateScreens()
+  }
+
   #updateScreens(): void {
-    const { viewport, zoom } = this.#chosen
+    const { viewport } = this.#chosen
+    const zoom = this.#isDragging ? 1 : this.#chosen.zoom
     const look = { viewport: this.#resized ?? viewport, zoom, isForAgent: this.user.isAgentDriving }
     for (const { screen } of this.#tabs.filter(({ isGone }) => !isGone)) {
       screen.setAwake(this.#isAwake)
