@@ -30,7 +30,7 @@ const EXPECTED: Record<
   goal: ['Add tax', 1, '--until COMMAND'],
   btw: ['', 2, 'Give a question'],
   diff: ['', 1, 'Pass --trust'],
-  status: ['', 0, 'The first question'],
+  status: ['', 0, 'test-model'],
   config: ['mode', 0, 'Default mode'],
   checks: ['', 1, 'no confirmed checks'],
   permissions: ['', 0, 'sandbox\t'],

@@ -5,11 +5,18 @@ import { joinPastes } from '#contract/pastes'
 import { KEY, startSession } from '../../support/engine'
 import { call, type ChatRequest, lastResult, messageText } from '../../support/model-server'
 
-const LOG = Array.from({ length: 3000 }, (_, at) => `12:00:00 INFO 请求 ${at + 1} was served in time`).join('\n')
+const LOG = Array.from({ length: 3000 }, (_, at) => `12:00:00 INFO 请求 ${at + 1} was served in time`).join(
+  '\n',
+)
 
 /** Reads the middle of the paste that was named last. */
 function readPaste({ messages }: ChatRequest) {
-  const named = [...messages.map(messageText).join('\n').matchAll(/limit: (.*\.txt)/g)]
+  const named = [
+    ...messages
+      .map(messageText)
+      .join('\n')
+      .matchAll(/limit: (.*\.txt)/g),
+  ]
   return { calls: [call('Read', { file_path: named.at(-1)![1], offset: 1500, limit: 2 })] }
 }
 
@@ -30,7 +37,7 @@ test('a long paste stays out of the request, and the agent reads it in parts wit
   model.script(readPaste, { text: 'Still well.' })
   await fork.run('Look again')
   expect(fork.results()).toMatchObject([{ status: 'ok', text: expect.stringContaining('请求 1500 was') }])
-  expect((await commands['session.list']({ root }))[0]!.title).not.toContain(blob.slice(0, 8))
+  expect((await commands['session.list']({ root }))[0]!.title).toBe('What is wrong? (2)')
 })
 
 test('a paste is kept while a session or a draft names it, and is cleared with them', async () => {
@@ -44,7 +51,7 @@ test('a paste is kept while a session or a draft names it, and is cleared with t
   const folder = path.join(home, '.costrict/coppice/blobs/permanent')
   for (const name of readdirSync(folder)) utimesSync(path.join(folder, name), 1, 1)
   await commands['storage.clear']({ kind: 'sessions', onlyOld: true, images: [drafted!] })
-  expect(readdirSync(folder).sort()).toEqual([sent, drafted].sort())
+  expect(new Set(readdirSync(folder))).toEqual(new Set([sent, drafted]))
   expect(await commands['paste.read']({ blob: unused! })).toBeNull()
 
   rmSync(path.join(home, '.costrict/coppice/output'), { recursive: true })

@@ -1,10 +1,15 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { isLongPaste, joinPastes, splitPastes } from '#contract/pastes'
-import { escapeShellCommand, findSimilar, parseShellCommand, USER_COMMAND_NAMES } from '#contract/user-commands'
+import {
+  escapeShellCommand,
+  findSimilar,
+  parseShellCommand,
+  USER_COMMAND_NAMES,
+} from '#contract/user-commands'
 
 const OPTIONS = { seed: 19, numRuns: 200 }
-const typed = fc.string({ unit: fc.constantFrom(...'!![]()/= \n\r<>"a中$') })
+const typed = fc.string({ unit: fc.constantFrom(...'!![]()/= \n\r<>"a中$'.split('')) })
 
 test('only a ! at the very start makes a shell command, and a picture or an outcry makes none', () => {
   expect(['!ls -l', '! git status ', '![ -f a ] && cat a', '!'].map(parseShellCommand)).toEqual([
@@ -13,7 +18,14 @@ test('only a ! at the very start makes a shell command, and a picture or an outc
     '[ -f a ] && cat a',
     '',
   ])
-  for (const text of ['![image](a.png) is wrong', '![](a.png)', '![logo][1]', '!!! stop', '!= is wrong', ' !ls'])
+  for (const text of [
+    '![image](a.png) is wrong',
+    '![](a.png)',
+    '![logo][1]',
+    '!!! stop',
+    '!= is wrong',
+    ' !ls',
+  ])
     expect(parseShellCommand(text), text).toBeNull()
   fc.assert(
     fc.property(typed, (text) => parseShellCommand(escapeShellCommand(text)) === null),
@@ -22,10 +34,17 @@ test('only a ! at the very start makes a shell command, and a picture or an outc
 })
 
 test('the typed text and its pastes come apart as they were put together', () => {
-  const paste = fc.record({ blob: fc.stringMatching(/^[0-9a-f]{64}$/), lines: fc.integer({ min: 1, max: 1e7 }) })
-  const property = fc.property(typed, fc.uniqueArray(paste, { selector: ({ blob }) => blob }), (text, pastes) => {
-    expect(splitPastes(joinPastes(text, pastes))).toEqual({ text, pastes })
+  const paste = fc.record({
+    blob: fc.stringMatching(/^[0-9a-f]{64}$/),
+    lines: fc.integer({ min: 1, max: 1e7 }),
   })
+  const property = fc.property(
+    typed,
+    fc.uniqueArray(paste, { selector: ({ blob }) => blob }),
+    (text, pastes) => {
+      expect(splitPastes(joinPastes(text, pastes))).toEqual({ text, pastes })
+    },
+  )
   fc.assert(property, OPTIONS)
 })
 

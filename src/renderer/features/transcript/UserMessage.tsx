@@ -55,7 +55,7 @@ function shorten(text: string): string {
 }
 
 export function UserMessage({ id, row }: RowProps<'user'>): ReactNode {
-  const { text, pastes } = splitPastes(row.text)
+  const { text, pastes } = useMemo(() => splitPastes(row.text), [row.text])
   const { t } = useTranslation()
   const { open, onToggle } = useFold(id)
   const segments = useMemo(() => splitAtFences(text), [text])
