@@ -39,7 +39,7 @@ async function startSyncing() {
     remote,
     sync,
     status: (at = root) => commands['remote.status']({ root: at }),
-    colleaguePushes(files: Record<string, string>) {
+    colleaguePushes: (files: Record<string, string>) => {
       git(colleague, 'pull', '-q', '--ff-only')
       writeFiles(colleague, files)
       git(colleague, 'add', '--force', '.')

@@ -17,7 +17,7 @@ async function startNaming() {
   return {
     ...started,
     named: (id: string) => until(() => summary(id)?.title === 'Cart totals'),
-    async startTask(branch?: string) {
+    startTask: async (branch?: string) => {
       model.script({ text: 'Done' })
       const input = { ...(await open()).at, text: 'Please add it up', models: [null], branch }
       return (await commands['worktree.start'](input))[0]!
