@@ -1,22 +1,25 @@
 import { z } from 'zod'
-import { type Box, MAX_VIEWPORT_SIDE, type Viewport } from '#contract/preview'
-import type { Compared, CompareRequest } from '../system/images/compare-thread'
+import { type Box, boxSchema, MAX_VIEWPORT_SIDE, type Viewport } from '#contract/preview'
+import { listTextLines } from './compare-in-page'
+import type { ChangedView, Compared, CompareRequest, VersionsRequest } from './compare-pictures'
 // oxlint-disable-next-line import/default -- The bundler makes this export.
-import startThread from '../system/images/compare-thread?nodeWorker'
+import startThread from './compare-thread?nodeWorker'
 import type { ImageHeader } from '../system/images/images'
 import { runInThread } from '../system/process/worker-job'
-import { elementsUnder, pose, reveal, scrollPage, settled } from './in-page'
+import { poseElement } from './elements'
+import { elementsUnder, scrollPage, settled } from './in-page'
 import type { BrowserPage } from './page'
-import { elementFor, elementSchema, runInPage } from './scripts'
+import { elementSchema, runInPage } from './scripts'
 
 const LIMIT_MS = 60_000
-const GAP = 8
 /** A design that is taller shows a whole page, and not one screen. */
 const TALLEST_SCREEN = 1400
 const USUAL_SCREEN = 900
 const CLOSE_PERCENT = 1
 /** Another scale has to do clearly better than the likeliest. */
 const CLEARLY_BETTER = 0.8
+
+const linesSchema = z.array(boxSchema.extend({ size: z.number() }))
 
 interface Design extends ImageHeader {
   bytes: Buffer
@@ -60,16 +63,22 @@ async function attemptAt(
   await page.resize(viewport)
   await runInPage(page, scrollPage, z.unknown(), 0, 0)
   await runInPage(page, settled, z.unknown())
-  const area = target
-    ? (await runInPage(page, pose, elementSchema, await elementFor(page, target))).area
-    : { x: 0, y: 0, width, height }
+  const area = target ? await poseElement(page, target) : { x: 0, y: 0, width, height }
+  const lines = await runInPage(page, listTextLines, linesSchema)
   const result = await page.capture(area)
   const request: CompareRequest = {
     design: design.bytes,
     orientation: design.orientation,
     result,
-    gap: GAP * scale,
-    slack: Math.ceil(scale),
+    scale,
+    isLossy: design.mediaType === 'image/jpeg' || design.mediaType === 'image/webp',
+    lines: lines.map((line) => ({
+      x: (line.x - area.x) * scale,
+      y: (line.y - area.y) * scale,
+      width: line.width * scale,
+      height: line.height * scale,
+      size: line.size * scale,
+    })),
   }
   const compared = await runInThread<Compared>(startThread, request, { limitMs: LIMIT_MS, signal })
   return { ...compared, viewport, area, result }
@@ -77,9 +86,7 @@ async function attemptAt(
 
 /** Leaves the page at the design's size. */
 export async function compare(page: BrowserPage, design: Design, options: CompareOptions): Promise<Attempt> {
-  const shown =
-    options.target &&
-    (await runInPage(page, reveal, elementSchema, await elementFor(page, options.target))).box
+  const shown = options.target && (await poseElement(page, options.target))
   const fitting = shown
     ? [Math.min(3, Math.max(1, Math.round(design.width / shown.width)))]
     : likelyScales(design.width)
@@ -95,6 +102,17 @@ export async function compare(page: BrowserPage, design: Design, options: Compar
   return best
 }
 
+/** The part of a page that differs between two PNGs of it, or `null`. */
+export async function compareVersions(
+  before: Buffer,
+  after: Buffer,
+  { scale, height }: Viewport,
+): Promise<ChangedView | null> {
+  if (before.equals(after)) return null
+  const request: VersionsRequest = { before, after, scale, viewHeight: height * scale }
+  return runInThread(startThread, request, { limitMs: LIMIT_MS })
+}
+
 function placed({ x, y, width, height }: Box): string {
   return `${Math.round(width)}×${Math.round(height)} at ${Math.round(x)},${Math.round(y)}`
 }
@@ -102,7 +120,7 @@ function placed({ x, y, width, height }: Box): string {
 /** Describes each region as text, for a model without vision. Positions are CSS pixels of the document. */
 export async function describeRegions(
   page: BrowserPage,
-  { regions, pixels, area, viewport: { scale } }: Attempt,
+  { regions, area, viewport: { scale } }: Attempt,
 ): Promise<string[]> {
   const inDocument = regions.map((region) => ({
     ...region,
@@ -115,8 +133,8 @@ export async function describeRegions(
     points: region.points.map(([x, y]) => [area.x + (x + 0.5) / scale, area.y + (y + 0.5) / scale]),
   }))
   const elements = await runInPage(page, elementsUnder, z.array(z.array(elementSchema)), inDocument)
-  return inDocument.flatMap(({ area: region, count, colours: [wanted, found] }, index) => [
-    `${index + 1}. ${placed(region)}, ${((100 * count) / pixels).toFixed(2)}% of all: mostly ${wanted} in the design and ${found} on the page`,
+  return inDocument.flatMap(({ area: region, colours: [wanted, found] }, index) => [
+    `${index + 1}. ${placed(region)}: mostly ${wanted} in the design and ${found} on the page`,
     ...(elements[index] ?? []).map(
       (element) => `   ${element.selector} (${placed(element.area)})${element.text && ` "${element.text}"`}`,
     ),

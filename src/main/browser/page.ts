@@ -51,6 +51,8 @@ export interface BrowserPage {
   resize(viewport: Viewport): Promise<void>
   /** A PNG at the viewport's scale. `area` is in CSS pixels of the document, and by default what is in view. */
   capture(area?: Box): Promise<Buffer>
+  /** A PNG of a hidden copy of an address, loaded with the page's cookies and without its cache. */
+  captureFresh(url: string, viewport: Viewport): Promise<Buffer>
 }
 
 export interface SessionRef {
@@ -62,5 +64,6 @@ export interface SessionRef {
 export interface Browsers {
   /** Makes the page on first use. */
   openPage(session: SessionRef): Promise<BrowserPage>
+  findPage(session: SessionRef): BrowserPage | undefined
   closeAllIn(root: string): void
 }

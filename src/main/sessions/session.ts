@@ -27,6 +27,7 @@ import { SessionContext } from './context/session-context'
 import type { SessionProject, SessionServices } from './dependencies'
 import { SessionHooks } from './hooks'
 import { SessionModel } from './model'
+import { PageChanges } from './page-changes'
 import { SessionPermissions } from './permissions'
 import { Questions } from './questions'
 import { Recorder } from './recorder'
@@ -244,6 +245,7 @@ export class Session {
       ...shared,
       providers: new ContextProviders({ ...shared, tools, shell: jobs.shell }),
       context: this.context,
+      pageChanges: new PageChanges(base),
       listener: reporter,
       tools: pipeline,
       skills,

@@ -23,6 +23,7 @@ import type { SessionBase, SessionProject, SessionServices } from './dependencie
 import { type SessionHooks, TurnBlocked } from './hooks'
 import { TurnLimits } from './limits'
 import type { SessionModel } from './model'
+import type { PageChanges } from './page-changes'
 import type { SessionPermissions } from './permissions'
 import type { Opening } from './runner'
 import type { SkillRunner } from './skills'
@@ -48,6 +49,7 @@ export interface TurnParts extends SessionBase {
   checks: Pick<SessionChecks, 'logRequired' | 'serveRequest' | 'checkWork' | 'endTurn'>
   goals: Pick<Goals, 'isOpen' | 'beginTurn' | 'finishRound' | 'endTurn'>
   journal: Pick<Journal, 'settle'>
+  pageChanges: PageChanges
 }
 
 type Ending = { outcome: TurnOutcome; failure?: TurnFailure }
@@ -137,6 +139,7 @@ async function work(turn: TurnParts, opening: Opening, limits: TurnLimits): Prom
       // The checkpoint is taken while the model thinks, and has to be complete before any call runs.
       await recorder.recordAll((await checkpoint)?.splice(0) ?? [])
       await recorder.record({ type: 'assistant', ...reply, ...(await model.describeProvider()) })
+      await turn.pageChanges.beforeCalls(reply.calls, signal)
     },
     advise: (text) => recorder.record(contextEntry('advice', text)),
     shouldContinue: (reply, hasActed) => shouldContinue(turn, reply, hasActed, signal),
@@ -182,8 +185,9 @@ async function endTurn(turn: TurnParts, workEnding: Ending, limits: TurnLimits):
   else if (!jobs.isWaiting && !role.isSingleTurn)
     turn.hooks.notify('idle_prompt', 'Coppice is waiting for your input')
   const ending = await judgeWork(turn, workEnding, limits).catch(toEnding)
+  const page = await turn.pageChanges.afterWork(limits.signal)
   try {
-    await recorder.record({ type: 'turn-end', ...ending })
+    await recorder.record({ type: 'turn-end', ...ending, ...(page && { page }) })
     return ending.outcome
   } catch (error) {
     recorder.showUnrecorded({ type: 'turn-end', outcome: 'failed', failure: toFailure(error) })

@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { baselineSchema } from './baseline'
 import { reviewEntrySchemas } from './code-review'
+import { pageChangeSchema } from './comparison'
 import { contextEntrySchemas } from './context'
 import { checkReportSchema, goalEntrySchemas } from './goals'
 import { shellEntrySchemas } from './habits'
@@ -122,7 +123,12 @@ export const entryBodySchema = z.discriminatedUnion('type', [
     hook: z.boolean().optional(),
   }),
   toolResultSchema.extend({ type: z.literal('result') }),
-  z.object({ type: z.literal('turn-end'), outcome: turnOutcomeSchema, failure: failureSchema.optional() }),
+  z.object({
+    type: z.literal('turn-end'),
+    outcome: turnOutcomeSchema,
+    failure: failureSchema.optional(),
+    page: pageChangeSchema.optional(),
+  }),
   /** What an undo is about to write. It is logged first, so one that is killed can be finished or undone. */
   z.object({
     type: z.literal('restore'),

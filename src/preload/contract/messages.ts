@@ -18,6 +18,10 @@ export const imagePartSchema = z.object({
   width: z.number().int().positive().optional(),
   height: z.number().int().positive().optional(),
   bytes: z.number().optional(),
+  /** The file that the user gave. */
+  name: z.string().optional(),
+  /** It shows an element that the user picked in the preview. */
+  isPicked: z.boolean().optional(),
   /** The picture as it came, where it had to be shrunk or turned for the model. */
   original: z.object({ blob: hashSchema, width: z.number(), height: z.number() }).optional(),
 })

@@ -1,6 +1,7 @@
 import type { Baseline } from './baseline'
 import { parseCall, findSubject } from './calls'
 import { applyReviewEntry, countReviewStep, type Reviews } from './code-review'
+import type { PageChange } from './comparison'
 import type { CompactionRow } from './context'
 import type { Entry, EntryOf, TurnOutcome } from './entries'
 import { advanceGoal, type Goal } from './goal-state'
@@ -90,6 +91,8 @@ export interface Transcript {
   effort: Effort | null
   /** Rises with each journal entry and restore, so a list of changes knows when to reload. */
   changeCount: number
+  /** The call of the latest comparison, and whether the log has changes to files after it. */
+  comparison: { callId: string; isStale: boolean } | null
   tally: TurnTally
   /** The latest goal, also when it has ended. */
   goal: Goal | null
@@ -107,6 +110,7 @@ export const emptyTranscript: Transcript = {
   modelChoice: NO_MODEL_CHOICE,
   effort: null,
   changeCount: 0,
+  comparison: null,
   tally: newTally(''),
   goal: null,
 }
@@ -126,6 +130,7 @@ function apply(draft: Transcript, entry: Entry): void {
   draft.modelChoice = advanceModelChoice(draft.modelChoice, entry)
   draft.leaf = entry.id
   updateSummary(draft, entry)
+  trackComparison(draft, entry)
   switch (entry.type) {
     case 'user':
       return addRow(draft, entry.id, {
@@ -198,7 +203,7 @@ function apply(draft: Transcript, entry: Entry): void {
     case 'turn-end': {
       // The end of a goal already says why its turn has ended.
       const hasGoalEnded = draft.byId[draft.order.at(-1) ?? '']?.kind === 'goal-end' && !entry.failure
-      addSummary(draft)
+      addSummary(draft, entry.page)
       if (entry.outcome === 'done' || entry.outcome === 'steered' || hasGoalEnded) return
       return addRow(draft, entry.id, { kind: 'end', outcome: entry.outcome, failure: entry.failure })
     }
@@ -261,6 +266,15 @@ function apply(draft: Transcript, entry: Entry): void {
     case 'title':
       return
   }
+}
+
+function trackComparison(draft: Transcript, entry: Entry): void {
+  const changesFiles =
+    (entry.type === 'changes' && !entry.memory && entry.files.length > 0) ||
+    (entry.type === 'restore-end' && entry.restored.length > 0)
+  if (entry.type === 'result' && entry.details?.kind === 'comparison')
+    draft.comparison = { callId: entry.callId, isStale: false }
+  else if (changesFiles && draft.comparison) draft.comparison = { ...draft.comparison, isStale: true }
 }
 
 function addRow(draft: Transcript, id: string, row: Row): void {
@@ -342,11 +356,11 @@ function toSummaryId(turn = ''): string {
 }
 
 /** A turn that is continued keeps one summary, at its end. */
-function addSummary(draft: Transcript): void {
+function addSummary(draft: Transcript, page: PageChange | undefined): void {
   const id = toSummaryId(draft.tally.turn)
   if (id in draft.byId) draft.order = draft.order.filter((other) => other !== id)
   const summary = summariseTurn(draft.tally)
-  if (summary) addRow(draft, id, summary)
+  if (summary) addRow(draft, id, { ...summary, ...(page && { page }) })
 }
 
 /** A check can run, or turn stale, after its turn has ended. Work that goes on has no summary until it ends. */

@@ -10,7 +10,7 @@ import {
 } from './checks-in-text'
 import type { Entry, EntryOf } from './entries'
 import { type FileChange, type Gap, hashIn, isFolderOnly, isSameState } from './journal'
-import type { Comparison } from './comparison'
+import type { Comparison, PageChange } from './comparison'
 import { type FileHistory, findRenames } from './renames'
 import type { Problem, ToolDetails } from './results'
 import type { CheckRun, Verdict } from './verdict'
@@ -39,8 +39,7 @@ export interface SummaryFile {
   uncertain: boolean
 }
 
-/** `stale`: files changed after it. */
-export type LatestComparison = Comparison & { stale: boolean }
+export type LatestComparison = Comparison & { callId: string }
 
 /** What a turn did, by the log and never by the model's words. */
 export interface SummaryRow extends Verdict {
@@ -56,6 +55,7 @@ export interface SummaryRow extends Verdict {
   /** Errors that a language server found in the turn's edits, and that still stand. */
   problems: Problem[]
   comparison?: LatestComparison
+  page?: PageChange
   /** How much of the turn its latest undo reverted. */
   undone: 'all' | 'part' | null
 }
@@ -118,10 +118,6 @@ function disturbed(tally: TurnTally): TurnTally {
   return { ...tally, runs: tally.runs.map((tracked) => ({ ...tracked, isDisturbed: true })) }
 }
 
-function withStaleComparison(tally: TurnTally): TurnTally {
-  return tally.comparison ? { ...tally, comparison: { ...tally.comparison, stale: true } } : tally
-}
-
 function noteOpenCalls({ planned }: TurnTally, { callId, by }: EntryOf<'changes'>): TurnTally['planned'] {
   // The changes of a job are logged before a command starts, and not while it runs.
   const isBackground = !(callId in planned) && by !== 'job'
@@ -155,7 +151,7 @@ function withChanges(tally: TurnTally, entry: EntryOf<'changes'>): TurnTally {
   }
   const isGone = ({ path }: Problem): boolean =>
     changed.some((change) => !change.after && change.path.replaceAll('\\', '/').endsWith(`/${path}`))
-  const next = withStaleComparison(entry.by === 'tool' ? disturbed(tally) : tally)
+  const next = entry.by === 'tool' ? disturbed(tally) : tally
   const { by, callId } = entry
   const call = tally.planned[callId]
   const isEdit = by === 'tool' || (by === 'command' && (call === null || call?.mayEdit === true))
@@ -179,7 +175,7 @@ function withProblems(tally: TurnTally, edit: Extract<ToolDetails, { kind: 'edit
 function withResult(before: TurnTally, { callId, details }: EntryOf<'result'>): TurnTally {
   const { [callId]: call, ...planned } = before.planned
   const tally = { ...before, planned }
-  if (details?.kind === 'comparison') return { ...tally, comparison: { ...details, stale: false } }
+  if (details?.kind === 'comparison') return { ...tally, comparison: { ...details, callId } }
   if (details?.kind === 'edit') return withProblems(tally, details)
   if (details?.kind !== 'command') return tally
 
@@ -236,7 +232,7 @@ export function tallied(tally: TurnTally, entry: Entry): TurnTally {
     }
     case 'restore-end':
       if (entry.restored.length === 0) return tally
-      return { ...withStaleComparison(setRuns(tally, tally.runs.map(outdated))), problems: [] }
+      return { ...setRuns(tally, tally.runs.map(outdated)), problems: [] }
     default:
       return tally
   }

@@ -16,7 +16,7 @@ const metricsSchema = z.object({ cssVisualViewport: z.object({ scale: z.number()
 type PageElement = z.infer<typeof elementSchema>
 
 /** The pages in one client's browser, and what the user does with them in the Preview panel. */
-export class ClientBrowser implements Browsers {
+export class ClientBrowser implements Omit<Browsers, 'findPage'> {
   readonly #pages = new Map<string, ClientPage>()
 
   constructor(

@@ -87,6 +87,9 @@ export class ClientPage implements BrowserPage {
   #gate: Gate | null = null
   #reach: Gate | null = null
   #isTouched = false
+  /** The hidden copies that are loading, and the sites that the page has asked for without them. */
+  #copies = 0
+  readonly #visited = new Set<string>()
   /** The origins that the user has allowed in the panel. */
   readonly #allowed = new Set<string>()
   /** The downloads that began while the agent drove, until it has been told of their end. */
@@ -217,11 +220,20 @@ export class ClientPage implements BrowserPage {
     return Buffer.from(await this.client.call('browser.capture', { ...this.session, area }), 'base64')
   }
 
+  async captureFresh(url: string, viewport: Viewport): Promise<Buffer> {
+    this.#copies++
+    const taking = this.client.call('browser.captureFresh', { ...this.session, url, viewport })
+    return Buffer.from(await taking.finally(() => this.#copies--), 'base64')
+  }
+
   async checkRequest(request: PageRequest): Promise<RequestVerdict> {
     const url = new URL(request.url)
     if (url.protocol === 'file:') return (await this.rules.mayOpen(url)) ? 'allowed' : 'blocked'
     if (!this.#passesGate(url, request)) return 'refused'
     if (!/^(http|ws)s?:$/.test(url.protocol)) return 'allowed'
+    // Nobody asked for a hidden copy, so the agent's new code must not reach new sites through it.
+    if (this.#copies === 0) this.#visited.add(toSite(url))
+    else if (!this.#visited.has(toSite(url))) return 'blocked'
     const objection = await this.rules.findObjection(url, this.#appliesDenyRules(url, request))
     if (objection) this.addProblem(`Blocked, since ${objection}: ${url.href}`)
     return objection ? 'blocked' : 'allowed'

@@ -23,7 +23,7 @@ export function previewCommands(
       if (!element) return null
       const { selector, markup } = element
       const image = await storeImage(await browser.captureElement(at, element), services.blobs, selector)
-      return { url: browser.track(at).state.url, selector, markup, image }
+      return { url: browser.track(at).state.url, selector, markup, image: { ...image, isPicked: true } }
     },
   }
 }

@@ -24,7 +24,10 @@ export function storageCommands({
     'store.status': () => store.status(),
     'store.configure': (limits) => store.configure(limits),
 
-    'image.add': ({ bytes, name }) => storeImage(Buffer.from(bytes), blobs, name),
+    'image.add': async ({ bytes, name }) => ({
+      ...(await storeImage(Buffer.from(bytes), blobs, name)),
+      name,
+    }),
     'image.addFile': ({ path }) => admitImageFile(path, blobs),
     async 'image.read'({ blob, mediaType }) {
       const bytes = await blobs.get(blob)

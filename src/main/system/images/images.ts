@@ -1,4 +1,5 @@
 import { readFile, stat } from 'node:fs/promises'
+import { basename } from 'node:path'
 import { type ImagePart, MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS } from '#contract/messages'
 import { CommandError } from '#contract/errors'
 import type { BlobStore } from '../storage/blobs'
@@ -79,5 +80,5 @@ export async function admitImageFile(file: string, blobs: BlobStore): Promise<Im
   const stats = await stat(file).catch(() => null)
   if (!stats?.isFile()) throw new CommandError('image-unreadable', file)
   if (stats.size > MAX_IMAGE_BYTES) throw new CommandError('image-too-large', file)
-  return storeImage(await readFile(file), blobs, file)
+  return { ...(await storeImage(await readFile(file), blobs, file)), name: basename(file) }
 }

@@ -1,10 +1,12 @@
 import './call.css'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
+import type { TFunction } from 'i18next'
 import type { Question } from '#contract/questions'
 import type { CallRow } from '#contract/transcript'
 import { type AgentFailure as AgentFailureDetails, touchedPaths } from '#contract/results'
 import { useFold } from '../../state/core/reading'
+import { useConversation } from '../../state/session/conversation'
 import { ExactText } from '../../ui/ExactText'
 import { Fold } from '../../ui/Fold'
 import { LineCounts } from '../../ui/LineCounts'
@@ -22,11 +24,11 @@ function chooseTense({ status, details }: CallRow, running: boolean): 'planned' 
   return status === 'ok' || details?.kind === 'command' ? 'done' : 'planned'
 }
 
-function formatSubject(row: CallRow, root: string): string {
+function formatSubject(row: CallRow, root: string, t: TFunction): string {
   const { subject, details } = row
   return (
     touchedPaths(details).join(', ') ||
-    findView(row).subject?.(row) ||
+    findView(row).subject?.(row, t) ||
     (subject === root ? '.' : relativeTo(root, subject))
   )
 }
@@ -49,7 +51,7 @@ function CallSummary({ row, root, running }: { row: CallRow; root: string; runni
     )
   const { verb } = findView(row)
   const action = typeof verb === 'string' ? verb : verb(row)
-  const subject = formatSubject(row, root)
+  const subject = formatSubject(row, root, t)
   return (
     <>
       <span>{t(`action.${action}.${chooseTense(row, running)}`, { tool: formatToolName(row.tool, t) })}</span>{' '}
@@ -65,14 +67,14 @@ function CallSummary({ row, root, running }: { row: CallRow; root: string; runni
   )
 }
 
-function CallOutcome({ row, since, asking }: Pick<CallLineProps, 'row' | 'since' | 'asking'>): ReactNode {
+function CallOutcome({ id, session, row, since, asking }: CallLineProps): ReactNode {
   const { t } = useTranslation()
   const { status, details } = row
   // A subagent in the background asks after its call has ended.
   if (asking && (status === 'open' || details?.kind === 'agent'))
     return <span className="needs-you">{t(`call.waitingFor.${asking}`)}</span>
   if (status === 'open') return since === undefined ? t('call.waiting') : <Elapsed since={since} />
-  if (status === 'ok' || details?.kind === 'command') return findView(row).outcome?.(row, t)
+  if (status === 'ok' || details?.kind === 'command') return findView(row).outcome?.(row, t, { id, session })
   return <span className={status === 'cancelled' ? undefined : 'bad'}>{t(`call.${status}`)}</span>
 }
 
@@ -124,13 +126,14 @@ interface CallLineProps extends CallProps {
 }
 
 export function CallLine({ id, session, row, since, asking, output, body }: CallLineProps): ReactNode {
-  const fold = useFold(id, Boolean(output) || row.details?.kind === 'comparison')
+  const isLatestComparison = useConversation(({ transcript }) => transcript.comparison?.callId === id)
+  const fold = useFold(id, Boolean(output) || isLatestComparison)
   return (
     <div data-call={id}>
       <Fold
         {...fold}
         summary={<CallSummary row={row} root={session.root} running={since !== undefined && !asking} />}
-        aside={<CallOutcome row={row} since={since} asking={asking} />}
+        aside={<CallOutcome {...{ id, session, row, since, asking }} />}
       >
         {body ?? (output ? <Output tail text={output} /> : <CallBody id={id} session={session} row={row} />)}
       </Fold>

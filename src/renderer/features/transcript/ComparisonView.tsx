@@ -1,20 +1,63 @@
 import './comparison.css'
-import { type ReactNode, useState } from 'react'
+import type { TFunction } from 'i18next'
+import { type CSSProperties, type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { ImagePart } from '#contract/messages'
-import type { Comparison } from '#contract/comparison'
+import type { Comparison, PageChange } from '#contract/comparison'
 import { useQuery } from '../../state/core/query'
+import { useConversation } from '../../state/session/conversation'
+import { useReading } from '../../state/session/fingerprint'
 import { Thumbnails } from './Thumbnails'
 
-const CLOSE_PERCENT = 1
 const PICTURES = ['design', 'result', 'difference'] as const
 
-export function Difference({ percent, isStale = false }: { percent: number; isStale?: boolean }): ReactNode {
+interface DifferenceProps {
+  root: string
+  callId: string
+  comparison: Comparison
+}
+
+/** Green is only for the latest comparison, while it has no real region and the files are those that it saw. */
+export function Difference({ root, callId, comparison }: DifferenceProps): ReactNode {
+  const { t } = useTranslation()
+  const { percent, regionCount, files } = comparison
+  const latest = useConversation(({ transcript }) => transcript.comparison)
+  const reading = useReading(root, files !== undefined)
+  // Without a fingerprint, only the log tells of changes.
+  const isOutdated =
+    files && reading?.files ? reading.files !== files : latest?.callId === callId && latest.isStale
+  const isCurrent = latest?.callId === callId && !isOutdated && (!files || reading !== undefined)
+  return (
+    <span className={`figures ${isCurrent && regionCount === 0 ? 'good' : ''}`}>
+      {regionCount === undefined
+        ? t('comparison.differs', { percent: percent.toFixed(2) })
+        : regionCount === 0
+          ? t('comparison.matches')
+          : t('comparison.regions', { count: regionCount })}
+      {isOutdated && ` · ${t('comparison.outdated')}`}
+    </span>
+  )
+}
+
+export function formatDesign({ designName }: Comparison, t: TFunction): string {
+  return typeof designName === 'number' ? t('comparison.image', { number: designName }) : (designName ?? '')
+}
+
+export function BeforeAndAfter({ page }: { page: PageChange }): ReactNode {
   const { t } = useTranslation()
   return (
-    <span className={`figures ${percent < CLOSE_PERCENT && !isStale ? 'good' : ''}`}>
-      {t('comparison.differs', { percent: percent.toFixed(2) })}
-    </span>
+    <div className="before-and-after">
+      {(['before', 'after'] as const).map((side) => (
+        <figure
+          key={side}
+          aria-label={t(`diff.${side}`)}
+          style={{ '--ratio': (page[side].width ?? 1) / (page[side].height ?? 1) } as CSSProperties}
+        >
+          <Thumbnails images={[page[side]]} />
+          <figcaption className="small-print muted">{t(`diff.${side}`)}</figcaption>
+        </figure>
+      ))}
+    </div>
   )
 }
 

@@ -2,6 +2,7 @@ import './turn-summary.css'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import { needsAcceptance } from '#contract/audit'
+import type { PageChange } from '#contract/comparison'
 import type { LatestComparison } from '#contract/turn-summary'
 import { openFile, reviewTurn } from '../../state/core/panel'
 import { useFold } from '../../state/core/reading'
@@ -13,20 +14,30 @@ import { relativeTo } from '../../ui/paths'
 import { AuditReport } from './AuditReport'
 import { BaselineQuestion } from './Baseline'
 import { FixButton } from './CheckFailure'
-import { ComparisonView, Difference } from './ComparisonView'
+import { BeforeAndAfter, ComparisonView, Difference, formatDesign } from './ComparisonView'
 import type { RowProps } from './row-props'
 import { Acceptance, CheckList, ChecksOffer, StandingErrors, useVerdict, VERDICT_TONES } from './Verdict'
 
 const FOLDED_FILES = 4
 
-function ComparisonLine({ id, comparison }: { id: string; comparison: LatestComparison }): ReactNode {
+function ComparisonLine({
+  id,
+  root,
+  comparison,
+}: {
+  id: string
+  root: string
+  comparison: LatestComparison
+}): ReactNode {
   const { t } = useTranslation()
-  const { url, viewport, percent, stale } = comparison
+  const { url, viewport, callId } = comparison
+  const size = `${viewport.width} × ${viewport.height}`
   const summary = (
     <>
       {t('action.compare.done')}{' '}
-      <code className="truncate" title={url}>{`${viewport.width} × ${viewport.height}`}</code>{' '}
-      {stale && <span className="figures">{t('summary.stale')}</span>}
+      <code className="truncate" title={`${url}, ${size}`}>
+        {formatDesign(comparison, t) || size}
+      </code>
     </>
   )
   return (
@@ -34,9 +45,28 @@ function ComparisonLine({ id, comparison }: { id: string; comparison: LatestComp
       <Fold
         {...useFold(`comparison:${id}`)}
         summary={summary}
-        aside={<Difference percent={percent} isStale={stale} />}
+        aside={<Difference {...{ root, callId, comparison }} />}
       >
         <ComparisonView comparison={comparison} />
+      </Fold>
+    </div>
+  )
+}
+
+function PageLine({ id, page, isLatest }: { id: string; page: PageChange; isLatest: boolean }): ReactNode {
+  const { t } = useTranslation()
+  const summary = (
+    <>
+      {t('comparison.pageChanged')}{' '}
+      <code className="truncate" title={page.url}>
+        {page.url.replace(/^(file:.*\/|https?:\/\/)/, '')}
+      </code>
+    </>
+  )
+  return (
+    <div className="summary-checks">
+      <Fold {...useFold(`page:${id}`, isLatest)} summary={summary}>
+        <BeforeAndAfter page={page} />
       </Fold>
     </div>
   )
@@ -127,7 +157,8 @@ export function TurnSummary({ id, session, row }: RowProps<'summary'>): ReactNod
           />
           <StandingErrors id={id} problems={row.problems} />
           {audit && <AuditReport {...{ id, session, row, audit }} />}
-          {comparison && <ComparisonLine id={id} comparison={comparison} />}
+          {row.page && <PageLine id={id} page={row.page} isLatest={isLatest} />}
+          {comparison && <ComparisonLine id={id} root={root} comparison={comparison} />}
           {canAct &&
             (state === 'needsAcceptance' ? (
               <Acceptance session={session} checks={checks} />

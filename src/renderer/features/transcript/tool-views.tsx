@@ -16,7 +16,7 @@ import { Output } from '../../ui/Output'
 import { Todos } from '../../ui/Todos'
 import { describeBrowserCall, describeDownloads } from './browser-rows'
 import { CommandOutcome } from './CallCommandOutcome'
-import { ComparisonView, Difference } from './ComparisonView'
+import { ComparisonView, Difference, formatDesign } from './ComparisonView'
 import { Markdown } from './Markdown'
 import { Thumbnails } from './Thumbnails'
 import { FileLink } from './FileLink'
@@ -40,9 +40,9 @@ interface ToolView {
   /** The whole line, in place of verb and subject. */
   sentence?(row: CallRow, tense: 'planned' | 'running' | 'done', t: TFunction): string | undefined
   /** The text after the verb. By default it is the call's path, pattern or address. */
-  subject?(row: CallRow): string | false
+  subject?(row: CallRow, t: TFunction): string | false
   /** The right end of the row, once the call has run. By default it is empty. */
-  outcome?(row: CallRow, t: TFunction): ReactNode
+  outcome?(row: CallRow, t: TFunction, call: Omit<CallProps, 'row'>): ReactNode
   /** What the row opens to. By default it is the call's result and input, as text. */
   body?(call: CallProps): ReactNode
 }
@@ -98,7 +98,7 @@ const VIEWS: Record<ToolName, ToolView> = {
   Grep: { verb: 'search', outcome: countMatches },
   Bash: {
     verb: ({ details }) => (details?.kind === 'command' && details.ended === 'background' ? 'start' : 'run'),
-    subject: (row) => jobCommand(row) || row.subject,
+    subject: (row, t) => jobCommand(row, t) || row.subject,
     outcome: ({ details, subject, durationMs = 0 }, t) =>
       details?.kind === 'command' && (
         <>
@@ -156,9 +156,10 @@ const VIEWS: Record<ToolName, ToolView> = {
     verb: ({ action }) =>
       (['navigate', 'allow', 'compare'] as const).find((name) => name === action) ?? 'other',
     sentence: describeBrowserCall,
-    outcome: (row, t) =>
+    subject: ({ details }, t) => details?.kind === 'comparison' && formatDesign(details, t),
+    outcome: (row, t, { id, session }) =>
       row.details?.kind === 'comparison' ? (
-        <Difference percent={row.details.percent} />
+        <Difference root={session.root} callId={id} comparison={row.details} />
       ) : (
         describeDownloads(row, t)
       ),

@@ -211,11 +211,4 @@ export const panelsEn = {
     leaveHint: 'to leave',
     link: '{{key}}+click to open {{url}}',
   },
-  comparison: {
-    differs: '{{percent}}% differs',
-    design: 'Design',
-    result: 'Result',
-    difference: 'Difference',
-    slider: 'Slide between the design and the result',
-  },
 }

@@ -188,11 +188,4 @@ export const panelsZh: Translated<typeof panelsEn> = {
     leaveHint: '离开终端',
     link: '按住 {{key}} 点击以打开 {{url}}',
   },
-  comparison: {
-    differs: '差异 {{percent}}%',
-    design: '设计稿',
-    result: '实际效果',
-    difference: '差异',
-    slider: '在设计稿与实际效果之间滑动',
-  },
 }

@@ -45,7 +45,8 @@ function follow(root: string): () => void {
     watchFiles({ root, files: [], folders: [], repository: true }),
     useDisk.subscribe(() => void read()),
     useConversation.subscribe(({ transcript }, before) => {
-      if (transcript.tally.checks !== before.transcript.tally.checks) void read()
+      const { tally, comparison } = before.transcript
+      if (transcript.tally.checks !== tally.checks || transcript.comparison !== comparison) void read()
     }),
   ]
   document.addEventListener('focusin', readUnwatched)
@@ -59,15 +60,8 @@ function follow(root: string): () => void {
   }
 }
 
-/**
- * The runs, marked stale where the files are no longer those that they ran on.
- * `isCompared` is false until that is known, and nothing is shown in green meanwhile.
- */
-export function useCurrentRuns(
-  root: string,
-  runs: readonly CheckRun[],
-): { runs: CheckRun[]; isCompared: boolean } {
-  const isNeeded = runs.some(({ files, stale }) => files && !stale)
+/** The fingerprint of the files as they are now, kept current while it is needed. */
+export function useReading(root: string, isNeeded: boolean): Reading | undefined {
   useEffect(() => {
     if (!isNeeded) return undefined
     const follower = followers.get(root) ?? { count: 0, stop: follow(root) }
@@ -80,7 +74,19 @@ export function useCurrentRuns(
     }
   }, [root, isNeeded])
 
-  const reading = useReadings((readings) => readings[root])
+  return useReadings((readings) => readings[root])
+}
+
+/**
+ * The runs, marked stale where the files are no longer those that they ran on.
+ * `isCompared` is false until that is known, and nothing is shown in green meanwhile.
+ */
+export function useCurrentRuns(
+  root: string,
+  runs: readonly CheckRun[],
+): { runs: CheckRun[]; isCompared: boolean } {
+  const isNeeded = runs.some(({ files, stale }) => files && !stale)
+  const reading = useReading(root, isNeeded)
   const isLatest = useConversation(({ transcript }) => transcript.tally.checks === reading?.checks)
   const isElsewhere = ({ files, filesBefore }: CheckRun): boolean =>
     Boolean(files && reading?.files) && reading?.files !== files && reading?.files !== filesBefore
