@@ -35,7 +35,7 @@ export const PAGES = {
   ),
   settings: page(
     `body{font:12px/18px 'DejaVu Sans';color:#d4d4d4;background:#1e1e1e;padding:24px 32px}p{display:flex;justify-content:space-between;width:520px;padding:8px 0;margin:0;border-bottom:1px solid #3c3c3c}.box{width:520px;margin:16px 0;padding:14px;border:1px solid #555;border-radius:8px;background:#2d2d30}.cta{width:110px;height:28px;border:0;background:#0e639c;color:#fff}footer{color:#858585}`,
-    `<h2>Billing</h2><p><span>Seats</span><span>14</span><p><span class=word>Next payment</span><span class=price>$936.00</span><p><span>Card</span><span>Visa 4242</span></p><div class=box>${icon} Unused seats are refunded at the end of the month.</div><button class=cta>Save</button><footer>Version 4.18.2</footer>`,
+    `<h2>Billing</h2><p><span>Seats</span><span>14</span><p><span class=word>Last payment</span><span class=price>$936.00</span><p><span>Card</span><span>Visa 4242</span></p><div class=box>${icon} Unused seats are refunded at the end of the month.</div><button class=cta>Save</button><footer>Version 4.18.2</footer>`,
   ),
 }
 

@@ -17,15 +17,18 @@ export interface PictureFacts {
   isLossy: boolean
 }
 
-/** `level` and `background` are in a channel's 255 levels. `ratio` limits both the ink's amount and its contrast. */
+/**
+ * By how much of the design's text another program has drawn.
+ * `level` and `background` are in a channel's 255 levels. Text is bolder or lighter where the amount of its ink is
+ * beyond `weight`, and has another shade where both that amount and its contrast are beyond `shade`.
+ */
 const LIMITS = {
-  exact: { level: 3, mismatch: 0.25, ratio: 1.08, hue: 0.1, background: 6 },
-  redrawn: { level: 3, mismatch: 0.34, ratio: 1.18, hue: 0.2, background: 8 },
-  lossy: { level: 5, mismatch: 0.34, ratio: 1.25, hue: 0.45, background: 24 },
+  exact: { level: 3, mismatch: 0.13, weight: 1.12, shade: 1.08, hue: 0.1, background: 6 },
+  partly: { level: 3, mismatch: 0.25, weight: 1.12, shade: 1.08, hue: 0.1, background: 6 },
+  redrawn: { level: 3, mismatch: 0.34, weight: 1.27, shade: 1.18, hue: 0.2, background: 8 },
+  lossy: { level: 5, mismatch: 0.34, weight: 1.27, shade: 1.25, hue: 0.45, background: 24 },
 }
 type Limits = (typeof LIMITS)['exact']
-/** Bold text has more ink than this, and the same contrast. */
-const MAX_WEIGHT = 1.27
 /** The share of an edge's contrast that anti-aliasing can explain. */
 const EDGE_SHARE = 0.3
 /** Rounding each glyph's width changes a line's length by up to this share. */
@@ -64,12 +67,12 @@ function findMedian(values: number[]): number {
 function hasSameLook({ fit, width }: Fitted, limits: Limits, usualWeight: number, scale: number): boolean {
   const [weight, tone] = [Math.log(fit.weight / usualWeight), Math.log(fit.tone)]
   const hasOtherShade =
-    weight * tone > 0 && Math.min(Math.abs(weight), Math.abs(tone)) > Math.log(limits.ratio)
+    weight * tone > 0 && Math.min(Math.abs(weight), Math.abs(tone)) > Math.log(limits.shade)
   return (
     fit.mismatch <= limits.mismatch &&
     fit.hue <= limits.hue &&
     fit.background <= limits.background &&
-    Math.abs(weight) <= Math.log(MAX_WEIGHT) &&
+    Math.abs(weight) <= Math.log(limits.weight) &&
     !hasOtherShade &&
     Math.abs(fit.end - fit.start) <= 1.5 * scale + width * MAX_STRETCH
   )
@@ -174,16 +177,16 @@ export function markDifferences(
     return width > 1 && height > 1 ? [{ ...line, x, y, width, height }] : []
   })
   const fitted = shown.flatMap((line) => {
-    let differs = false
-    forEachIn(page, line, (at) => (differs ||= marks[at] === OPEN))
-    const fit = differs && fitLine(design, page, line, scale)
+    let unequal = 0
+    forEachIn(page, line, (at) => marks[at] === OPEN && unequal++)
+    const fit = unequal > 0 && fitLine(design, page, line, scale)
     return fit ? [{ ...line, fit }] : []
   })
 
   // The same program draws the same text alike, so then most lines are equal or are plainly something else.
   const similar = fitted.filter(({ fit }) => fit.mismatch > 0.01 && fit.mismatch < LIMITS.redrawn.mismatch)
   const isRedrawn = similar.length > shown.length / 3
-  const limits = LIMITS[isLossy ? 'lossy' : isRedrawn ? 'redrawn' : 'exact']
+  const limits = LIMITS[isLossy ? 'lossy' : isRedrawn ? 'redrawn' : similar.length > 2 ? 'partly' : 'exact']
   const weights = isRedrawn && similar.length >= 5 ? similar.map(({ fit }) => fit.weight) : []
   const usualWeight = Math.min(1.25, Math.max(0.8, findMedian(weights)))
   const alike = fitted.filter((line) => hasSameLook(line, limits, usualWeight, scale))

@@ -202,8 +202,8 @@ export function fitLine(design: Pixels, page: Pixels, line: TextLine, scale: num
   const columns = align(ours, select(theirs, count(theirs.width), rough), PENALTY.column)
   const rows = align(transpose(ours), transpose(select(theirs, columns, allRows)), PENALTY.row * width)
   const fitted = select(theirs, columns, rows)
-  const weight = findMass(fitted.data) / findMass(ours.data)
-  const evened = { ...fitted, data: fitted.data.map((value) => value / Math.min(2, Math.max(0.5, weight))) }
+  const gain = findMass(fitted.data) / findMass(ours.data)
+  const evened = { ...fitted, data: fitted.data.map((value) => value / Math.min(2, Math.max(0.5, gain))) }
 
   const inked = count(width).filter((x) => findPeak(ours.data.subarray(x * height, (x + 1) * height)) > 0.3)
   const findOffset = (x = 0): number => ((columns[x] ?? 0) - x - reachX) * step
@@ -215,10 +215,17 @@ export function fitLine(design: Pixels, page: Pixels, line: TextLine, scale: num
     y: box.y + drop,
     width: box.width + end - start,
   })
+  // Fitting makes strokes thinner or thicker, so the ink is weighed as it was.
+  const [first = 0, last = 0] = [columns[0], columns.at(-1)]
+  const unfitted = select(
+    theirs,
+    count(last - first + 1, first),
+    count(height, reachY + Math.round(drop / step)),
+  )
   const [contrast, wantedContrast] = [Math.hypot(...pen), Math.hypot(...wanted.pen)]
   return {
     mismatch: findPeak(blur(subtract(ours, evened)).data) / findPeak(blur(ours).data),
-    weight,
+    weight: findMass(unfitted.data) / findMass(ours.data),
     tone: wantedContrast / contrast,
     hue: Math.acos(Math.min(1, dot(pen, wanted.pen) / (contrast * wantedContrast || 1))),
     background: Math.max(...mapColour((channel) => Math.abs(wanted.paper[channel] - paper[channel]))),

@@ -83,7 +83,7 @@ export function shareServices(clients: ReadonlySet<Client>): SharedServices {
       if (!client) throw new Error('The window that had the browser has closed.')
       return client.browser.openPage(session)
     },
-    findPage: (session) => find('browser')?.browser.find(session),
+    findPage: (session) => find('browser')?.browser.findPage(session),
     closeAllIn: (root) => clients.forEach(({ browser }) => browser.closeAllIn(root)),
   }
   return {

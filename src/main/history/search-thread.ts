@@ -39,7 +39,7 @@ function buildExcerpt(text: string, query: string): SessionHit['excerpt'] {
   const end = index + match.length
   const flat = (from: number, to: number): string => text.slice(from, to).replace(/\s+/g, ' ').toWellFormed()
   const before = index > BEFORE ? `…${flat(index - BEFORE, index)}` : flat(0, index)
-  return [before, match, flat(end, end + AFTER)]
+  return [before, flat(index, end), flat(end, end + AFTER)]
 }
 
 function search({ query, logs }: SearchRequest): SessionHit[] {

@@ -69,15 +69,13 @@ for (const mode of ['default', 'auto']) {
     await app.send('Make it look like this')
     if (mode === 'default') for (const asked of ['vite.js', 'style.css']) await app.allow(asked)
 
-    await expect(page.getByRole('region', { name: 'Turn summary' })).toContainText(
-      /800 × 500\s*0\.\d\d% differs/,
-    )
+    await expect(page.getByRole('region', { name: 'Turn summary' })).toContainText(/design@2x\.png\s*matches/)
     const [first, second] = results(model.requests.at(-1)!).filter((text) => text.includes('pixels differ'))
     expect(first).toContain('12.00% of the pixels differ, at 800×500 CSS pixels and 2x')
     expect(first).toMatch(
       /mostly #2e7d32 in the design and #c62828 on the page\n +div\.card \(300×160 at 40,100\)/,
     )
-    expect(second).toMatch(/^0\.\d\d%/)
+    expect(second).toMatch(/^0\.00%/)
     await app.conversation.getByRole('slider').last().fill('20')
     await expect(app.conversation.getByRole('img', { name: 'Design' }).last()).toHaveCSS(
       'clip-path',

@@ -231,6 +231,7 @@ test('the user drops a result, pins a reply and edits the summary, and a rewind 
   await compact()
   expect(sent(model.requests.at(-1))).not.toContain('lazy dog')
   await commands['context.editSummary']({ ...at, id: session.entries('summary')[0]!.id, text: 'MY OWN' })
+  expect((await commands['history.markdown'](at)).text).toMatch(/so far\s+```markdown\nMY OWN\n/)
   await session.run('Third')
   expect(sent(model.requests.at(-1))).toMatch(
     /What is en.txt about.*It is about a fox.*Second.*MY OWN.*Third/,

@@ -92,6 +92,7 @@ test('a reply’s excerpt has no Markdown marks, and a message’s keeps what wa
   const excerpt = async (query: string) =>
     (await commands['history.search']({ roots: [root], query }))[0]?.excerpt.join('')
   expect(await excerpt('both')).toBe('Done. Result Both src/**/*.ts pass')
+  expect(await excerpt('result both src')).toBe('Done. Result Both src/**/*.ts pass')
   expect(await excerpt('eight')).toBe('Is 2 ** 3 `eight`?')
 })
 

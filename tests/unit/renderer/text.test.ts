@@ -79,7 +79,9 @@ test('both catalogues fill in the same values', () => {
   const valuesIn = (catalogue: object, prefix = ''): string[] =>
     Object.entries(catalogue).flatMap(([key, text]: [string, string | object]) => {
       if (typeof text !== 'string') return valuesIn(text, `${prefix}${key}.`)
-      return key.endsWith('_one') ? [] : (text.match(/{{.*?}}/g) ?? []).map((value) => prefix + key + value)
+      return key.endsWith('_one')
+        ? []
+        : [...new Set(text.match(/{{.*?}}/g))].map((value) => prefix + key + value)
     })
   expect(valuesIn(zh).sort()).toEqual(valuesIn(en).sort())
 })

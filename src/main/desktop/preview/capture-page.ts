@@ -1,7 +1,9 @@
 import type { WebContentsView } from 'electron'
-import type { Viewport } from '#contract/preview'
+import { z } from 'zod'
+import { MAX_VIEWPORT_SIDE, type Viewport } from '#contract/preview'
 import { waitFor } from '../../system/waiting'
 import { PageTab } from './page-tab'
+import { comeToRest } from './resting'
 
 const LOAD_MS = 15_000
 
@@ -20,12 +22,12 @@ export async function capturePage(
     onPicture: ignore,
   })
   const { contents, devTools, screen } = tab
-  const load = async (): Promise<void> => {
+  const load = async (): Promise<number> => {
     await devTools.send('Network.setCacheDisabled', { cacheDisabled: true })
     await devTools.send('Network.setBypassServiceWorker', { bypass: true })
     await screen.settle()
     await contents.loadURL(url)
-    await contents.mainFrame.executeJavaScript('document.fonts.ready.then(() => 0)')
+    return z.number().parse(await contents.mainFrame.executeJavaScript(`(${String(comeToRest)})()`))
   }
   open.add(tab)
   try {
@@ -34,8 +36,8 @@ export async function capturePage(
     screen.set({ viewport, zoom: 1, isForAgent: true })
     const loading = load()
     if ((await waitFor(loading, LOAD_MS)) !== 'done') throw new Error(`${url} took too long to load.`)
-    await loading
-    return await screen.capture()
+    const height = Math.min(Math.max(await loading, viewport.height), MAX_VIEWPORT_SIDE)
+    return await screen.capture({ x: 0, y: 0, width: viewport.width, height })
   } finally {
     open.delete(tab)
     tab.close()

@@ -16,7 +16,7 @@ const metricsSchema = z.object({ cssVisualViewport: z.object({ scale: z.number()
 type PageElement = z.infer<typeof elementSchema>
 
 /** The pages in one client's browser, and what the user does with them in the Preview panel. */
-export class ClientBrowser implements Omit<Browsers, 'findPage'> {
+export class ClientBrowser implements Browsers {
   readonly #pages = new Map<string, ClientPage>()
 
   constructor(
@@ -25,7 +25,7 @@ export class ClientBrowser implements Omit<Browsers, 'findPage'> {
   ) {}
 
   /** Finds nothing for a page whose project has closed, although the client may still be closing that page. */
-  find({ sessionId }: SessionRef): ClientPage | undefined {
+  findPage({ sessionId }: SessionRef): ClientPage | undefined {
     return this.#pages.get(sessionId)
   }
 

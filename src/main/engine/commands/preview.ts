@@ -7,11 +7,11 @@ export function previewCommands(
   browser: ClientBrowser,
 ): DomainHandlers<'browser' | 'preview'> {
   return {
-    'browser.report': ({ state, loadedAt, ...at }) => browser.find(at)?.update({ state, loadedAt }),
-    'browser.addProblem': (at) => browser.find(at)?.addProblem(at.problem),
-    'browser.touch': (at) => browser.find(at)?.touch(),
-    'browser.allow': (at) => browser.find(at)?.allow(at.origin),
-    'browser.checkRequest': (at) => browser.find(at)?.checkRequest(at) ?? 'blocked',
+    'browser.report': ({ state, loadedAt, ...at }) => browser.findPage(at)?.update({ state, loadedAt }),
+    'browser.addProblem': (at) => browser.findPage(at)?.addProblem(at.problem),
+    'browser.touch': (at) => browser.findPage(at)?.touch(),
+    'browser.allow': (at) => browser.findPage(at)?.allow(at.origin),
+    'browser.checkRequest': (at) => browser.findPage(at)?.checkRequest(at) ?? 'blocked',
 
     'preview.servers': async ({ root }) =>
       (await projects.get(root).servers.ports()).map((port) => `http://localhost:${port}`),

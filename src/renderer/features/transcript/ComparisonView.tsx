@@ -23,10 +23,11 @@ export function Difference({ root, callId, comparison }: DifferenceProps): React
   const { percent, regionCount, files } = comparison
   const latest = useConversation(({ transcript }) => transcript.comparison)
   const reading = useReading(root, files !== undefined)
-  // Without a fingerprint, only the log tells of changes.
+  const isLatest = latest?.callId === callId
+  // The log tells of the agent's changes, also to ignored files, and the fingerprint of anybody's.
   const isOutdated =
-    files && reading?.files ? reading.files !== files : latest?.callId === callId && latest.isStale
-  const isCurrent = latest?.callId === callId && !isOutdated && (!files || reading !== undefined)
+    (isLatest && latest.isStale) || Boolean(files && reading?.files && reading.files !== files)
+  const isCurrent = isLatest && !isOutdated && (!files || reading !== undefined)
   return (
     <span className={`figures ${isCurrent && regionCount === 0 ? 'good' : ''}`}>
       {regionCount === undefined
