@@ -11,11 +11,11 @@ import {
 import { type ReactNode, useEffect, useId, useRef } from 'react'
 import { useTranslation } from 'react-i18next'
 import { z } from 'zod'
-import { BLANK_PAGE, DEVICES, type PageShortcut, type PanelState } from '#contract/preview'
+import { BLANK_PAGE, type PageShortcut, type PanelState } from '#contract/preview'
 import { openLink } from '../../state/core/app-state'
 import { onEvent } from '../../state/core/bridge'
 import { defineDrafts, useDraft } from '../../state/core/drafts'
-import { type PreviewSize, setPreviewSize, usePreviewSize } from '../../state/core/panel'
+import { setPreviewSize, usePreviewSize } from '../../state/core/panel'
 import { usePanes } from '../../state/core/panes'
 import { perform } from '../../state/core/refusals'
 import type { SessionRef } from '../../state/session/sessions'
@@ -23,7 +23,7 @@ import { IconButton } from '../../ui/Button'
 import { Form, Select, TextInput } from '../../ui/Form'
 import { act } from './actions'
 
-const DEVICE_NAMES = ['desktop', 'tablet', 'phone'] as const
+const DEVICE_NAMES = ['desktop', 'tablet', 'phone', 'fit'] as const
 const ZOOMS = [0.25, 0.33, 0.5, 0.67, 0.75, 0.9, 1, 1.25, 1.5, 2]
 
 const addresses = defineDrafts('preview-address', z.string())
@@ -42,14 +42,7 @@ interface ToolbarProps {
 function SizeControls({ session, page, zoom }: Pick<ToolbarProps, 'session' | 'page' | 'zoom'>): ReactNode {
   const { t } = useTranslation()
   const size = usePreviewSize(session.sessionId)
-  const devices: [PreviewSize['device'] | 'resized', string][] = [
-    ...DEVICE_NAMES.map((name): [typeof name, string] => [
-      name,
-      `${t(`preview.device.${name}`)} ${DEVICES[name].width} × ${DEVICES[name].height}`,
-    ]),
-    ['fit', t('preview.device.fit')],
-  ]
-  if (page.isResized) devices.push(['resized', `${page.viewport.width} × ${page.viewport.height}`])
+  const names = [...DEVICE_NAMES, ...(page.isResized ? (['resized'] as const) : [])]
   const automatic =
     size.zoom === null ? t('preview.autoZoomAt', { percent: Math.round(zoom * 100) }) : t('preview.autoZoom')
   return (
@@ -57,7 +50,7 @@ function SizeControls({ session, page, zoom }: Pick<ToolbarProps, 'session' | 'p
       <Select
         label={t('preview.size')}
         value={page.isResized ? 'resized' : size.device}
-        options={devices}
+        options={names.map((name): [typeof name, string] => [name, t(`preview.device.${name}`)])}
         onChange={(device) => {
           if (device === 'resized') return
           setPreviewSize(session.sessionId, { ...size, device })
@@ -165,7 +158,9 @@ export function Toolbar({
       {isShown && (
         <div>
           <SizeControls {...{ session, page, zoom }} />
-          <span className="small-print muted truncate">{isPicking && t('preview.picking')}</span>
+          <span className="small-print muted truncate">
+            {isPicking ? t('preview.picking') : `${page.viewport.width} × ${page.viewport.height}`}
+          </span>
           <IconButton
             icon={SquareDashedMousePointer}
             label={t('preview.pick')}

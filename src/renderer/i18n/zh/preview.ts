@@ -9,7 +9,7 @@ export const previewZh: typeof previewEn = {
     forward: '前进',
     reload: '重新加载',
     size: '设备尺寸',
-    device: { desktop: '桌面', tablet: '平板', phone: '手机', fit: '适应面板' },
+    device: { desktop: '桌面', tablet: '平板', phone: '手机', fit: '适应面板', resized: '智能体所设' },
     pick: '选取元素并添加到消息',
     picking: '请点击一个元素',
     external: '在你的浏览器中打开',
