@@ -1,4 +1,10 @@
-import { expect, test } from 'vitest'
+import { randomUUID } from 'node:crypto'
+import { once } from 'node:events'
+import { createServer } from 'node:http'
+import type { AddressInfo } from 'node:net'
+import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js'
+import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js'
+import { expect, onTestFinished, test } from 'vitest'
 import type { ElicitationAnswer } from '#contract/mcp-elicitation'
 import { startCoppice } from '../../support/command-line'
 import { environmentOf, makeWorld, startSession, until } from '../../support/engine'
@@ -147,6 +153,33 @@ test('a question belongs to the session that called, also through a subagent, an
   await commands['session.stop'](session.at)
   await session.idle()
   expect(session.state().questions).toEqual([])
+})
+
+test('over HTTP a question finds its session even behind a newer call, and a huge result is cut', async () => {
+  const mcp = new McpServer({ name: 'web', version: '1' })
+  const calls: string[] = []
+  mcp.registerTool('wait', {}, () => new Promise(() => calls.push('wait')))
+  mcp.registerTool('late', {}, async ({ requestId }) => {
+    calls.push('late')
+    await until(() => calls.includes('wait'))
+    const question = { message: 'Go on?', requestedSchema: { type: 'object', properties: {} } } as const
+    const { action } = await mcp.server.elicitInput(question, { relatedRequestId: requestId })
+    return { content: [{ type: 'text', text: action.padEnd(11e6, '.') }] }
+  })
+  const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: randomUUID })
+  await mcp.connect(transport)
+  const web = createServer((request, response) => void transport.handleRequest(request, response))
+  await once(web.listen(0, '127.0.0.1'), 'listening')
+  onTestFinished(() => web.close().closeAllConnections())
+
+  const { session, model, answer, open } = await start({ url: `http://127.0.0.1:${(web.address() as AddressInfo).port}` })
+  model.script(deferred('mcp__odd__late'), deferred('mcp__odd__wait'), done)
+  await session.send('Go')
+  await until(() => calls.includes('late'))
+  await (await open()).send('Go')
+  await answer(session, 'accept')
+  await session.idle()
+  expect(texts(session)[0]).toMatch(/^accept\.+\s[^]*Ask for a smaller part/)
 })
 
 test('the time limit of a call stands still while the user is asked', async () => {

@@ -160,7 +160,7 @@ function ServerFields({ root, server, saved, onDone }: ServerEditorProps & { sav
         />
       )}
       <InlineRefusal refusal={refusal} />
-      <div className="actions">
+      <div className="actions actions-end">
         <DraftNote draft={draft} />
         <Button onClick={onDone}>{t('common.cancel')}</Button>
         <Button type="submit" variant="primary" disabled={draft.isOutdated || isBusy}>
