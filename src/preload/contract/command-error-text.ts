@@ -98,7 +98,8 @@ export const COMMAND_ERROR_TEXT = {
     'Give an http or https address, and each variable or header as NAME=value on a line of its own.',
   'unclosed-quote': 'The command has a quote that is not closed. Close or remove it:',
   'no-program': 'The command names no program. Add one, as in: node server.js',
-  'hidden-value': 'The dots stand for a secret that is not kept here. Type the whole value in their place.',
+  'hidden-value':
+    'The dots stand for a secret that was not carried over. Type its value, or ${A_VARIABLE}, in their place.',
   'bad-answer': 'The server would not accept this field. Correct it, and send the answer again:',
   'not-ours': 'Coppice does not write the file that defines it. Remove it there:',
   'not-a-marketplace':

@@ -14,7 +14,12 @@ const properties = {
   password: { type: 'string', title: 'Door password' },
 }
 
-test('a server is corrected in Settings, and its questions are answered in the window', async ({ launch, model, project, home }) => {
+test('a server is corrected in Settings, and its questions are answered in the window', async ({
+  launch,
+  model,
+  project,
+  home,
+}) => {
   copyFileSync(odd.args[0]!, path.join(home, 'server.mjs'))
   writeFiles(project, mcpFile({ odd: { command: 'nodde', autoApprove: ['ask'] } }))
   const app = await launch({ args: [project, '--trust', '--allowedTools', 'mcp__odd'] })
@@ -56,7 +61,11 @@ test('a server is corrected in Settings, and its questions are answered in the w
     await question.getByLabel('Email').fill('ada@example.com')
     await app.button('Submit').click()
     await expect(app.conversation).toContainText('Done')
-    expect(JSON.parse(lastResult(model.requests.at(-1)!)).content).toEqual({ email: 'ada@example.com', seats: 2, extras: ['Parking'] })
+    expect(JSON.parse(lastResult(model.requests.at(-1)!)).content).toEqual({
+      email: 'ada@example.com',
+      seats: 2,
+      extras: ['Parking'],
+    })
   })
 
   await test.step('a page opens only at the user’s click', async () => {
@@ -66,7 +75,10 @@ test('a server is corrected in Settings, and its questions are answered in the w
       return addresses
     })
     const url = 'http://127.0.0.1/pay?order=7'
-    model.script(deferred('mcp__odd__ask', { mode: 'url', message: 'Pay here', url, elicitationId: '1' }), done)
+    model.script(
+      deferred('mcp__odd__ask', { mode: 'url', message: 'Pay here', url, elicitationId: '1' }),
+      done,
+    )
     await app.send('Pay')
     await expect(question).toContainText(url)
     expect(await opened.jsonValue()).toEqual([])

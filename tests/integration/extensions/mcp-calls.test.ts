@@ -155,7 +155,7 @@ test('a question belongs to the session that called, also through a subagent, an
   expect(session.state().questions).toEqual([])
 })
 
-test('over HTTP a question finds its session even behind a newer call, and a huge result is cut', async () => {
+test('over HTTP a question finds its session behind a newer call, a huge result is cut, and a lost server ends its calls', async () => {
   const mcp = new McpServer({ name: 'web', version: '1' })
   const calls: string[] = []
   mcp.registerTool('wait', {}, () => new Promise(() => calls.push('wait')))
@@ -172,14 +172,21 @@ test('over HTTP a question finds its session even behind a newer call, and a hug
   await once(web.listen(0, '127.0.0.1'), 'listening')
   onTestFinished(() => web.close().closeAllConnections())
 
-  const { session, model, answer, open } = await start({ url: `http://127.0.0.1:${(web.address() as AddressInfo).port}` })
-  model.script(deferred('mcp__odd__late'), deferred('mcp__odd__wait'), done)
+  const { session, model, answer, open } = await start({
+    url: `http://127.0.0.1:${(web.address() as AddressInfo).port}`,
+  })
+  model.script(deferred('mcp__odd__late'), deferred('mcp__odd__wait'), done, done)
   await session.send('Go')
   await until(() => calls.includes('late'))
-  await (await open()).send('Go')
+  const other = await open()
+  await other.send('Go')
   await answer(session, 'accept')
   await session.idle()
   expect(texts(session)[0]).toMatch(/^accept\.+\s[^]*Ask for a smaller part/)
+
+  web.close().closeAllConnections()
+  await other.idle()
+  expect(texts(other)[0]).toContain('Connection closed')
 })
 
 test('the time limit of a call stands still while the user is asked', async () => {

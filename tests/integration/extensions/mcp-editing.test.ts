@@ -38,6 +38,7 @@ test('a command is typed as in a shell, and a typo in it can be corrected', asyn
     values: `MY_TOKEN=${HIDDEN_VALUE}`,
   })
   expect(await settled(started, root)).toMatchObject([{ name: 'moved', origin: { scope: 'user' } }])
+  await expect(edit('moved', { values: `MY_TOKEN=${HIDDEN_VALUE}` })).rejects.toThrow('hidden-value')
   expect(readFileSync(path.join(root, '.mcp.json'), 'utf8')).not.toContain('mine')
   expect(readFileSync(path.join(home, '.costrict.json'), 'utf8')).toContain('"MY_TOKEN":"token-0123456789"')
 })

@@ -3,7 +3,6 @@ import { once } from 'node:events'
 import { chmodSync, existsSync, readFileSync } from 'node:fs'
 import path from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
-import type { ElicitationQuestion } from '#contract/mcp-elicitation'
 import { parseLogin } from '../../../src/main/extensions/mcp/logins'
 import { addedPluginsSchema } from '../../../src/main/extensions/plugins/added'
 import { pidExists } from '../../../src/main/system/process/process-table'
@@ -254,49 +253,6 @@ test('OAuth signs in, keeps its tokens in a real keyring, and refreshes them', a
   await settled(restarted, root, 'needs-login')
   await fetch((await restarted.commands['mcp.login']({ root, name: 'guarded' }))!)
   await settled(restarted, root)
-})
-
-async function signInTo(oauth: (origin: string) => object) {
-  const known = await startOAuthServer('secret-0123456789')
-  onTestFinished(known.close)
-  const world = await makeWorld(
-    mcpFile({ known: { url: known.url, oauth: { clientId: 'known', ...oauth(new URL(known.url).origin) } } }),
-  )
-  const started = await startEngine(
-    { ...world, variables: { MCP_CLIENT_SECRET: 'secret-0123456789' } },
-    { allowedTools: ['mcp__known'] },
-  )
-  await settled(started, world.root, 'needs-login')
-  await fetch((await started.commands['mcp.login']({ root: world.root, name: 'known' }))!)
-  await settled(started, world.root)
-  return { ...world, ...started, known, session: await started.open() }
-}
-
-test('a sign-in follows WWW-Authenticate, and a call that needs more access asks for it and goes on', async () => {
-  const { session, model, known, commands, root } = await signInTo(() => ({}))
-  known.expire()
-  model.script(deferred('mcp__known__whoami'), done)
-  await session.send('Go')
-  const { request } = (await session.question()) as ElicitationQuestion & { request: { url: string } }
-  expect(request).toMatchObject({ mode: 'sign-in', server: 'known' })
-  expect((await commands['mcp.list']({ root })).items).toMatchObject([
-    { state: 'connected', needsLogin: true, warnings: [{ kind: 'scope', detail: 'write' }] },
-  ])
-  await fetch(request.url)
-  await session.idle()
-  expect(session.results()[0]?.text).toBe('You hold [key hidden]')
-  expect(known.scopes).toEqual(['read offline_access', 'read offline_access write'])
-})
-
-test('a sign-in asks for no more than oauth.scopes, at the server that the definition names', async () => {
-  const { session, model, known } = await signInTo((origin) => ({
-    scopes: 'profile',
-    authServerMetadataUrl: `${origin}/.well-known/oauth-authorization-server/tenant`,
-  }))
-  model.script(deferred('mcp__known__whoami'), done)
-  await session.run()
-  expect(session.results()[0]?.text).toContain('needs the scope write, which its oauth.scopes leaves out')
-  expect(known.scopes).toEqual(['profile offline_access'])
 })
 
 const kit = (folder: string) => ({

@@ -2,6 +2,7 @@
 import type { Client } from '@modelcontextprotocol/sdk/client/index.js'
 import type { RequestOptions } from '@modelcontextprotocol/sdk/shared/protocol.js'
 import { z } from 'zod'
+import { errorMessage } from '#contract/errors'
 import type { Elicitation } from '#contract/mcp-elicitation'
 import { logged } from '../../system/log'
 import { pageRequestSchema } from './elicitation'
@@ -39,7 +40,9 @@ async function resolveWithUser(server: McpServer, error: Error, caller: Caller):
   const signal = AbortSignal.any([caller.signal, done.signal])
   try {
     if (error instanceof LoginNeeded) {
-      const { address, scope, finished } = await server.signIn(signal)
+      const { address, scope, finished } = await server.signIn(signal).catch((cause: unknown) => {
+        throw new Error(`${error.message} The sign-in could not start: ${errorMessage(cause)}`)
+      })
       return await visitPage(
         { server: name, mode: 'sign-in', message: scope, url: address },
         finished,

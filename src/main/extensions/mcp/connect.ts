@@ -16,6 +16,7 @@ import {
 import { z } from 'zod'
 import { errorMessage } from '#contract/errors'
 import { version } from '../../../../package.json'
+import { logged } from '../../system/log'
 import type { Processes } from '../../system/process/processes'
 import { findProgram } from '../../system/process/programs'
 import { runWithInput } from '../../system/process/run-program'
@@ -141,6 +142,13 @@ async function createTransport(server: ServerDefinition, attempt: Attempt): Prom
     : new StreamableHTTPClientTransport(url, options)
 }
 
+/** Any answer, even an error, shows that the server is there. */
+async function closeIfGone(client: Client): Promise<void> {
+  await client
+    .ping()
+    .catch((error: unknown) => (error instanceof McpError || wantsLogin(error) ? undefined : client.close()))
+}
+
 /** Takes a definition whose variables are filled in. */
 export async function connect(server: ServerDefinition, attempt: Attempt): Promise<Client> {
   const changed = { autoRefresh: false, debounceMs: 0, onChanged: attempt.onListChanged }
@@ -168,7 +176,12 @@ export async function connect(server: ServerDefinition, attempt: Attempt): Promi
   client.setNotificationHandler(ElicitationCompleteNotificationSchema, ({ params }) =>
     attempt.onCompleted(params.elicitationId),
   )
-  client.onerror = (error) => attempt.log(`${error.message}\n`)
+  client.onerror = ({ message }) => {
+    attempt.log(`${message}\n`)
+    // The SDK lets a call wait on, although the server that was to answer it may be gone.
+    if (message.startsWith('SSE stream disconnected'))
+      closeIfGone(client).catch(logged('check an MCP server'))
+  }
   const transport = await createTransport(server, attempt)
   try {
     const connecting = client.connect(transport, { signal: attempt.signal, timeout: attempt.limitMs })

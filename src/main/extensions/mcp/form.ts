@@ -78,7 +78,9 @@ function unlessEmpty(record: Entry): Entry | undefined {
 export function buildEntry(form: ServerForm, before?: ServerDefinition): Entry {
   const { type, target, clientId, scopes, callbackPort } = form
   if (target.includes(HIDDEN_VALUE)) throw new CommandError('hidden-value', '')
-  const values = parseValues(form.values, readValues(before))
+  // A secret that the user cannot see must not move into a file that others get.
+  const becomesShared = form.scope === 'project' && before?.origin.scope !== 'project'
+  const values = parseValues(form.values, becomesShared ? {} : readValues(before))
   const dropped = type === 'stdio' ? REMOTE_FIELDS : LOCAL_FIELDS
   const kept = Object.fromEntries(
     Object.entries(before?.written ?? {}).filter(([key]) => !dropped.includes(key)),

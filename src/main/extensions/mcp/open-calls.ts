@@ -80,7 +80,7 @@ export class OpenCalls {
 
   /** Asks in the session of the call. `withdrawn` aborts when the server no longer waits for the answer. */
   async ask(request: Elicitation, withdrawn: AbortSignal): Promise<ElicitationResult> {
-    const known = this.#calls.find((call) => call === this.#context.getStore())
+    const known = this.#context.getStore()
     // Other transports do not say which call asks. The newest that is not asking yet is the likeliest.
     const candidates = known ? [known] : this.#calls.toSorted((one, other) => one.questions - other.questions)
     for (const call of candidates) {

@@ -2,7 +2,7 @@ import { SERVER_WARNINGS } from '#contract/mcp'
 
 export const mcpEn = {
   mcp: {
-    intro: 'Only tool names fill the context. The rest loads when the agent needs it.',
+    intro: 'Only tool names fill the context. The rest loads on demand.',
     empty: 'No server is set up. Add one here, or in .mcp.json.',
     add: 'Add server',
     nameHint: 'Letters, digits, dashes and underscores',

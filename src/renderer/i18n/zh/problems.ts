@@ -141,7 +141,7 @@ export const problemsZh: Translated<typeof problemsEn> = {
     'bad-server': '请填写 http 或 https 地址；每个变量或请求头写成 NAME=value，各占一行。',
     'unclosed-quote': '命令中有未闭合的引号。请补全或删除：',
     'no-program': '命令中没有程序。请补上，例如：node server.js',
-    'hidden-value': '圆点代表未保存在此处的密钥。请在该位置输入完整的值。',
+    'hidden-value': '圆点代表未被带过来的密钥。请在该位置输入它的值，或 ${变量名}。',
     'bad-answer': '服务器不会接受此字段的值。请修改后重新发送：',
     'not-ours': '定义它的文件不由 Coppice 写入。请到该文件中移除：',
     'not-a-marketplace':
