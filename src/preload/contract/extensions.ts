@@ -116,5 +116,7 @@ export const extensionCommands = {
   'hooks.list': command(project).returns<Listing<HookView>>(),
   /** Starts no server. */
   'languageServers.list': command(project).returns<Listing<LanguageView>>(),
+  /** For each settings file, the keys that nothing acts on. */
+  'doctor.ignoredKeys': command(project).returns<{ file: string; keys: string[] }[]>(),
   'doctor.run': command(session).returns<Finding[]>(),
 }

@@ -3,6 +3,8 @@ import type { ComponentType, ReactNode } from 'react'
 import { ChecksSettings } from '../features/checks/ChecksDialog'
 import { Agents } from '../features/extensions/Agents'
 import { Hooks } from '../features/extensions/Hooks'
+import { LanguageServers } from '../features/extensions/LanguageServers'
+import { IgnoredKeys } from '../features/extensions/Notes'
 import { Plugins } from '../features/extensions/Plugins'
 import { Servers } from '../features/extensions/Servers'
 import { Skills } from '../features/extensions/Skills'
@@ -66,4 +68,6 @@ export const ITEM_VIEWS: Record<ItemId, ItemView> = {
   mcp: ofProject(Servers),
   hooks: ofProject(Hooks),
   plugins: ofProject(Plugins),
+  languageServers: ofProject(LanguageServers),
+  ignoredKeys: ofProject(IgnoredKeys),
 }

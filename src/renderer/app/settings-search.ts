@@ -26,6 +26,7 @@ const ITEMS: Listed<ItemId>[] = [
   list('permissions', 'rules', 'permissions.allow permissions.ask permissions.deny'),
   list('permissions', 'folders', 'permissions.additionalDirectories'),
   list('permissions', 'hosts', 'sandbox.network.allowedDomains sandbox.network.deniedDomains'),
+  list('permissions', 'ignoredKeys'),
   list('sandbox', 'sandbox', 'sandbox.autoAllowBashIfSandboxed', (text) => [text.sandbox.autoAllow]),
   list('checks', 'checks', 'checks'),
   list('memory', 'memory', 'autoMemoryEnabled'),
@@ -45,6 +46,7 @@ const ITEMS: Listed<ItemId>[] = [
   list('mcp', 'mcp', 'mcpServers'),
   list('hooks', 'hooks', 'hooks'),
   list('plugins', 'plugins', 'enabledPlugins'),
+  list('languageServers', 'languageServers'),
 ]
 
 /** The settings that only a file can hold. */

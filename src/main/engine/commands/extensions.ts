@@ -40,6 +40,7 @@ export function extensionCommands({
     'marketplaces.refresh': ({ root, name }) => plugins(root).refreshMarketplace(name),
     'marketplaces.remove': ({ root, name }) => plugins(root).removeMarketplace(name),
 
+    'doctor.ignoredKeys': async ({ root }) => (await projects.get(root).readSettings()).ignoredKeys,
     'doctor.run': async (at) => {
       const { examine } = await import('../../projects/doctor')
       return projects.inSession(at, (session) => examine(session, services))

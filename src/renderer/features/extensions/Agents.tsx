@@ -1,16 +1,25 @@
 import { Plus } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
+import { z } from 'zod'
 import type { AgentForm, AgentView } from '#contract/extensions'
+import { defineDrafts, useDraft } from '../../state/core/drafts'
 import { useExtensionsChanger, useExtensionsVersion } from '../../state/core/extensions'
 import { useQuery } from '../../state/core/query'
 import { Button } from '../../ui/Button'
+import { DraftNote } from '../../ui/DraftNote'
 import { Form } from '../../ui/Form'
 import { InlineRefusal } from '../../ui/RefusalText'
 import { Segments } from '../../ui/Segments'
+import { findIgnoredFields, isIgnoredField, Unsupported, withoutProblems } from './Notes'
 import { ExtensionRow, Field, type FieldProps, Intro, List, RemoveButton } from './Section'
 
 const BLANK: AgentForm = { name: '', description: '', tools: '', model: '', prompt: '' }
+const text = z.string()
+const drafts = defineDrafts(
+  'subagent',
+  z.object({ name: text, description: text, tools: text, model: text, prompt: text }),
+)
 
 function AgentEditor({
   root,
@@ -22,21 +31,25 @@ function AgentEditor({
   onDone: () => void
 }): ReactNode {
   const { t } = useTranslation()
-  const [form, setForm] = useState<AgentForm>(agent ?? BLANK)
+  const { name, description, tools, model, prompt } = agent ?? BLANK
+  const draft = useDraft(drafts, agent?.origin.file ?? root, { name, description, tools, model, prompt })
+  const form = draft.value
   const [scope, setScope] = useState<'project' | 'user'>('project')
   const { change, refusal } = useExtensionsChanger(root)
-  const field = (name: keyof AgentForm): FieldProps => ({
-    label: t(`agents.field.${name}`),
-    placeholder: t(`agents.hint.${name}`),
-    value: form[name],
-    onChange: (value) => setForm({ ...form, [name]: value }),
+  const field = (key: keyof AgentForm): FieldProps => ({
+    label: t(`agents.field.${key}`),
+    placeholder: t(`agents.hint.${key}`),
+    value: form[key],
+    onChange: (value) => draft.change({ [key]: value }),
   })
   async function save(): Promise<void> {
-    if ((await change('agents.save', { root, form, scope, file: agent?.origin.file ?? undefined })).ok)
-      onDone()
+    if (!(await change('agents.save', { root, form, scope, file: agent?.origin.file ?? undefined })).ok)
+      return
+    draft.discard()
+    onDone()
   }
   return (
-    <Form className="extension-form" data-unsaved={form !== (agent ?? BLANK)} onSubmit={save}>
+    <Form className="extension-form" onSubmit={save}>
       <div className="extension-columns">
         <Field {...field('name')} required autoFocus pattern="[a-z0-9][a-z0-9\-]{0,63}" />
         <Field {...field('model')} />
@@ -56,9 +69,10 @@ function AgentEditor({
         />
       )}
       <InlineRefusal refusal={refusal} />
-      <div className="actions">
+      <div className="actions actions-end">
+        <DraftNote draft={draft} />
         <Button onClick={onDone}>{t('common.cancel')}</Button>
-        <Button type="submit" variant="primary">
+        <Button type="submit" variant="primary" disabled={draft.isOutdated}>
           {t('agents.save')}
         </Button>
       </div>
@@ -83,7 +97,7 @@ export function Agents({ root }: { root: string }): ReactNode {
         </Button>
       </Intro>
       <InlineRefusal refusal={refusal} />
-      <List root={root} reply={reply}>
+      <List root={root} reply={withoutProblems(reply, isIgnoredField)}>
         {(agent) => {
           const { name, origin, model, description } = agent
           const file = origin.scope === 'project' || origin.scope === 'user' ? origin.file : null
@@ -98,6 +112,7 @@ export function Agents({ root }: { root: string }): ReactNode {
           return (
             <ExtensionRow key={name} name={name} origin={origin} state={model} actions={actions}>
               <p className="extension-description">{description}</p>
+              <Unsupported fields={findIgnoredFields(reply, origin.file)} />
             </ExtensionRow>
           )
         }}

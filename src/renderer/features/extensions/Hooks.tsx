@@ -6,6 +6,7 @@ import { useQuery } from '../../state/core/query'
 import { Fold } from '../../ui/Fold'
 import { Output } from '../../ui/Output'
 import { Duration } from '../../ui/Time'
+import { isIgnoredField, Unsupported, withoutProblems } from './Notes'
 import { ExtensionRow, Intro, List } from './Section'
 
 function RunLine({ run: { at, outcome, exitCode, durationMs } }: { run: HookRun }): ReactNode {
@@ -19,13 +20,14 @@ function RunLine({ run: { at, outcome, exitCode, durationMs } }: { run: HookRun 
   )
 }
 
-function HookRow({ hook: { event, matcher, text, origin, runs } }: { hook: HookView }): ReactNode {
+function HookRow({ hook: { event, matcher, text, origin, ignored, runs } }: { hook: HookView }): ReactNode {
   const { t } = useTranslation()
   const [open, onToggle] = useState(false)
   const [last] = runs
   return (
     <ExtensionRow name={event} origin={origin} state={<code>{matcher}</code>}>
       <code className="extension-description">{text}</code>
+      <Unsupported fields={ignored} />
       {last ? (
         <Fold open={open} onToggle={onToggle} summary={<RunLine run={last} />}>
           {runs.map((run, index) => (
@@ -48,7 +50,7 @@ export function Hooks({ root }: { root: string }): ReactNode {
   return (
     <>
       <Intro text={t('hooks.intro')} />
-      <List root={root} reply={reply} empty={t('hooks.empty')}>
+      <List root={root} reply={withoutProblems(reply, isIgnoredField)} empty={t('hooks.empty')}>
         {(hook, index) => <HookRow key={index} hook={hook} />}
       </List>
     </>

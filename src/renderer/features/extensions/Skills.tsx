@@ -2,6 +2,7 @@ import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import { useExtensionsVersion } from '../../state/core/extensions'
 import { useQuery } from '../../state/core/query'
+import { findIgnoredFields, isIgnoredField, Unsupported, withoutProblems } from './Notes'
 import { ExtensionRow, Intro, List } from './Section'
 
 export function Skills({ root }: { root: string }): ReactNode {
@@ -10,7 +11,7 @@ export function Skills({ root }: { root: string }): ReactNode {
   return (
     <>
       <Intro text={t('skills.intro')} />
-      <List root={root} reply={reply}>
+      <List root={root} reply={withoutProblems(reply, isIgnoredField)}>
         {({ name, origin, description, isForModel, isForUser }) => (
           <ExtensionRow
             key={name}
@@ -19,6 +20,7 @@ export function Skills({ root }: { root: string }): ReactNode {
             state={isForModel ? !isForUser && t('skills.agentOnly') : t('skills.userOnly')}
           >
             <p className="extension-description">{description}</p>
+            <Unsupported fields={findIgnoredFields(reply, origin.file)} />
           </ExtensionRow>
         )}
       </List>

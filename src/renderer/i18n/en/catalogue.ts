@@ -8,6 +8,7 @@ import { historyEn } from './history'
 import { codeReviewEn } from './code-review'
 import { contextEn } from './context'
 import { extensionsEn } from './extensions'
+import { pluginsEn } from './plugins'
 import { costEn } from './cost'
 import { inboxEn } from './inbox'
 import { transcriptEn } from './transcript'
@@ -30,6 +31,7 @@ export const en = {
   ...browserEn,
   ...contextEn,
   ...extensionsEn,
+  ...pluginsEn,
   ...habitsEn,
   ...helpEn,
   ...historyEn,

@@ -1,13 +1,5 @@
 export const extensionsEn = {
   extensions: {
-    title: 'Extensions',
-    section: {
-      skills: 'Skills',
-      agents: 'Subagents',
-      mcp: 'MCP servers',
-      hooks: 'Hooks',
-      plugins: 'Plugins',
-    },
     scope: {
       'built-in': 'Built in',
       managed: 'Organisation',
@@ -22,6 +14,7 @@ export const extensionsEn = {
     removeForGood: 'Remove permanently',
     saveFor: 'Save for',
     reviewTrust: 'Review',
+    noIgnoredKeys: 'Coppice acts on every key in your settings files.',
     problem: {
       unreadable: 'It could not be read: {{detail}}.',
       syntax: 'It could not be understood: {{detail}}. It loads as soon as you fix it.',
@@ -75,22 +68,5 @@ export const extensionsEn = {
     blocked: 'blocked',
     failed: 'failed',
     notice: '{{event}} hook',
-  },
-  plugins: {
-    intro:
-      'A plugin’s hooks and servers run with your permissions, so one that you add stays off until you turn it on.',
-    empty: 'No plugin is installed. Add one above.',
-    source: 'A folder or a git address',
-    add: 'Add plugin',
-    adding: 'Adding…',
-    choose: 'Choose folder…',
-    part: {
-      skills: 'skills',
-      commands: 'commands',
-      agents: 'subagents',
-      hooks: 'hooks',
-      mcpServers: 'MCP servers',
-      languageServers: 'language servers',
-    },
   },
 }

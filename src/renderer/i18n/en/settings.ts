@@ -29,6 +29,7 @@ export const settingsEn = {
       mcp: 'MCP servers',
       hooks: 'Hooks',
       plugins: 'Plugins',
+      languageServers: 'Language servers',
     },
     /** `words` are only for the search. */
     item: {
@@ -65,6 +66,8 @@ export const settingsEn = {
       mcp: { title: 'MCP servers', words: 'extensions tools .mcp.json' },
       hooks: { title: 'Hooks', words: 'extensions PreToolUse PostToolUse' },
       plugins: { title: 'Plugins', words: 'extensions marketplaces install' },
+      languageServers: { title: 'Language servers', words: 'extensions LSP type errors .lsp.json' },
+      ignoredKeys: { title: 'Ignored settings', words: 'unsupported unknown keys statusLine outputStyle' },
     },
     savedIn: {
       session: 'Changes last for this session, and are not saved in a file.',

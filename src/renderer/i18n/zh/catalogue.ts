@@ -8,6 +8,7 @@ import { historyZh } from './history'
 import { codeReviewZh } from './code-review'
 import { contextZh } from './context'
 import { extensionsZh } from './extensions'
+import { pluginsZh } from './plugins'
 import { costZh } from './cost'
 import { inboxZh } from './inbox'
 import { transcriptZh } from './transcript'
@@ -30,6 +31,7 @@ export const zh: Translated<typeof en> = {
   ...browserZh,
   ...contextZh,
   ...extensionsZh,
+  ...pluginsZh,
   ...habitsZh,
   ...helpZh,
   ...historyZh,

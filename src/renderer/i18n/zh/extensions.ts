@@ -3,8 +3,6 @@ import type { extensionsEn } from '../en/extensions'
 
 export const extensionsZh: Translated<typeof extensionsEn> = {
   extensions: {
-    title: '扩展',
-    section: { skills: '技能', agents: '子智能体', mcp: 'MCP 服务器', hooks: '钩子', plugins: '插件' },
     scope: {
       'built-in': '内置',
       managed: '组织',
@@ -19,6 +17,7 @@ export const extensionsZh: Translated<typeof extensionsEn> = {
     removeForGood: '永久移除',
     saveFor: '保存到',
     reviewTrust: '查看',
+    noIgnoredKeys: '你的设置文件中的每个键都已生效。',
     problem: {
       unreadable: '无法读取：{{detail}}。',
       syntax: '无法解析：{{detail}}。修正后会立即加载。',
@@ -63,21 +62,5 @@ export const extensionsZh: Translated<typeof extensionsEn> = {
     blocked: '已拦截',
     failed: '失败',
     notice: '{{event}} 钩子',
-  },
-  plugins: {
-    intro: '插件的钩子和服务器以你的权限运行，所以新添加的插件要由你手动启用。',
-    empty: '尚未安装插件。请在上方添加。',
-    source: '文件夹或 git 地址',
-    add: '添加插件',
-    adding: '正在添加…',
-    choose: '选择文件夹…',
-    part: {
-      skills: '技能',
-      commands: '命令',
-      agents: '子智能体',
-      hooks: '钩子',
-      mcpServers: 'MCP 服务器',
-      languageServers: '语言服务器',
-    },
   },
 }

@@ -31,6 +31,7 @@ export const settingsZh: Translated<typeof settingsEn> = {
       mcp: 'MCP 服务器',
       hooks: '钩子',
       plugins: '插件',
+      languageServers: '语言服务器',
     },
     item: {
       providers: {
@@ -62,6 +63,8 @@ export const settingsZh: Translated<typeof settingsEn> = {
       mcp: { title: 'MCP 服务器', words: '扩展 工具' },
       hooks: { title: '钩子', words: '扩展' },
       plugins: { title: '插件', words: '扩展 市场 安装' },
+      languageServers: { title: '语言服务器', words: '扩展 类型错误' },
+      ignoredKeys: { title: '被忽略的设置', words: '不支持 未知的键' },
     },
     savedIn: {
       session: '不写入文件，仅在本会话中有效。',

@@ -3,7 +3,7 @@ import type { MergeGoal } from '#contract/merging'
 import type { Paste } from '#contract/pastes'
 import type { RestoreTarget } from '#contract/restores'
 
-export const EXTENSION_SECTIONS = ['skills', 'agents', 'mcp', 'hooks', 'plugins'] as const
+export const EXTENSION_SECTIONS = ['skills', 'agents', 'mcp', 'hooks', 'plugins', 'languageServers'] as const
 export type ExtensionSection = (typeof EXTENSION_SECTIONS)[number]
 
 export const SETTINGS_SECTIONS = [
