@@ -3,6 +3,9 @@ import path from 'node:path'
 import { type Git, GitError } from './git'
 import { runGit, withSettings } from './runner'
 
+/** Git's helper outlives a git that was stopped, for as long as its connection is open. */
+const UNLESS_STALLED = withSettings('http.lowSpeedLimit=1', 'http.lowSpeedTime=120')
+
 export interface Revision {
   address: string
   ref?: string
@@ -13,7 +16,7 @@ export interface Revision {
 /** Fills git's empty folder with the files of one commit, and leaves no repository there. */
 export async function downloadFiles(git: Git, { address, ref, sha }: Revision): Promise<void> {
   const fetch = (...args: string[]): Promise<unknown> =>
-    runGit(git, ['fetch', '--quiet', '--no-tags', '--no-recurse-submodules', ...args])
+    runGit(git, [...UNLESS_STALLED, 'fetch', '--quiet', '--no-tags', '--no-recurse-submodules', ...args])
   await runGit(git, ['init', '--quiet', '--template='])
   await runGit(git, ['remote', 'add', '--', 'origin', address])
   await fetch('--depth=1', '--', 'origin', sha ?? ref ?? 'HEAD').catch((error: unknown) => {

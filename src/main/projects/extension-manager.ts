@@ -65,7 +65,7 @@ export class ExtensionManager {
     const home = scope === 'user' ? this.services.storage.home : path.join(this.project.root, '.costrict')
     if (file) await this.#requireOwnAgent(file)
     const { agents } = await this.project.extensions.current()
-    if (agents.some(({ name, origin }) => name.toLowerCase() === form.name && origin.file !== file))
+    if (agents.some(({ name, origin }) => name === form.name && origin.file !== file))
       throw new CommandError('name-taken', form.name)
     // A tool that only other programs have stays in the file for them.
     const tools = splitList(form.tools, /[\s,、;]/).map((listed) => {

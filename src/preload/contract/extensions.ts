@@ -97,6 +97,8 @@ export interface LanguageView {
   server: string | null
   /** The program that would serve the language. */
   wanted: string
+  /** Coppice would not find that program without an entry in `.lsp.json` or a plugin. */
+  needsEntry: boolean
 }
 
 export const extensionCommands = {

@@ -124,8 +124,6 @@ test('entries that point to git or npm install at their pin, and run no code', a
   const other = repository({ 'commands/old.md': 'x', 'tools/deep/commands/deep.md': 'x' })
   const sha = git(other, 'rev-parse', 'HEAD').trim()
   git(other, 'tag', 'v1')
-  writeFiles(other, { 'commands/new.md': 'x' })
-  commitAll(other)
   const marker = path.join(scratchFolder(), 'ran')
   const manifest = { name: 'packed', version: '1.2.0', scripts: { postinstall: `touch ${marker}` } }
   const packed = scratchFolder({
@@ -138,6 +136,14 @@ test('entries that point to git or npm install at their pin, and run no code', a
   const { url } = await serve(pages)
   const versions = { '1.2.0': { ...manifest, dist: { tarball: `${url}/packed.tgz` } } }
   pages['/packed'] = { body: JSON.stringify({ name: 'packed', 'dist-tags': { latest: '1.2.0' }, versions }) }
+  const dependencies = { packed: '1.2.0' }
+  const packages = { '': { dependencies }, 'node_modules/packed': { version: '1.2.0', resolved: `${url}/packed.tgz`, hasInstallScript: true } }
+  writeFiles(other, {
+    'commands/new.md': 'x',
+    'tools/deep/package.json': JSON.stringify({ dependencies, scripts: { prepare: `touch ${marker}` } }),
+    'tools/deep/package-lock.json': JSON.stringify({ lockfileVersion: 3, packages }),
+  })
+  commitAll(other)
   const address = `file://${other}`
   const good = {
     tagged: { source: 'github', repo: 'acme/other', ref: 'v1' },
@@ -168,6 +174,8 @@ test('entries that point to git or npm install at their pin, and run no code', a
   for (const [name, [, code]] of Object.entries(bad))
     await expect(install(started, `${name}@market`)).rejects.toThrow(code)
   expect(await skillNames(started)).toEqual(['tagged:old', 'pinned:old', 'inner:deep', 'packed:run'])
+  const inner = (await commands['plugins.list']({ root })).items.find(({ name }) => name === 'inner')!
+  expect(readdirSync(path.join(inner.folder, 'node_modules'))).toContain('packed')
   expect(existsSync(marker)).toBe(false)
   expect(existsSync(path.join(home, '.npm'))).toBe(false)
   expect(downloads(home)).toHaveLength(5)

@@ -41,19 +41,19 @@ export const LANGUAGES: [language: string, endings: string, wanted: string][] = 
   ['Go', 'go', 'gopls'],
   ['Rust', 'rs', 'rust-analyzer'],
   ['C, C++', 'c h hh hpp cc cpp cxx', 'clangd'],
-  ['Java', 'java', 'jdtls (.lsp.json)'],
-  ['Kotlin', 'kt', 'kotlin-lsp (.lsp.json)'],
-  ['C#', 'cs', 'csharp-ls (.lsp.json)'],
-  ['Swift', 'swift', 'sourcekit-lsp (.lsp.json)'],
-  ['PHP', 'php', 'intelephense (.lsp.json)'],
-  ['Ruby', 'rb', 'ruby-lsp (.lsp.json)'],
-  ['Lua', 'lua', 'lua-language-server (.lsp.json)'],
-  ['Dart', 'dart', 'dart language-server (.lsp.json)'],
-  ['Scala', 'scala', 'metals (.lsp.json)'],
-  ['Elixir', 'ex exs', 'elixir-ls (.lsp.json)'],
-  ['Zig', 'zig', 'zls (.lsp.json)'],
-  ['Vue', 'vue', 'vue-language-server (.lsp.json)'],
-  ['Svelte', 'svelte', 'svelteserver (.lsp.json)'],
+  ['Java', 'java', 'jdtls'],
+  ['Kotlin', 'kt', 'kotlin-lsp'],
+  ['C#', 'cs', 'csharp-ls'],
+  ['Swift', 'swift', 'sourcekit-lsp'],
+  ['PHP', 'php', 'intelephense'],
+  ['Ruby', 'rb', 'ruby-lsp'],
+  ['Lua', 'lua', 'lua-language-server'],
+  ['Dart', 'dart', 'dart language-server'],
+  ['Scala', 'scala', 'metals'],
+  ['Elixir', 'ex exs', 'elixir-ls'],
+  ['Zig', 'zig', 'zls'],
+  ['Vue', 'vue', 'vue-language-server'],
+  ['Svelte', 'svelte', 'svelteserver'],
 ]
 
 /** The first that is installed serves a file. */
@@ -147,6 +147,9 @@ export async function findInstalled(
     if (server === OLDER_TYPESCRIPT) return withBundledServer(found.home)
     // An older `tsc` would take `--lsp` for a mistake.
     if (found.major < FIRST_NATIVE_TYPESCRIPT) return null
+    const isOwn = command !== null && isInside(root, command)
+    const beside = isOwn ? command : await findProgram(name, environment, root, [path.join(found.home, '../.bin')])
+    return beside ? { ...server, command: beside } : null
   }
   return command ? { ...server, command } : null
 }

@@ -70,7 +70,8 @@ export class LanguageServers {
         MAX_SAMPLES,
       ))
         server ??= await this.#findInstalled(path.join(root, file))
-      return [{ language: row[0], wanted: row[2], files: files.length, server }]
+      const needsEntry = LANGUAGES.includes(row) && !KNOWN_SERVERS.some((one) => findLanguage(one, files[0] ?? ''))
+      return [{ language: row[0], wanted: row[2], needsEntry, files: files.length, server }]
     })
     return (await Promise.all(found)).flat().sort((one, other) => other.files - one.files)
   }
@@ -81,10 +82,10 @@ export class LanguageServers {
     const configured = await this.options.configured()
     if (!configured) return []
     const languages = await this.survey()
-    const failures = languages.flatMap(({ language, server, wanted }) =>
+    const failures = languages.flatMap(({ language, server, wanted, needsEntry }) =>
       server
         ? []
-        : { name: language, failure: `It has no server, so edits are not checked. Install ${wanted}.` },
+        : { name: language, failure: `It has no server, so edits are not checked. Install ${wanted}${needsEntry ? ', and name it in .lsp.json' : ''}.` },
     )
     const servers = languages.flatMap(({ server }) => server ?? [])
     for (const one of configured) {

@@ -145,8 +145,8 @@ export async function loadPlugins(
     else if (isOn && plugin) {
       if (plugin.hooks.length + plugin.mcpServers.length > 0)
         await makePrivateFolder(dataFolder).catch(logged('make a plugin’s data folder'))
-      for (const { key } of plugin.options.filter(({ isRequired, isSet }) => isRequired && !isSet))
-        own.push({ file: root, kind: 'no-option', detail: key })
+      for (const { title } of plugin.options.filter(({ isRequired, isSet }) => isRequired && !isSet))
+        own.push({ file: root, kind: 'no-option', detail: title })
       plugins.push(plugin)
     }
     problems.push(...own.filter(({ kind }) => isOn || (isWanted && kind === 'forbidden')))

@@ -4,6 +4,7 @@ import type { Entry } from '#contract/entries'
 import { joinText } from '#contract/messages'
 import { Locks } from '../../system/fs/locks'
 import { PRIVATE_FILE_MODE, writePrivateFile } from '../../system/fs/private-files'
+import { resolveExisting } from '../../system/fs/probe'
 import type { SessionLog } from '../session-log'
 
 /** Claude Code writes each block of a reply as a line of its own, and scripts rely on that. */
@@ -65,8 +66,9 @@ export class HookTranscript {
   /** Appends what is new. After a rewind, the file is written again. */
   update(): Promise<void> {
     return this.#locks.hold(['file'], async () => {
+      // The user may have cleared the stored output.
+      const written = (await resolveExisting(this.file)) && this.#written
       const { header, path } = this.log
-      const written = this.#written
       const kept = written && path[written.count - 1] === written.last ? written : null
       const [count, last] = [path.length, path.at(-1)]
       const session = { sessionId: this.parentId ?? header.id, cwd: header.cwd, isSidechain: !!this.parentId }

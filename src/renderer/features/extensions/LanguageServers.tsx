@@ -10,10 +10,10 @@ export function LanguageServers({ root }: { root: string }): ReactNode {
     <>
       <Intro text={t('languageServers.intro')} />
       <List root={root} reply={reply} empty={t('languageServers.empty')}>
-        {({ language, files, server, wanted }, index) => (
+        {({ language, files, server, wanted, needsEntry }, index) => (
           <ExtensionRow key={index} name={language} state={t('languageServers.files', { count: files })}>
             <p>
-              {server ? t('languageServers.served', { server }) : t('languageServers.missing', { wanted })}
+              {server ? t('languageServers.served', { server }) : t(needsEntry ? 'languageServers.unknown' : 'languageServers.missing', { wanted })}
             </p>
           </ExtensionRow>
         )}

@@ -27,7 +27,8 @@ function PluginRow({ root, plugin, onReview }: PluginRowProps): ReactNode {
   const { id, name, description, version, folder, isOn, isFixed, isAdded, marketplace, address } = plugin
   const { change, refusal, isBusy } = useExtensionsChanger(root)
   const [showsContents, setShowsContents] = useState(false)
-  const [showsOptions, setShowsOptions] = useState(plugin.problems.some(({ kind }) => kind === 'no-option'))
+  const [showsOptions, setShowsOptions] = useState<boolean>()
+  if (showsOptions === undefined && plugin.problems.some(({ kind }) => kind === 'no-option')) setShowsOptions(true)
   const parts = plugin.parts.map((part) => t(`plugins.part.${part}`)).join(' · ')
   const actions = (
     <>
@@ -66,7 +67,7 @@ function PluginRow({ root, plugin, onReview }: PluginRowProps): ReactNode {
         </Fold>
       )}
       {plugin.options.length > 0 && (
-        <Fold open={showsOptions} onToggle={setShowsOptions} summary={t('plugins.options')}>
+        <Fold open={showsOptions ?? false} onToggle={setShowsOptions} summary={t('plugins.options')}>
           <PluginOptions root={root} plugin={plugin} />
         </Fold>
       )}

@@ -24,7 +24,7 @@ export const extensionsEn = {
       ignored: 'Not supported: {{detail}}',
       overridden: 'Not used, because {{detail}} has the same name. Rename one of them.',
       'not-installed': '{{detail}} is turned on, but not installed.',
-      'no-option': 'It needs the option {{detail}}. Set it under Options.',
+      'no-option': 'It needs the option “{{detail}}”. Set it under Options.',
       untrusted: 'Not trusted yet: {{detail}}',
       forbidden: 'The settings do not allow {{detail}}.',
     },

@@ -76,6 +76,7 @@ export const pluginsEn = {
     files_one: '{{count}} file',
     files_other: '{{count}} files',
     served: 'Edits are checked by {{server}}.',
+    unknown: 'No server, so edits are not checked. Install {{wanted}}, and name it in .lsp.json.',
     missing: 'No server, so edits are not checked. Install {{wanted}}.',
   },
 }

@@ -27,7 +27,7 @@ export const extensionsZh: Translated<typeof extensionsEn> = {
       ignored: '不支持：{{detail}}',
       overridden: '未使用，因为 {{detail}} 与它同名。请重命名其中一个。',
       'not-installed': '{{detail}} 已启用，但尚未安装。',
-      'no-option': '需要选项 {{detail}}。请在“选项”中设置。',
+      'no-option': '需要选项“{{detail}}”。请在“选项”中设置。',
       untrusted: '尚未信任：{{detail}}',
       forbidden: '设置不允许 {{detail}}。',
     },

@@ -3,7 +3,7 @@ import type { pluginsEn } from '../en/plugins'
 
 export const pluginsZh: Translated<typeof pluginsEn> = {
   plugins: {
-    intro: '插件提供技能、子智能体、钩子和服务器。它的钩子和服务器以你的权限运行。',
+    intro: '插件可提供技能和工具，其钩子和服务器以你的权限运行。',
     show: '显示',
     installed: '已安装',
     browse: '浏览',
@@ -74,6 +74,7 @@ export const pluginsZh: Translated<typeof pluginsEn> = {
     empty: '此项目中没有 Coppice 认识的语言的文件。',
     files_other: '{{count}} 个文件',
     served: '编辑由 {{server}} 检查。',
+    unknown: '没有服务器，编辑不会被检查。请安装 {{wanted}}，并写入 .lsp.json。',
     missing: '没有服务器，编辑不会被检查。请安装 {{wanted}}。',
   },
 }
