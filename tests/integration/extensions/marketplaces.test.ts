@@ -137,7 +137,10 @@ test('entries that point to git or npm install at their pin, and run no code', a
   const versions = { '1.2.0': { ...manifest, dist: { tarball: `${url}/packed.tgz` } } }
   pages['/packed'] = { body: JSON.stringify({ name: 'packed', 'dist-tags': { latest: '1.2.0' }, versions }) }
   const dependencies = { packed: '1.2.0' }
-  const packages = { '': { dependencies }, 'node_modules/packed': { version: '1.2.0', resolved: `${url}/packed.tgz`, hasInstallScript: true } }
+  const packages = {
+    '': { dependencies },
+    'node_modules/packed': { version: '1.2.0', resolved: `${url}/packed.tgz`, hasInstallScript: true },
+  }
   writeFiles(other, {
     'commands/new.md': 'x',
     'tools/deep/package.json': JSON.stringify({ dependencies, scripts: { prepare: `touch ${marker}` } }),

@@ -34,7 +34,7 @@ const NATIVE_TYPESCRIPT = {
 const OLDER_TYPESCRIPT = { name: 'TypeScript', command: 'tsserver', extensionToLanguage: SCRIPTS }
 
 /** The languages that are named where no server is installed, with their files' endings and the usual program. */
-export const LANGUAGES: [language: string, endings: string, wanted: string][] = [
+export const LANGUAGES: (readonly [language: string, endings: string, wanted: string])[] = [
   ['TypeScript', 'ts mts cts tsx', 'typescript'],
   ['JavaScript', 'js mjs cjs jsx', 'typescript'],
   ['Python', 'py pyi', 'pyright'],
@@ -148,7 +148,9 @@ export async function findInstalled(
     // An older `tsc` would take `--lsp` for a mistake.
     if (found.major < FIRST_NATIVE_TYPESCRIPT) return null
     const isOwn = command !== null && isInside(root, command)
-    const beside = isOwn ? command : await findProgram(name, environment, root, [path.join(found.home, '../.bin')])
+    const beside = isOwn
+      ? command
+      : await findProgram(name, environment, root, [path.join(found.home, '../.bin')])
     return beside ? { ...server, command: beside } : null
   }
   return command ? { ...server, command } : null

@@ -70,7 +70,8 @@ export class LanguageServers {
         MAX_SAMPLES,
       ))
         server ??= await this.#findInstalled(path.join(root, file))
-      const needsEntry = LANGUAGES.includes(row) && !KNOWN_SERVERS.some((one) => findLanguage(one, files[0] ?? ''))
+      const needsEntry =
+        LANGUAGES.includes(row) && !KNOWN_SERVERS.some((one) => findLanguage(one, files[0] ?? ''))
       return [{ language: row[0], wanted: row[2], needsEntry, files: files.length, server }]
     })
     return (await Promise.all(found)).flat().sort((one, other) => other.files - one.files)
@@ -85,7 +86,10 @@ export class LanguageServers {
     const failures = languages.flatMap(({ language, server, wanted, needsEntry }) =>
       server
         ? []
-        : { name: language, failure: `It has no server, so edits are not checked. Install ${wanted}${needsEntry ? ', and name it in .lsp.json' : ''}.` },
+        : {
+            name: language,
+            failure: `It has no server, so edits are not checked. Install ${wanted}${needsEntry ? ', and name it in .lsp.json' : ''}.`,
+          },
     )
     const servers = languages.flatMap(({ server }) => server ?? [])
     for (const one of configured) {

@@ -34,6 +34,17 @@ const MAX_LIST_BYTES = 20 * 2 ** 20
 const MAX_FILES = 50_000
 const MAX_BYTES = 512 * 2 ** 20
 const NPM_LOCKS = ['npm-shrinkwrap.json', 'package-lock.json']
+const NPM_OPTIONS = [
+  '--ignore-scripts',
+  // npm builds a dependency from git even with that option, so it gets neither git nor a shell.
+  `--git=${os.devNull}`,
+  `--script-shell=${os.devNull}`,
+  '--install-links',
+  '--omit=dev',
+  '--no-audit',
+  '--no-fund',
+  '--no-update-notifier',
+]
 
 const gitSourceSchema = marketplaceSourceSchema.extend({
   source: z.enum(['github', 'git', 'url', 'git-subdir']),
@@ -98,12 +109,7 @@ async function runNpm(args: string[], folder: string, job: Job): Promise<void> {
   const environment = await job.environment()
   const file = await findProgram('npm', environment, folder)
   if (!file) throw new Error('It needs npm. Install Node.js, then try again.')
-  const guards = [
-    // npm builds a dependency from git even with `--ignore-scripts`, so it gets neither git nor a shell.
-    ...['--ignore-scripts', `--git=${os.devNull}`, `--script-shell=${os.devNull}`],
-    ...[`--prefix=${folder}`, `--cache=${await job.makeFolder()}`, '--install-links'],
-    ...['--omit=dev', '--no-audit', '--no-fund', '--no-update-notifier'],
-  ]
+  const guards = [...NPM_OPTIONS, `--prefix=${folder}`, `--cache=${await job.makeFolder()}`]
   const launch = { file, args: [...args, ...guards], cwd: folder, environment }
   const { code, errors } = await runWithInput(job.processes, launch, '', {
     limitMs: LIMIT_MS,

@@ -9,7 +9,12 @@ const flag = z.boolean().catch(false)
 const bound = z.number().optional().catch(undefined)
 const valueSchema = z.union([z.string(), z.number(), z.boolean(), z.array(z.string())])
 const optionSchema = z.object({
-  type: z.enum(['string', 'number', 'boolean', 'directory', 'file']).catch('string'),
+  type: z
+    .string()
+    .trim()
+    .toLowerCase()
+    .pipe(z.enum(['string', 'number', 'boolean', 'directory', 'file']))
+    .catch('string'),
   title: z.string().catch(''),
   description: z.string().catch(''),
   required: flag,

@@ -13,7 +13,9 @@ export function LanguageServers({ root }: { root: string }): ReactNode {
         {({ language, files, server, wanted, needsEntry }, index) => (
           <ExtensionRow key={index} name={language} state={t('languageServers.files', { count: files })}>
             <p>
-              {server ? t('languageServers.served', { server }) : t(needsEntry ? 'languageServers.unknown' : 'languageServers.missing', { wanted })}
+              {server
+                ? t('languageServers.served', { server })
+                : t(needsEntry ? 'languageServers.unknown' : 'languageServers.missing', { wanted })}
             </p>
           </ExtensionRow>
         )}

@@ -28,7 +28,8 @@ function PluginRow({ root, plugin, onReview }: PluginRowProps): ReactNode {
   const { change, refusal, isBusy } = useExtensionsChanger(root)
   const [showsContents, setShowsContents] = useState(false)
   const [showsOptions, setShowsOptions] = useState<boolean>()
-  if (showsOptions === undefined && plugin.problems.some(({ kind }) => kind === 'no-option')) setShowsOptions(true)
+  if (showsOptions === undefined && plugin.problems.some(({ kind }) => kind === 'no-option'))
+    setShowsOptions(true)
   const parts = plugin.parts.map((part) => t(`plugins.part.${part}`)).join(' · ')
   const actions = (
     <>
