@@ -1,7 +1,9 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { z } from 'zod'
 import type { Box } from '#contract/preview'
+import { REACTION_MS } from './action-support'
 import { findOwnerNode } from './frames'
-import { locateFrame, pose, readLabel, reveal, settled } from './in-page'
+import { locateFrame, pose, readLabel, reveal } from './in-page'
 import type { BrowserPage } from './page'
 import { elementFor, elementSchema, type Handle, resolveNode, runInPage } from './scripts'
 
@@ -12,7 +14,16 @@ const revealedSchema = elementSchema.extend({
   cover: z.string().nullable(),
 })
 /** Positions are those of the main frame. `point` is where a click reaches the element. */
-type Revealed = z.infer<typeof revealedSchema>
+type Revealed = z.infer<typeof revealedSchema> & {
+  /** The same point in the outermost frame of the element's own process. */
+  ownPoint: Point | null
+}
+
+/** A point in the main frame, or in the frame that has this DevTools session. */
+export interface Aim {
+  point: Point
+  session?: string
+}
 
 const frameLocationSchema = z.object({
   x: z.number(),
@@ -31,10 +42,12 @@ const namesSchema = z.object({
 export async function revealElement(page: BrowserPage, element: Handle): Promise<Revealed> {
   let found = await runInPage(page, reveal, revealedSchema, element)
   if (found.box.width * found.box.height === 0) throw new Error(`${found.selector} is not visible.`)
+  let ownPoint = found.point
+  let isOwnProcess = true
   for (let { frame } = element; frame.parent; frame = frame.parent) {
     const owner = await resolveNode(page, frame.parent, await findOwnerNode(page, frame))
     // A frame in another process scrolls its parent a moment later.
-    await runInPage(page, settled, z.unknown(), owner)
+    if (frame.session !== frame.parent.session) await sleep(REACTION_MS)
     const { point, box } = found
     const at = await runInPage(page, locateFrame, frameLocationSchema, owner, point)
     const convert = (x: number, y: number): Point => [at.x + x * at.scale, at.y + y * at.scale]
@@ -47,22 +60,25 @@ export async function revealElement(page: BrowserPage, element: Handle): Promise
       box: { x, y, ...size },
       area: { x: x + at.scrollX, y: y + at.scrollY, ...size },
     }
+    isOwnProcess &&= frame.parent.session === frame.session
+    if (isOwnProcess) ownPoint = found.point
   }
-  // Input finds its frame by what was painted last.
-  if (element.frame.parent) await runInPage(page, settled, z.unknown())
-  return found
+  return { ...found, ownPoint }
 }
 
-/** Where the pointer reaches an element. `verb` completes the error: "so it was not clicked". */
+/**
+ * Where the pointer reaches an element. `aim` goes straight to the element's process, since Chromium finds a frame by
+ * what was painted last, and misses on a zoomed page. `verb` completes the error: "so it was not clicked".
+ */
 export async function aimAt(
   page: BrowserPage,
   element: Handle,
   verb: string,
-): Promise<{ selector: string; point: Point }> {
-  const { selector, point, cover } = await revealElement(page, element)
-  if (!point)
+): Promise<{ selector: string; point: Point; aim: Aim }> {
+  const { selector, point, ownPoint, cover } = await revealElement(page, element)
+  if (!point || !ownPoint)
     throw new Error(`${selector} is ${cover ? `covered by ${cover}` : 'out of view'}, so it was not ${verb}.`)
-  return { selector, point }
+  return { selector, point, aim: { point: ownPoint, session: element.frame.session } }
 }
 
 /** Positions an element for a screenshot, and gives its place in the main document. */

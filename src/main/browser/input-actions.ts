@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { z } from 'zod'
 import { type Action, REACTION_MS, required, until, waitForArrival } from './action-support'
 import { aimAt, type Point, readName, revealElement } from './elements'
-import { chooseInstead, enter, readValue } from './in-page'
+import { chooseInstead, enter, readValue, settled } from './in-page'
 import { createFileInput, dropFiles, findFileInput, inspectFileInput } from './in-page-files'
 import { click, dragMouse, insertText, moveMouse, parseKeys, press } from './input'
 import type { BrowserPage } from './page'
@@ -39,9 +39,9 @@ const clickElement: Action = async (page, { target }, { signal, begin }) => {
     begin(`Chose ${JSON.stringify(name)}.`, { did: 'click', name })
     await runInPage(page, chooseInstead, z.unknown(), element, true)
   } else {
-    const { selector, point } = await aimAt(page, element, 'clicked')
+    const { selector, aim } = await aimAt(page, element, 'clicked')
     begin(`Clicked ${selector}.`, { did: 'click', name })
-    await unlessClosed(page, click(page, point))
+    await unlessClosed(page, click(page, aim))
   }
   return waitForArrival(page, signal)
 }
@@ -73,9 +73,9 @@ const type: Action = async (page, { target, text, key }, { signal, begin }) => {
 
 const hover: Action = async (page, { target }, { signal, begin }) => {
   const element = await elementFor(page, required(target, 'target'))
-  const { selector, point } = await aimAt(page, element, 'reached')
+  const { selector, aim } = await aimAt(page, element, 'reached')
   begin(`The pointer is over ${selector}.`, { did: 'hover', name: await readName(page, element) })
-  await moveMouse(page, point)
+  await moveMouse(page, aim)
   return waitForArrival(page, signal)
 }
 
@@ -98,6 +98,8 @@ const drag: Action = async (page, { target, to, x, y }, { signal, begin }) => {
     const [left, top] = box ? [box.x + box.width / 2, box.y + box.height / 2] : point
     return [left + (x ?? 0), top + (y ?? 0)]
   }
+  // A drag may cross frames, and Chromium finds them by what was painted last.
+  if (source.frame.session ?? goal?.frame.session) await runInPage(page, settled, z.unknown())
   await dragMouse(page, point, findEnd)
   return waitForArrival(page, signal)
 }
@@ -136,14 +138,14 @@ const upload: Action = async (page, { target, to }, { uploads, signal, begin }) 
   async function giveTo(element: Handle): Promise<void> {
     const input = await findInPage(page, element.frame, findFileInput, element)
     if (input) return fillInput(input)
-    const { selector, point } = await aimAt(page, element, 'clicked')
+    const { selector, aim } = await aimAt(page, element, 'clicked')
     // A chooser from an earlier click belongs to another field.
     if (page.state.chooser) await page.upload([])
     begin(`Clicked ${selector}. Nothing was uploaded yet.`, {
       did: 'click',
       name: await readName(page, element),
     })
-    await click(page, point)
+    await click(page, aim)
     if (await until(() => page.state.chooser !== null, CHOOSER_MS, signal)) return fillChooser()
     return drop(element, 'was clicked, but it opened no file chooser and takes no dropped files')
   }

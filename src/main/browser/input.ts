@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { Point } from './elements'
+import type { Aim, Point } from './elements'
 import type { BrowserPage } from './page'
 
 const MODIFIERS = { alt: 1, control: 2, ctrl: 2, meta: 4, cmd: 4, shift: 8 }
@@ -32,26 +32,26 @@ interface Keys {
   modifiers: number
 }
 
-function sendMouse(page: BrowserPage, type: string, [x, y]: Point, isDown: boolean): Promise<unknown> {
+function sendMouse(
+  page: BrowserPage,
+  type: string,
+  { point: [x, y], session }: Aim,
+  isDown: boolean,
+): Promise<unknown> {
   const isMove = type === 'mouseMoved'
-  return page.send('Input.dispatchMouseEvent', {
-    type,
-    x,
-    y,
-    button: isMove && !isDown ? 'none' : 'left',
-    buttons: Number(isDown),
-    clickCount: Number(!isMove),
-  })
+  const button = isMove && !isDown ? 'none' : 'left'
+  const event = { type, x, y, button, buttons: Number(isDown), clickCount: Number(!isMove) }
+  return page.send('Input.dispatchMouseEvent', event, session)
 }
 
-export async function moveMouse(page: BrowserPage, point: Point): Promise<void> {
-  await sendMouse(page, 'mouseMoved', point, false)
+export async function moveMouse(page: BrowserPage, aim: Aim): Promise<void> {
+  await sendMouse(page, 'mouseMoved', aim, false)
 }
 
-export async function click(page: BrowserPage, point: Point): Promise<void> {
-  await moveMouse(page, point)
-  await sendMouse(page, 'mousePressed', point, true)
-  await sendMouse(page, 'mouseReleased', point, false)
+export async function click(page: BrowserPage, aim: Aim): Promise<void> {
+  await moveMouse(page, aim)
+  await sendMouse(page, 'mousePressed', aim, true)
+  await sendMouse(page, 'mouseReleased', aim, false)
 }
 
 /** On a draggable element, Chromium makes an HTML drag and drop of this. `findEnd` runs once the drag has begun. */
@@ -64,12 +64,12 @@ export async function dragMouse(
   async function glide([x, y]: Point, steps: number): Promise<void> {
     for (let left = steps; left > 0; left--) {
       at = [at[0] + (x - at[0]) / left, at[1] + (y - at[1]) / left]
-      await sendMouse(page, 'mouseMoved', at, true)
+      await sendMouse(page, 'mouseMoved', { point: at }, true)
       await sleep(DRAG.stepMs)
     }
   }
-  await moveMouse(page, start)
-  await sendMouse(page, 'mousePressed', start, true)
+  await moveMouse(page, { point: start })
+  await sendMouse(page, 'mousePressed', { point: start }, true)
   try {
     await glide([start[0] + DRAG.startPixels, start[1]], 2)
     const end = await findEnd()
@@ -77,7 +77,7 @@ export async function dragMouse(
     // The first move over an element only enters it.
     await glide(end, 2)
   } finally {
-    await sendMouse(page, 'mouseReleased', at, false)
+    await sendMouse(page, 'mouseReleased', { point: at }, false)
   }
 }
 

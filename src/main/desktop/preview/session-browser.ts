@@ -50,7 +50,7 @@ export class SessionBrowser {
   /** The latest navigation that waits to learn whether the view still responds. */
   #starting: Promise<void> | null = null
   #isAwake = true
-  #isDragging = false
+  #isUnzoomed = false
   #isClosed = false
 
   static async open(options: BrowserOptions): Promise<SessionBrowser> {
@@ -161,15 +161,19 @@ export class SessionBrowser {
 
   send({ method, params, frame }: ServiceInput<'browser.send'>): Promise<unknown> {
     const checked = checkDevToolsCommand(method, params)
-    if (checked.type === 'mouseMoved' && checked.buttons) this.#setDragging(true)
+    const isNested = this.#current.devTools.frames.some((one) => one.frame === frame && one.parent)
+    const isDrag = checked.type === 'mouseMoved' && Boolean(checked.buttons)
+    if (isDrag || (isNested && 'x' in checked)) this.#setUnzoomed(true)
     const sending = this.forAgent(({ devTools }, zoom) => {
       const { x, y } = checked
-      // The mouse is placed on the view, which is zoomed.
-      const point = typeof x === 'number' && typeof y === 'number' && { x: x * zoom, y: y * zoom }
+      // The mouse is placed on the view, which is zoomed, or else on a frame.
+      const point = !frame && typeof x === 'number' && typeof y === 'number' && { x: x * zoom, y: y * zoom }
       const send = (): Promise<unknown> => devTools.send(method, { ...checked, ...point }, frame)
       return method.startsWith('Input.') ? this.user.ignoreDuring(send) : send()
     })
-    return checked.type === 'mouseReleased' ? sending.finally(() => this.#setDragging(false)) : sending
+    return isNested || checked.type === 'mouseReleased'
+      ? sending.finally(() => this.#setUnzoomed(false))
+      : sending
   }
 
   capture(area?: Box): Promise<string> {
@@ -228,15 +232,15 @@ export class SessionBrowser {
     return tab
   }
 
-  /** Chromium gives the events of an HTML drag the wrong position on a zoomed view. */
-  #setDragging(isDragging: boolean): void {
-    this.#isDragging = isDragging
+  /** On a zoomed view, Chromium misplaces the events of an HTML drag, and the mouse in a frame of a frame. */
+  #setUnzoomed(isUnzoomed: boolean): void {
+    this.#isUnzoomed = isUnzoomed
     this.#updateScreens()
   }
 
   #updateScreens(): void {
     const { viewport } = this.#chosen
-    const zoom = this.#isDragging ? 1 : this.#chosen.zoom
+    const zoom = this.#isUnzoomed ? 1 : this.#chosen.zoom
     const look = { viewport: this.#resized ?? viewport, zoom, isForAgent: this.user.isAgentDriving }
     for (const { screen } of this.#tabs.filter(({ isGone }) => !isGone)) {
       screen.setAwake(this.#isAwake)
