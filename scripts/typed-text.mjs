@@ -36,7 +36,7 @@ const drafts = {
         const { name } = node.name
         if (!FIELDS.test(name)) return
         const find = (wanted) => node.attributes.find((attribute) => attribute.name?.name === wanted)
-        if (EXEMPT_TYPES.includes(find('type')?.value?.value) || find('checked') || find('readOnly')) return
+        if (EXEMPT_TYPES.includes(find('type')?.value?.value) || find('checked')) return
         const value = find('value') ?? find('text')
         const hasSpread = node.attributes.some(({ type }) => type === 'JSXSpreadAttribute')
         if (isState(value?.value)) context.report({ node, message: `Text in useState ${ADVICE}` })

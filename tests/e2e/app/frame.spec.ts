@@ -50,6 +50,7 @@ test('the window works at 900 px, in both themes and both languages', async ({ a
   await expect(app.button('Send')).toBeInViewport({ ratio: 1 })
 
   await page.keyboard.press('ControlOrMeta+,')
+  await page.getByRole('tab', { name: 'Appearance' }).click()
   for (const [theme, surface, code] of [
     ['Dark', 'rgb(24, 25, 27)', 'rgb(18, 19, 21)'],
     ['Light', 'rgb(253, 253, 252)', 'rgb(247, 247, 245)'],

@@ -1,13 +1,16 @@
 import { Check, Sparkles, TriangleAlert } from 'lucide-react'
-import { lazy, type ReactNode, Suspense, useRef, useState } from 'react'
+import { lazy, type ReactNode, Suspense, useEffect, useRef, useState } from 'react'
 import { useTranslation } from 'react-i18next'
+import { z } from 'zod'
 import type { Conflict, Resolution, Side } from '#contract/merging'
 import type { TextContent } from '#contract/review'
 import { type Refused, request } from '../../state/core/bridge'
+import { defineDrafts, useDraft } from '../../state/core/drafts'
 import { sendToWorktreeAgent } from '../../state/worktrees/merging'
 import { useChanger } from '../../state/core/query'
 import { rereadDisk, useDiskQuery } from '../../state/review/disk'
 import { Button } from '../../ui/Button'
+import { DraftNote } from '../../ui/DraftNote'
 import { Rows } from '../../ui/Rows'
 import { InlineRefusal } from '../../ui/RefusalText'
 import { loadMonaco } from '../../ui/editor/load-monaco'
@@ -15,6 +18,9 @@ import { Loaded, Loading } from '../../ui/Loaded'
 import type { Attempts } from './attempts'
 
 const ConflictEditor = lazy(() => loadMonaco(() => import('./ConflictEditor')))
+
+/** By worktree and path: text that could not be saved. */
+const refusedEdits = defineDrafts('conflict', z.string())
 
 interface ConflictFileProps {
   root: string
@@ -32,8 +38,11 @@ function EditedText(props: ConflictFileProps & { content: TextContent; version: 
   const [refusal, setRefusal] = useState<Refused>()
   const saving = useRef({ hash: '', next: null as string | null, isBusy: false })
   const isDrafting = draft !== null && version < draft.savedAt
+  const kept = useDraft(refusedEdits, [root, conflict.path], content.text)
+  useEffect(() => onUnsaved(kept.isEdited), [onUnsaved, kept.isEdited])
 
   async function edit(text: string): Promise<void> {
+    if (kept.isOutdated) return kept.set(text)
     const state = saving.current
     if (!isDrafting && !state.isBusy) state.hash = content.hash
     state.next = text
@@ -57,21 +66,29 @@ function EditedText(props: ConflictFileProps & { content: TextContent; version: 
     }
     state.isBusy = false
     setRefusal(refused)
-    // Text that could not be saved stays on screen to be fixed, unless the file has changed under it.
-    if (refused && refused.code !== 'file-changed') return
+    if (refused) kept.set(latest)
+    else kept.discard()
     setDraft({ text: latest, savedAt: rereadDisk() })
-    onUnsaved(false)
+    onUnsaved(refused !== undefined)
   }
 
   const { name, base, first } = resolution
   return (
     <>
       <InlineRefusal refusal={refusal} />
+      {kept.isEdited && (
+        <div className="actions actions-end pane-note">
+          <DraftNote draft={kept} />
+          <Button disabled={kept.isOutdated} onClick={() => void edit(kept.value)}>
+            {t('common.save')}
+          </Button>
+        </div>
+      )}
       {!content.editable && <p className="pane-note">{t('merge.notEditable')}</p>}
       <Suspense fallback={<Loading />}>
         <ConflictEditor
           path={conflict.path}
-          text={isDrafting ? draft.text : content.text}
+          text={isDrafting ? draft.text : kept.value}
           readOnly={!content.editable || resolution.isSessionWorking}
           names={first === 'own' ? [name, base] : [base, name]}
           onChange={(text) => void edit(text)}
