@@ -45,7 +45,7 @@ const ITEMS: Listed<ItemId>[] = [
   list('agents', 'agents'),
   list('mcp', 'mcp', 'mcpServers'),
   list('hooks', 'hooks', 'hooks'),
-  list('plugins', 'plugins', 'enabledPlugins'),
+  list('plugins', 'plugins', 'enabledPlugins extraKnownMarketplaces'),
   list('languageServers', 'languageServers'),
 ]
 
