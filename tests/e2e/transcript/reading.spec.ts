@@ -61,7 +61,9 @@ test('the conversation reads plainly, and a search finds all that it shows', asy
   })
 
   await test.step('a phrase is found across bold text, in folded output and in a waiting plan', async () => {
-    model.script({ calls: [call('ExitPlanMode', { plan: '1. Round the **net** price' })] })
+    model.script({
+      calls: [call('CallTool', { name: 'ExitPlanMode', input: { plan: '1. Round the **net** price' } })],
+    })
     await app.send('/plan Round it')
     await expect(app.button('Approve')).toBeVisible()
     await page.keyboard.press('ControlOrMeta+f')
