@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { BROWSER_ACTIONS, type BrowserAction, type PageStep } from '#contract/browser'
+import { BROWSER_ACTIONS, type BrowserAction, PAGE_MOVES, type PageStep } from '#contract/browser'
 import type { Entry } from '#contract/entries'
 import { errorMessage } from '#contract/errors'
 import { BLANK_PAGE, BLANK_STATE } from '#contract/preview'
@@ -18,7 +18,6 @@ import { Origins } from './browser-origins'
 import { type Tool, type ToolContext, type ToolOutput, withRemarks } from './pipeline/tool'
 
 const DOWNLOAD_MS = 10_000
-const MOVES = ['back', 'forward', 'reload'] as const
 
 const browserInput = z.object({
   action: z.enum(BROWSER_ACTIONS),
@@ -93,7 +92,9 @@ async function findGoal(page: BrowserPage, input: BrowserInput, root: string): P
   if (action === 'network' && id) return new URL((await findRequest(page, id)).url)
   if (action !== 'navigate' && action !== 'allow') return null
   const address = required(input.url?.trim() || undefined, 'url')
-  return action === 'navigate' && MOVES.some((move) => move === address) ? null : pageAddress(address, root)
+  return action === 'navigate' && PAGE_MOVES.some((move) => move === address)
+    ? null
+    : pageAddress(address, root)
 }
 
 function propose({ action, files }: BrowserInput, url: URL, effects: Effect[]): Proposal | undefined {
@@ -186,7 +187,7 @@ export function browserTool(options: BrowserOptions): Tool<BrowserInput> {
           if (comparison) return comparison.run(page)
           if (action === 'allow') return { content: `${url.origin} is allowed. Try again what was blocked.` }
           if (action === 'navigate') {
-            const move = MOVES.find((name) => name === input.url?.trim())
+            const move = PAGE_MOVES.find((name) => name === input.url?.trim())
             begin('')
             if (move) page.go(move)
             else page.load(url.href)

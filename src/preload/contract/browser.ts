@@ -22,6 +22,9 @@ export const BROWSER_ACTIONS = [
 ] as const
 export type BrowserAction = (typeof BROWSER_ACTIONS)[number]
 
+/** What `navigate` takes in place of an address. */
+export const PAGE_MOVES = ['back', 'forward', 'reload'] as const
+
 /** What a call of the `Browser` tool did, in the words that the page shows. */
 export const pageStepSchema = z.object({
   did: z.enum([

@@ -1,5 +1,5 @@
 import type { TFunction } from 'i18next'
-import { BROWSER_ACTIONS } from '#contract/browser'
+import { BROWSER_ACTIONS, PAGE_MOVES } from '#contract/browser'
 import type { CallRow } from '#contract/transcript'
 
 const MAX_NAME_CHARACTERS = 80
@@ -16,11 +16,13 @@ function tidy(label: string): string {
  * is a verb and an address.
  */
 export function describeBrowserCall(
-  { action, details }: CallRow,
+  { action, subject, details }: CallRow,
   tense: 'planned' | 'running' | 'done',
   t: TFunction,
 ): string | undefined {
   const known = BROWSER_ACTIONS.find((name) => name === action)
+  const move = known === 'navigate' && PAGE_MOVES.find((name) => name === subject.trim())
+  if (move) return t(`browser.action.${move}.${tense}`)
   if (!known || known === 'navigate' || known === 'allow' || known === 'compare') return undefined
   const step = details?.kind === 'page' ? details : null
   const name = tidy(step?.name ?? '')

@@ -1,6 +1,9 @@
 export const browserEn = {
   browser: {
     action: {
+      back: { planned: 'Go back', running: 'Going back', done: 'Went back' },
+      forward: { planned: 'Go forward', running: 'Going forward', done: 'Went forward' },
+      reload: { planned: 'Reload the page', running: 'Reloading the page', done: 'Reloaded the page' },
       tree: { planned: 'Read the page', running: 'Reading the page', done: 'Read the page' },
       scroll: { planned: 'Scroll the page', running: 'Scrolling the page', done: 'Scrolled the page' },
       resize: { planned: 'Resize the page', running: 'Resizing the page', done: 'Resized the page' },

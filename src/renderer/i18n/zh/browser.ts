@@ -4,6 +4,9 @@ import type { Translated } from '../translated'
 export const browserZh: Translated<typeof browserEn> = {
   browser: {
     action: {
+      back: { planned: '后退', running: '正在后退', done: '已后退' },
+      forward: { planned: '前进', running: '正在前进', done: '已前进' },
+      reload: { planned: '重新加载页面', running: '正在重新加载页面', done: '已重新加载页面' },
       tree: { planned: '读取页面', running: '正在读取页面', done: '已读取页面' },
       scroll: { planned: '滚动页面', running: '正在滚动页面', done: '已滚动页面' },
       resize: { planned: '调整页面尺寸', running: '正在调整页面尺寸', done: '已调整页面尺寸' },
