@@ -23,8 +23,10 @@ export function Panes({ sidebar, panel, children }: PanesProps): ReactNode {
   useEffect(() => {
     if (!wide) return
     // The group takes a frame to notice that the sidebar has come or gone.
-    requestAnimationFrame(() => panelRef.current?.resize('100%'))
-    return () => void requestAnimationFrame(() => panelRef.current?.resize(usePanes.getState().widths.panel))
+    const resize = (size: string | number): void =>
+      void requestAnimationFrame(() => panelRef.current?.resize(size))
+    resize('100%')
+    return () => resize(usePanes.getState().widths.panel)
   }, [wide, panelRef])
 
   function remember(_layout: unknown, { isUserInteraction }: LayoutChangedMeta): void {

@@ -33,6 +33,7 @@ export async function capturePage(
   try {
     contents.setWindowOpenHandler(() => ({ action: 'deny' }))
     screen.setAwake(true)
+    screen.keepDrawing(LOAD_MS)
     screen.set({ viewport, zoom: 1, isForAgent: true })
     const loading = load()
     if ((await waitFor(loading, LOAD_MS)) !== 'done') throw new Error(`${url} took too long to load.`)

@@ -41,7 +41,7 @@ export class Guard {
   async mayRequest(request: WebRequest): Promise<boolean> {
     const tab = this.parts.findTab(request.webContentsId)
     const verdict = await this.#check(request, tab)
-    if (!tab || !/Frame$/.test(request.resourceType)) return verdict === 'allowed'
+    if (!tab || !request.resourceType.endsWith('Frame')) return verdict === 'allowed'
     const staysHere = verdict === 'refused' || (verdict === 'allowed' && !(await tab.mayLeave()))
     // A navigation that only failed would replace the page with an error page.
     if (staysHere && request.resourceType === 'mainFrame') this.#stop(tab)
@@ -71,7 +71,8 @@ export class Guard {
     }
     tab.contents.on('did-start-navigation', check).on('did-redirect-navigation', check)
     const forget = (): void => {
-      for (const [origin, blocked] of this.#blocked) if ((blocked.tab ?? tab) === tab) this.#blocked.delete(origin)
+      for (const [origin, blocked] of this.#blocked)
+        if ((blocked.tab ?? tab) === tab) this.#blocked.delete(origin)
       this.parts.onChange()
     }
     tab.contents.on('did-navigate', forget).on('destroyed', forget)
@@ -111,7 +112,12 @@ export class Guard {
       !isListed &&
       this.#blocked.size < MAX_BLOCKED
     ) {
-      this.#blocked.set(origin, { origin, canAllow: verdict === 'refused', request: { url, resourceType }, tab: asker })
+      this.#blocked.set(origin, {
+        origin,
+        canAllow: verdict === 'refused',
+        request: { url, resourceType },
+        tab: asker,
+      })
       this.parts.onChange()
     }
     return verdict

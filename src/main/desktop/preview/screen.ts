@@ -5,6 +5,8 @@ import { waitFor } from '../../system/waiting'
 import type { DevTools } from './devtools'
 
 const CAPTURE_MS = 20_000
+/** After the agent's last command, a page out of sight is drawn for this long. */
+const DRAWING_MS = 5000
 const CHROME = process.versions.chrome.split('.')[0] ?? ''
 
 const MOBILE_AGENT = {
@@ -36,6 +38,7 @@ export class Screen {
   #turn: Promise<unknown> = Promise.resolve()
   #isStreaming = false
   #isAwake = false
+  #drawing: NodeJS.Timeout | undefined
 
   constructor(
     private readonly view: WebContentsView,
@@ -70,6 +73,17 @@ export class Screen {
     this.#restartStream()
   }
 
+  /** A view out of sight is drawn only while something records it. Otherwise it animates at one frame a second. */
+  keepDrawing(durationMs = DRAWING_MS): void {
+    const wasDrawing = this.#drawing !== undefined
+    clearTimeout(this.#drawing)
+    this.#drawing = setTimeout(() => {
+      this.#drawing = undefined
+      this.#restartStream()
+    }, durationMs).unref()
+    if (!wasDrawing) this.#restartStream()
+  }
+
   /** A PNG as base64. */
   capture(area?: Box): Promise<string> {
     const picture = this.#turn.then(() => this.#capture(area))
@@ -80,12 +94,12 @@ export class Screen {
   #restartStream(): void {
     void this.devTools.trySend('Page.stopScreencast')
     if (this.#isStreaming) void this.devTools.trySend('Page.startScreencast', { format: 'jpeg', quality: 90 })
+    else if (this.#drawing) void this.devTools.trySend('Page.startScreencast', { maxWidth: 2, maxHeight: 2 })
   }
 
   async #capture(area?: Box): Promise<string> {
     const { width = 0, height = 0 } = this.#applied?.viewport ?? {}
-    // A view out of sight is drawn only while something records it.
-    if (!this.#isStreaming) void this.devTools.trySend('Page.startScreencast', { maxWidth: 2, maxHeight: 2 })
+    this.keepDrawing(CAPTURE_MS)
     const picture = this.devTools.send('Page.captureScreenshot', {
       format: 'png',
       optimizeForSpeed: true,
@@ -94,7 +108,7 @@ export class Screen {
       clip: area && { ...area, scale: 1 },
     })
     const outcome = await waitFor(picture, CAPTURE_MS)
-    if (!this.#isStreaming) this.#restartStream()
+    this.keepDrawing()
     if (outcome !== 'done') throw new Error('The page drew nothing. Its script may be in an endless loop.')
     return z.object({ data: z.string() }).parse(await picture).data
   }

@@ -184,6 +184,7 @@ export class SessionBrowser {
   async forAgent<Value>(work: (tab: PageTab, zoom: number) => Promise<Value> | Value): Promise<Value> {
     const tab = this.#current
     this.user.noteAgent()
+    tab.screen.keepDrawing()
     const zoom = await tab.screen.settle()
     await this.guard.settle()
     return work(tab, zoom)
