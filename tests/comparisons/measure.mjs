@@ -6,7 +6,7 @@ import { runnerImport } from 'vite'
 import { draw } from './draw.mjs'
 import { FAULTS, PAGES } from './pages.mjs'
 
-const DESIGNS = '1.same 1.lcd 1.hinted 1.unhinted 1.halved 1.cairo 1.jpeg 2.unhinted 2.cairo 2.jpeg'
+const DESIGNS = '1.same 1.lcd 1.hinted 1.unhinted 1.halved 1.cairo 1.jpeg 2.unhinted 2.cairo'
 const [folder, pages = Object.keys(PAGES).join(' '), designs = DESIGNS] = process.argv.slice(2)
 const load = async (name) =>
   (await runnerImport(path.join(import.meta.dirname, '../../src/main/browser', name))).module

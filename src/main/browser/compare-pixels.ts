@@ -186,7 +186,7 @@ export function markDifferences(
   // The same program draws the same text alike, so then most lines are equal or are plainly something else.
   const similar = fitted.filter(({ fit }) => fit.mismatch > 0.01 && fit.mismatch < LIMITS.redrawn.mismatch)
   const isRedrawn = similar.length > shown.length / 3
-  const limits = LIMITS[isLossy ? 'lossy' : isRedrawn ? 'redrawn' : similar.length > 2 ? 'partly' : 'exact']
+  const limits = LIMITS[isLossy ? 'lossy' : isRedrawn ? 'redrawn' : similar.length > 1 ? 'partly' : 'exact']
   const weights = isRedrawn && similar.length >= 5 ? similar.map(({ fit }) => fit.weight) : []
   const usualWeight = Math.min(1.25, Math.max(0.8, findMedian(weights)))
   const alike = fitted.filter((line) => hasSameLook(line, limits, usualWeight, scale))
