@@ -104,6 +104,8 @@ export const COMMAND_ERROR_TEXT = {
   'not-ours': 'Coppice does not write the file that defines it. Remove it there:',
   'not-a-marketplace':
     'There is no usable marketplace there. Give owner/repo, a git address, a folder, or the address of a marketplace.json.',
+  'plugin-from-elsewhere':
+    'The installed plugin came from another marketplace of the same name. To use this one, remove the plugin and install it again.',
   'not-in-marketplace':
     'No known marketplace lists this plugin. Add or refresh its marketplace, then try again.',
   'plugin-source-unsupported':

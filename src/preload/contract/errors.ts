@@ -118,6 +118,7 @@ export type CommandErrorCode =
   | 'not-a-plugin'
   | 'not-a-marketplace'
   | 'not-in-marketplace'
+  | 'plugin-from-elsewhere'
   | 'plugin-source-unsupported'
   | 'download-failed'
   | 'download-stopped'

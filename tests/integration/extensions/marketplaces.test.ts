@@ -1,13 +1,14 @@
 import { execFileSync } from 'node:child_process'
 import { once } from 'node:events'
-import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs'
+import { chmodSync, existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs'
 import { createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import path from 'node:path'
-import { expect, onTestFinished, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { makeWorld, startEngine, startSession, until } from '../../support/engine'
 import { hooks, markdown, textIn } from '../../support/extensions'
 import { scratchFolder } from '../../support/folder'
+import { startKeyring } from '../../support/keyring'
 import { commitAll, git } from '../../support/repository'
 import { writeFiles } from '../../support/scratch'
 import { done, settingsFile } from '../../support/steps'
@@ -113,7 +114,13 @@ test('a plugin is found, seen, installed, set up, updated and removed', async ()
   writeFiles(market, { 'kit/commands/fix.md': 'Fixes' })
   commitAll(market)
   expect(await install(started, id)).toMatchObject({ change: 'update' })
+  chmodSync(path.join(market, 'kit/commands/fix.md'), 0o755)
+  commitAll(market)
+  expect(await install(started, id)).toMatchObject({ change: 'update' })
   await commands['marketplaces.remove']({ root, name: 'market' })
+  const namesake = scratchFolder({ ...listing([{ name: 'kit', source: './' }]), 'SKILL.md': 'x' })
+  await commands['marketplaces.add']({ root, source: namesake })
+  await expect(install(started, id)).rejects.toThrow(/plugin-from-elsewhere.*acme\/tools/)
   expect(await skillNames(started)).toEqual(['kit:fix', 'kit:lint'])
   await commands['plugins.remove']({ root, id })
   expect((await commands['plugins.list']({ root })).items).toEqual([])
@@ -267,3 +274,104 @@ test('a project’s marketplace needs trust, the policy is obeyed, and a downloa
   await stopped
   expect(downloads(home)).toEqual([])
 })
+
+test('a plugin takes nothing from outside its download, and names what it declares in vain', async () => {
+  const outside = scratchFolder({
+    'notes.md': 'Private',
+    'package.json': '{"name":"notes","version":"1.0.0"}',
+  })
+  const dependencies = { notes: `file:${outside}` }
+  const kit = scratchFolder({
+    ...listing([{ name: 'kit', source: './' }]),
+    '.claude-plugin/plugin.json': JSON.stringify({
+      name: 'kit',
+      userConfig: { size: { type: 'enum', options: ['S', 'L'] } },
+      mcpServers: { later: { type: 'http', url: '' } },
+    }),
+    'commands/own.md': 'x',
+    'hooks/guard.md': 'x',
+    'package.json': JSON.stringify({ dependencies }),
+    'package-lock.json': JSON.stringify({
+      lockfileVersion: 3,
+      packages: {
+        '': { dependencies },
+        'node_modules/notes': { version: '1.0.0', resolved: dependencies.notes },
+      },
+    }),
+  })
+  symlinkSync(path.join(outside, 'notes.md'), path.join(kit, 'commands/notes.md'))
+  commitAll(kit)
+  const started = await startSession()
+  const { commands, root } = started
+  await commands['plugins.add']({ root, source: `file://${kit}` })
+  await commands['plugins.setOn']({ root, id: 'kit@coppice', isOn: true })
+  expect(await skillNames(started)).toEqual(['kit:own'])
+  expect((await commands['plugins.list']({ root })).items[0]?.problems).toMatchObject(
+    [
+      `${path.join('commands', 'notes.md')} (symlink)`,
+      'userConfig.size.type: "enum"',
+      'userConfig.size.options',
+      'hooks/*.md',
+      'mcpServers.later.url: ""',
+    ].map((detail) => ({ kind: 'ignored', detail })),
+  )
+  await commands['marketplaces.add']({ root, source: kit })
+  const { folder, problems } = await commands['plugins.preview']({ root, id: 'kit@market' })
+  expect(problems).toContainEqual(expect.objectContaining({ detail: `package-lock.json (file:${outside})` }))
+  expect(readdirSync(folder)).not.toContain('node_modules')
+})
+
+test('a marketplace follows the settings that name it, and its headers stay with its own site', async () => {
+  const list = (name: string) => ({ body: Object.values(listing([{ name }]))[0] })
+  const mirror = await serve({ '/old.json': list('old'), '/new.json': list('new') })
+  const site = await serve({ '/list.json': { status: 302, headers: { location: `${mirror.url}/old.json` } } })
+  const declare = (url: string) =>
+    settingsFile({
+      extraKnownMarketplaces: { market: { source: { source: 'url', url, headers: { 'x-key': 'mine' } } } },
+    })
+  const { commands, root, home } = await startSession()
+  for (const [url, name] of [
+    [`${site.url}/list.json`, 'old'],
+    [`${mirror.url}/new.json`, 'new'],
+  ] as const) {
+    writeFiles(home, declare(url))
+    await commands['marketplaces.refresh']({ root, name: 'market' })
+    expect((await commands['marketplaces.list']({ root })).items[0]).toMatchObject({
+      origin: 'settings',
+      plugins: [{ name }],
+    })
+  }
+  expect([...site.requests, ...mirror.requests].map(({ headers }) => headers['x-key'])).toEqual([
+    'mine',
+    undefined,
+    'mine',
+  ])
+})
+
+test.runIf(process.platform === 'linux')(
+  'a sensitive option outlasts a restart in the keyring, and goes with its plugin',
+  async () => {
+    const world = await makeWorld()
+    const { root, home } = world
+    const keyring = await startKeyring(home)
+    onTestFinished(keyring.stop)
+    await until(keyring.isReady)
+    vi.stubEnv('DBUS_SESSION_BUS_ADDRESS', keyring.variables.DBUS_SESSION_BUS_ADDRESS)
+    onTestFinished(() => void vi.unstubAllEnvs())
+    const manifest = JSON.stringify({ name: 'kit', userConfig: { token: { sensitive: true } } })
+    const source = scratchFolder({ '.claude-plugin/plugin.json': manifest })
+    const id = 'kit@coppice'
+    async function restart() {
+      const { commands } = await startEngine(world)
+      await commands['plugins.add']({ root, source })
+      await commands['plugins.setOn']({ root, id, isOn: true })
+      return { commands, isSet: (await commands['plugins.list']({ root })).items[0]?.options[0]?.isSet }
+    }
+    const values = { token: '密钥-0123456789' }
+    expect(await (await restart()).commands['plugins.setOptions']({ root, id, values })).toBe(true)
+    const { commands, isSet } = await restart()
+    expect(isSet).toBe(true)
+    await commands['plugins.remove']({ root, id })
+    expect((await restart()).isSet).toBe(false)
+  },
+)

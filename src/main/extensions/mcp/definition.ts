@@ -96,7 +96,13 @@ function parseServers(
     if (parsed.success && isRecord(value))
       return { ...parsed.data, name, key, written: value, origin, agent, variables }
     const detail = ['mcpServers', key, ...(parsed.error?.issues[0]?.path ?? [])].join('.')
-    problems.push({ file: origin.file ?? '', kind: 'value', detail })
+    // Plugins leave the address empty for a service that has no server yet.
+    const isPlaceholder = origin.plugin && isRecord(value) && value.url === ''
+    problems.push({
+      file: origin.file ?? '',
+      kind: isPlaceholder ? 'ignored' : 'value',
+      detail: isPlaceholder ? `${detail}: ""` : detail,
+    })
     return []
   })
 }

@@ -29,7 +29,15 @@ export const addedPluginsSchema = z.object({
   version: z.literal(1),
   plugins: z.array(addedSchema),
   marketplaces: z
-    .array(z.object({ name: z.string(), source: marketplaceSourceSchema, copy: z.string().optional() }))
+    .array(
+      z.object({
+        name: z.string(),
+        source: marketplaceSourceSchema,
+        copy: z.string().optional(),
+        /** Only the download of a marketplace that the settings or another program name. */
+        isCache: z.boolean().optional(),
+      }),
+    )
     .default([]),
 })
 export type Added = z.infer<typeof addedSchema>

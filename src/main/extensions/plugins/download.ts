@@ -16,6 +16,7 @@ import os from 'node:os'
 import path from 'node:path'
 import { z } from 'zod'
 import { CommandError, errorMessage } from '#contract/errors'
+import { parseJson } from '#contract/json'
 import type { PluginActivity } from '#contract/plugins'
 import { downloadFiles } from '../../git/download'
 import { unattendedGit } from '../../git/git'
@@ -31,6 +32,7 @@ import { describeSource, toRevision } from './sources'
 
 const LIMIT_MS = 10 * 60_000
 const MAX_LIST_BYTES = 20 * 2 ** 20
+const MAX_REDIRECTS = 10
 const MAX_FILES = 50_000
 const MAX_BYTES = 512 * 2 ** 20
 const NPM_LOCKS = ['npm-shrinkwrap.json', 'package-lock.json']
@@ -60,6 +62,11 @@ const npmSourceSchema = z.object({
   registry: z.url({ protocol: /^https?$/ }).optional(),
 })
 
+const lockedSchema = z
+  .record(z.string(), z.object({ resolved: z.string().optional(), version: z.string().optional() }))
+  .optional()
+const lockSchema = z.object({ packages: lockedSchema, dependencies: lockedSchema })
+
 export interface DownloadServices {
   environment: () => Promise<Environment>
   processes: Processes
@@ -80,6 +87,20 @@ async function downloadRepository(source: Parameters<typeof toRevision>[0], job:
   return folder
 }
 
+/** The headers may hold keys, so they do not follow a redirect to another site. */
+async function fetchList(url: string, headers: Record<string, string>, job: Job): Promise<Response> {
+  const signal = AbortSignal.any([job.signal, AbortSignal.timeout(LIMIT_MS)])
+  let address = new URL(url)
+  for (let redirects = 0; ; redirects++) {
+    const own = address.origin === new URL(url).origin ? headers : {}
+    const response = await job.fetch(address.href, { signal, headers: own, redirect: 'manual' })
+    const next = response.headers.get('location')
+    if (!next || response.ok || redirects === MAX_REDIRECTS) return response
+    await response.body?.cancel()
+    address = new URL(next, address)
+  }
+}
+
 /** Gives the marketplace's `copy`. One on this machine needs none. */
 export async function downloadMarketplace(
   source: Marketplace['source'],
@@ -89,8 +110,7 @@ export async function downloadMarketplace(
   job.report('marketplace', describeSource(source))
   if (source.source !== 'url') return downloadRepository(source, job)
   const headers = z.record(z.string(), z.string()).catch({}).parse(source.headers)
-  const signal = AbortSignal.any([job.signal, AbortSignal.timeout(LIMIT_MS)])
-  const response = await job.fetch(source.url ?? '', { headers, signal })
+  const response = await fetchList(source.url ?? '', headers, job)
   if (!response.ok) throw new Error(`${describeSource(source)}: HTTP ${response.status}`)
   const chunks: Uint8Array[] = []
   let size = 0
@@ -189,12 +209,31 @@ async function copyPlugin(from: string, top: string, root: string, signal: Abort
         await copy(path.join(real, child), path.join(name, child), [...parents, real])
     } else if (stats.isFile()) {
       const bytes = await readFile(real)
-      hash.update(bytes)
-      await writeFile(target, bytes, { flag: 'wx', mode: stats.mode & 0o100 ? 0o755 : 0o644 })
+      const mode = stats.mode & 0o100 ? 0o755 : 0o644
+      hash.update(`${mode}\0`).update(bytes)
+      await writeFile(target, bytes, { flag: 'wx', mode })
     }
   }
   await copy(from, '', [])
   return { root, digest: hash.digest('hex'), leftOut }
+}
+
+/** A copy of a downloaded repository, without the links that lead out of it. */
+export async function copyRepository(folder: string, job: Job): Promise<Download> {
+  const top = await realpath(folder)
+  return copyPlugin(top, top, await job.makeFolder(), job.signal)
+}
+
+/** npm would copy or link such a folder into the plugin. */
+function findOutsidePackage(lockText: string, folder: string): string | undefined {
+  const { packages = {}, dependencies = {} } = lockSchema.parse(parseJson(lockText))
+  return [
+    ...Object.entries(packages).flatMap(([place, { resolved = '' }]) => [place, resolved]),
+    ...Object.values(dependencies).map(({ version = '' }) => version),
+  ].find((place) => {
+    const local = place.replace(/^(git\+)?file:/i, '')
+    return local.startsWith('~') || !isInside(folder, path.resolve(folder, local))
+  })
 }
 
 /** As in Claude Code, a plugin with npm's lock file gets its packages. It is installed without them if that fails. */
@@ -207,6 +246,8 @@ async function addPackages({ root, leftOut }: Download, name: string, job: Job):
   const folder = await job.makeFolder()
   try {
     for (const file of ['package.json', lock]) await copyFile(path.join(root, file), path.join(folder, file))
+    const outside = findOutsidePackage(await readFile(path.join(folder, lock), 'utf8'), folder)
+    if (outside) throw new Error(outside)
     await runNpm(['ci'], folder, job)
     await unlessMissing(rename(path.join(folder, 'node_modules'), path.join(root, 'node_modules')))
   } catch (error) {

@@ -10,6 +10,7 @@ import { sha256 } from '../../system/storage/blobs'
 import { JsonFiles } from '../json-files'
 import { type Added, addedPluginId, type AddedPlugins } from './added'
 import {
+  copyRepository,
   type DownloadServices,
   describeEntrySource,
   downloadMarketplace,
@@ -79,7 +80,7 @@ export class PluginInstaller {
   /** A folder is used where it is. Adding a source again brings its plugins up to date. */
   addPlugin(source: MarketplaceSource, requester: Requester): Promise<void> {
     return this.#run(requester, async (job) =>
-      this.#addPlugins(source, await downloadMarketplace(source, job)),
+      this.#addPlugins(source, await downloadMarketplace(source, job), job),
     )
   }
 
@@ -93,7 +94,7 @@ export class PluginInstaller {
       const copy = await downloadMarketplace(source, job)
       const catalogue = await this.#readCatalogue({ source, copy })
       if (!catalogue) {
-        await this.#addPlugins(source, copy).catch((error: unknown) => {
+        await this.#addPlugins(source, copy, job).catch((error: unknown) => {
           if (!(error instanceof CommandError) || error.code !== 'not-a-plugin') throw error
           throw new CommandError('not-a-marketplace', error.detail)
         })
@@ -105,7 +106,7 @@ export class PluginInstaller {
         (one) => one.name === name && one.origin !== 'suggested' && !isSameSource(one.source, source),
       )
       if (isTaken || RESERVED_NAMES.includes(name)) throw new CommandError('name-taken', name)
-      await this.#saveMarketplace({ name, source, copy })
+      await this.#saveMarketplace({ name, source, copy, origin: 'added' })
       return name
     })
   }
@@ -118,6 +119,12 @@ export class PluginInstaller {
   /** Downloads a plugin, and holds it until `install`, `cancel` or the next download. */
   preview(name: string, marketplace: Marketplace, isUpdate: boolean, requester: Requester): Promise<Added> {
     return this.#run(requester, async (job) => {
+      // An update would hand the plugin's secrets and its switch to whoever has taken the marketplace's name.
+      const before = (await this.added.read()).plugins.find(
+        (one) => addedPluginId(one) === `${name}@${marketplace.name}`,
+      )?.marketplace
+      if (before && !isSameSource(before.source, marketplace.source))
+        throw new CommandError('plugin-from-elsewhere', describeSource(before.source))
       const stored = isUpdate ? null : await readCatalogue(marketplace, new JsonFiles(), [])
       const isListed = stored?.entries.some((one) => one.name === name)
       const catalogue = stored && isListed ? stored : await this.#refresh(marketplace, job)
@@ -131,7 +138,7 @@ export class PluginInstaller {
         source: own + describeEntrySource(entry.source),
         entry,
         marketplace: { name: marketplace.name, source: toStored(marketplace.source) },
-        digest: sha256(digest + JSON.stringify(entry)),
+        digest: sha256(JSON.stringify([digest, entry, leftOut])),
         leftOut,
       })
     })
@@ -214,28 +221,30 @@ export class PluginInstaller {
     )
   }
 
-  async #refresh({ name, source }: Marketplace, job: Job): Promise<Catalogue> {
+  async #refresh({ name, source, origin }: Marketplace, job: Job): Promise<Catalogue> {
     const copy = await downloadMarketplace(source, job)
     const catalogue = await this.#readCatalogue({ source, copy })
     if (!catalogue) throw new CommandError('not-a-marketplace', describeSource(source))
-    if (isRemote(source)) await this.#saveMarketplace({ name, source, copy })
+    if (isRemote(source)) await this.#saveMarketplace({ name, source, copy, origin })
     return catalogue
   }
 
-  #saveMarketplace({ name, source, copy }: Omit<Marketplace, 'origin'>): Promise<void> {
+  #saveMarketplace({ name, source, copy, origin }: Marketplace): Promise<void> {
+    const saved = { name, source: toStored(source), copy, ...(origin !== 'added' && { isCache: true }) }
     return this.added.change(({ marketplaces }) => ({
-      marketplaces: [
-        ...marketplaces.filter((one) => one.name !== name),
-        { name, source: toStored(source), copy },
-      ],
+      marketplaces: [...marketplaces.filter((one) => one.name !== name), saved],
     }))
   }
 
-  async #addPlugins(from: MarketplaceSource, copy: string | undefined): Promise<void> {
+  async #addPlugins(from: MarketplaceSource, copy: string | undefined, job: Job): Promise<void> {
     const source = describeSource(
       from.repo ? { source: 'git', url: toRevision(from).address, ref: from.ref } : from,
     )
-    const found = await findPlugins(copy ?? source, source)
+    const download = copy && from.source !== 'url' ? await copyRepository(copy, job) : null
+    const found = (await findPlugins(download?.root ?? copy ?? source, source)).map((plugin) => ({
+      ...plugin,
+      leftOut: download?.leftOut,
+    }))
     const isReplaced = (old: Added): boolean => !old.marketplace && old.source === source
     const clash = (await this.added.read()).plugins.find(
       (old) => !isReplaced(old) && found.some((one) => addedPluginId(one) === addedPluginId(old)),

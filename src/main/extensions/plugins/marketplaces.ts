@@ -106,7 +106,7 @@ export async function listImported(
 }
 
 interface MarketplaceSources {
-  added: readonly Omit<Marketplace, 'origin'>[]
+  added: readonly (Omit<Marketplace, 'origin'> & { isCache?: boolean })[]
   settings: Settings
   /** The project folder, and the user's. A relative path in the settings starts at one of them. */
   origin: string
@@ -129,12 +129,25 @@ export async function listMarketplaces(
       source.path = absolutePath(isFromProject(place) ? origin : userHome, source.path)
     return source ? [{ name, source, origin: 'settings' }] : []
   })
-  const others = [...imported.flat(), ...declared, OFFICIAL]
-  const own = added.map(({ name, source, copy }): Marketplace => {
-    // Headers may hold keys, so Coppice does not store them.
-    const { headers } =
-      others.find((one) => one.name === name && isSameSource(one.source, source))?.source ?? {}
-    return { name, source: { ...source, headers }, copy, origin: 'added' }
+  const others: Marketplace[] = [...imported.flat(), ...declared, OFFICIAL]
+  const cached = others.map((other) => {
+    const { copy = other.copy } =
+      added.find(
+        ({ name, source }) =>
+          name === other.name &&
+          isSameSource(source, other.source) &&
+          source.ref === other.source.ref &&
+          source.path === other.source.path,
+      ) ?? {}
+    return { ...other, copy }
   })
-  return firstBy([...own, ...others], ({ name }) => name)
+  const own = added
+    .filter(({ isCache }) => !isCache)
+    .map(({ name, source, copy }): Marketplace => {
+      // Headers may hold keys, so Coppice does not store them.
+      const { headers } =
+        others.find((one) => one.name === name && isSameSource(one.source, source))?.source ?? {}
+      return { name, source: { ...source, headers }, copy, origin: 'added' }
+    })
+  return firstBy([...own, ...cached], ({ name }) => name)
 }

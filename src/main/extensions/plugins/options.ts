@@ -8,13 +8,14 @@ import type { Secrets } from '../../system/secrets/secrets'
 const flag = z.boolean().catch(false)
 const bound = z.number().optional().catch(undefined)
 const valueSchema = z.union([z.string(), z.number(), z.boolean(), z.array(z.string())])
+const typeSchema = z
+  .string()
+  .trim()
+  .toLowerCase()
+  .pipe(z.enum(['string', 'number', 'boolean', 'directory', 'file']))
+  .default('string')
 const optionSchema = z.object({
-  type: z
-    .string()
-    .trim()
-    .toLowerCase()
-    .pipe(z.enum(['string', 'number', 'boolean', 'directory', 'file']))
-    .catch('string'),
+  type: typeSchema.catch('string'),
   title: z.string().catch(''),
   description: z.string().catch(''),
   required: flag,
@@ -37,6 +38,8 @@ interface Options {
   /** The variables of the options that are not sensitive, and of those that are. */
   open: Record<string, string>
   secret: Record<string, string>
+  /** What the manifest declares and the form does not follow. */
+  ignored: string[]
 }
 
 /** `declared` is the manifest's `userConfig`, and `saved` holds the values of the settings. */
@@ -47,7 +50,7 @@ export async function readOptions(
 ): Promise<Options> {
   const values = isRecord(saved) ? saved : {}
   const written = isRecord(declared) ? declared : {}
-  const found: Options = { options: [], open: {}, secret: {} }
+  const found: Options = { options: [], open: {}, secret: {}, ignored: [] }
   for (const key of new Set([...Object.keys(written), ...Object.keys(values)])) {
     const option = optionSchema.safeParse(written[key]).data
     const secret = option?.sensitive ? await readSecret(key) : null
@@ -57,7 +60,13 @@ export async function readOptions(
       [`user_config.${key}`]: text,
       [optionVariable(key)]: text,
     })
-    if (!option) continue
+    const stated = written[key]
+    if (!option && stated !== undefined) found.ignored.push(`userConfig.${key}`)
+    if (!option || !isRecord(stated)) continue
+    if (!typeSchema.safeParse(stated.type).success)
+      found.ignored.push(`userConfig.${key}.type: ${JSON.stringify(stated.type)}`)
+    for (const field of Object.keys(stated).filter((one) => !(one in optionSchema.shape)))
+      found.ignored.push(`userConfig.${key}.${field}`)
     const { type, title, description, required, sensitive, multiple, min, max } = option
     found.options.push({
       key,

@@ -6,7 +6,7 @@ import type { PluginOption } from '#contract/plugins'
 import { languageServerSchema } from '../../settings/extension-settings'
 import type { LanguageServerSettings } from '../../settings/settings'
 import { isInside } from '../../system/fs/paths'
-import { resolveExisting } from '../../system/fs/probe'
+import { resolveExisting, tryReaddir } from '../../system/fs/probe'
 import type { JsonFiles } from '../json-files'
 import { DESCRIPTIVE_FIELDS, fillVariables } from '../words'
 import { readOptions } from './options'
@@ -150,7 +150,17 @@ export async function readPlugin(
   // Entries that share the marketplace's own folder each name their skills in it.
   const isShared = statedSkills.length > 0 && typeof entry.source === 'string' && /^\.\/?$/.test(entry.source)
   const skills = [...(isShared ? [] : usual('skills')), ...statedSkills]
-  const { options, open, secret } = await readOptions(manifest.userConfig, folder.options, folder.readSecret)
+  const { options, open, secret, ignored } = await readOptions(
+    manifest.userConfig,
+    folder.options,
+    folder.readSecret,
+  )
+  for (const detail of ignored) ignore(detail)
+  const hooks = await declared('hooks', 'hooks/hooks.json')
+  // Some collections describe hooks in Markdown, which nothing runs.
+  const described =
+    hooks.length === 0 && names.includes('hooks') ? await tryReaddir(path.join(root, 'hooks')) : []
+  if (described.some(({ name }) => /(?<!^readme)\.md$/i.test(name))) ignore('hooks/*.md')
   const textVariables = { CLAUDE_PLUGIN_ROOT: root, CLAUDE_PLUGIN_DATA: dataFolder, ...open }
   return {
     name:
@@ -168,7 +178,7 @@ export async function readPlugin(
     commands: await replacing('commands'),
     agents: await replacing('agents'),
     programs: usual('bin'),
-    hooks: await declared('hooks', 'hooks/hooks.json'),
+    hooks,
     mcpServers: await declared('mcpServers', '.mcp.json'),
     languageServers: await declared('lspServers', '.lsp.json'),
   }

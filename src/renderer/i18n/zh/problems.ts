@@ -146,6 +146,8 @@ export const problemsZh: Translated<typeof problemsEn> = {
     'not-ours': '定义它的文件不由 Coppice 写入。请到该文件中移除：',
     'not-a-marketplace':
       '那里没有可用的插件市场。请提供 owner/repo、git 地址、文件夹或 marketplace.json 的地址。',
+    'plugin-from-elsewhere':
+      '已安装的插件来自另一个同名的插件市场。如需改用这个市场，请先移除插件，再重新安装。',
     'not-in-marketplace': '已知的插件市场都没有列出此插件。请先添加或刷新它所在的市场，然后重试。',
     'plugin-source-unsupported': 'Coppice 无法从这种来源安装插件。请自行获取它的文件夹，然后添加该文件夹。',
     'download-failed': '下载失败，未作任何更改。请检查地址和访问权限，然后重试。',
