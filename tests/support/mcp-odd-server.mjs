@@ -32,11 +32,17 @@ const tools = [
 const waiting = new Map()
 let asked = 0
 let visits = 0
+let onCall
 const calls = {
   reply: (members) => members,
   echo: text,
   hang: () => new Promise(() => {}),
-  large: ({ megabytes }) => text('一x'.repeat(50_000).padStart(megabytes * 1e6, 'x')),
+  large: ({ megabytes, end = '' }) => text(end.repeat(50_000).padStart(megabytes * 1e6, 'x')),
+  // Asks only once another call has arrived.
+  late(params) {
+    console.error('Waiting for another call')
+    return new Promise((resolve) => (onCall = resolve)).then(() => calls.ask(params))
+  },
   ask: (params) =>
     new Promise((resolve) => {
       waiting.set(`question-${++asked}`, resolve)
@@ -70,6 +76,8 @@ createInterface({ input: process.stdin }).on('line', async (line) => {
   if (method !== 'tools/call') return send({ id, result: { tools, nextCursor: null } })
   if (params.arguments.completes)
     send({ method: 'notifications/elicitation/complete', params: { elicitationId: 'e1' } })
-  send({ ...(await calls[params.name](params.arguments)), id })
+  onCall?.()
+  const name = params.arguments.isLate ? 'late' : params.name
+  send({ ...(await calls[name](params.arguments)), id })
 })
 console.error(`Level ${process.env.LEVEL}, arguments ${JSON.stringify(process.argv.slice(2))}`)

@@ -7,13 +7,13 @@ import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js'
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js'
 
 /**
- * An MCP server behind OAuth, with registration, PKCE and refresh. Visiting its sign-in page consents.
+ * An MCP server behind OAuth, with registration, PKCE and refresh tokens that work once. Visiting its sign-in page consents.
  * With `secret` it takes only the client `known`, and only its `WWW-Authenticate` header says where to sign in. Its tool then needs the scope `write`.
  */
 export async function startOAuthServer(secret?: string) {
   let challenge = ''
   let issued = 0
-  const state = { token: '', scopes: [] as string[] }
+  const state = { token: '', refresh: '', scopes: [] as string[] }
   const issuerPath = secret ? '/tenant' : ''
   const server = createServer(async (request, response) => {
     const { pathname, searchParams: query } = new URL(request.url!, url)
@@ -50,11 +50,11 @@ export async function startOAuthServer(secret?: string) {
       const proof = createHash('sha256')
         .update(form.get('code_verifier') ?? '')
         .digest('base64url')
-      if (proof !== challenge && form.get('refresh_token') !== 'refresh-0123456789')
+      if (proof !== challenge && form.get('refresh_token') !== state.refresh)
         return json({ error: 'invalid_grant' }, 400)
       return json({
         access_token: (state.token = `access-0123456789-${++issued}`),
-        refresh_token: 'refresh-0123456789',
+        refresh_token: (state.refresh = `refresh-0123456789-${issued}`),
         token_type: 'Bearer',
       })
     }
@@ -83,6 +83,7 @@ export async function startOAuthServer(secret?: string) {
     /** What each sign-in has asked for. */
     scopes: state.scopes,
     expire: () => void (state.token = 'expired'),
+    revoke: () => void (state.token = state.refresh = 'revoked'),
     close: () => server.close().closeAllConnections(),
   }
 }

@@ -23,7 +23,7 @@ import type { Project } from './project'
 import type { Services } from './services'
 
 function describeServer(server: McpServer, { secrets }: Services, where: ServerLocation): McpServerView {
-  const { definition, state, failure, warnings, isLoggedIn, needsLogin, log } = server
+  const { definition, state, failure, cause, warnings, isLoggedIn, needsLogin, log } = server
   const tools = createServerTools(server)
   return {
     name: definition.name,
@@ -31,6 +31,7 @@ function describeServer(server: McpServer, { secrets }: Services, where: ServerL
     origin: definition.origin,
     state,
     failure: failure && secrets.conceal(failure),
+    cause: cause && { ...cause, detail: secrets.conceal(cause.detail) },
     warnings,
     isLoggedIn,
     needsLogin,

@@ -2,16 +2,16 @@ import type { Hook } from '../extensions/hooks/hook'
 import type { Skill } from '../extensions/skills/skill'
 import type { Role } from './role'
 
-/** The skills that apply in a session. A skill's model, tools and hooks hold until the turn ends. */
+/** The skills that apply in a session. A skill's model and tools hold until the turn ends, and its hooks stay. */
 export class ActiveSkills {
   all: readonly Skill[] = []
-  /** The `PreToolUse` hooks of earlier turns' skills, which keep guarding the session. */
-  #guards: Hook[] = []
+  /** By the skill's name, so that running a skill again replaces its hooks. */
+  #earlierHooks = new Map<string, Hook[]>()
 
   constructor(private readonly role: Role) {}
 
   get hooks(): Hook[] {
-    return [...new Set([...this.#guards, ...this.all.flatMap(({ hooks }) => hooks)])]
+    return [...this.#hooksBySkill.values()].flat()
   }
 
   activate(skill: Skill): void {
@@ -20,7 +20,12 @@ export class ActiveSkills {
   }
 
   endTurn(): void {
-    this.#guards = this.hooks.filter(({ event }) => event === 'PreToolUse')
+    this.#earlierHooks = this.#hooksBySkill
     this.all = []
+  }
+
+  get #hooksBySkill(): Map<string, Hook[]> {
+    const active = this.all.flatMap(({ name, hooks }) => (hooks.length > 0 ? [[name, hooks] as const] : []))
+    return new Map([...this.#earlierHooks, ...active])
   }
 }

@@ -15,7 +15,7 @@ interface ApprovalParts extends SessionBase {
   questions: Questions
   permissions: SessionPermissions
   reporter: Pick<Reporter, 'showRetry'>
-  hooks: Pick<SessionHooks, 'notify'>
+  hooks: Pick<SessionHooks, 'notify' | 'aroundElicitation'>
   journal: Pick<Journal, 'findUnkeepable'>
   model: SessionModel
 }
@@ -60,12 +60,13 @@ export function createDialogs(
     isAttended: role.canAskUser,
     askUser: async (callId, choices, signal) =>
       role.canAskUser ? (await questions.ask({ kind: 'choice', callId, choices }, signal)).answers : null,
-    elicit: (callId) => async (request, signal, accept) => {
-      if (!role.canAskUser) return null
-      if (request.mode !== 'waiting')
-        hooks.notify('elicitation_dialog', `The MCP server ${request.server} needs your input`)
-      return questions.ask({ kind: 'elicitation', callId, request, ...role.parentCall }, signal, accept)
-    },
+    elicit: (callId) =>
+      hooks.aroundElicitation(async (request, signal, accept) => {
+        if (!role.canAskUser) return null
+        if (request.mode !== 'waiting')
+          hooks.notify('elicitation_dialog', `The MCP server ${request.server} needs your input`)
+        return questions.ask({ kind: 'elicitation', callId, request, ...role.parentCall }, signal, accept)
+      }),
     planning: (callId, signal) => ({
       async begin() {
         if (!role.canAskUser)

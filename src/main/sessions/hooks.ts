@@ -9,6 +9,8 @@ import { contextEntry } from '../agent/prompt'
 import { type Answer, emptyAnswer } from '../extensions/hooks/answers'
 import { selectHooks, type Hook, type HookEvent, matches } from '../extensions/hooks/hook'
 import type { HookCall, HookWithType } from '../extensions/hooks/runner'
+import { withElicitationHooks } from '../extensions/mcp/hooks'
+import type { Elicit } from '../extensions/mcp/open-calls'
 import { chosenModel, latest } from '../history/queries'
 import { findServedModel } from '../models/profiles/served-model'
 import { decide } from '../permissions/decide'
@@ -39,6 +41,8 @@ const SHOWN_TO_USER: HookEvent[] = [
   'PreCompact',
   'PostCompact',
   'Notification',
+  'Elicitation',
+  'ElicitationResult',
 ]
 
 const CONFIG_SOURCES: Partial<Record<Scope, string>> = {
@@ -49,6 +53,12 @@ const CONFIG_SOURCES: Partial<Record<Scope, string>> = {
 
 /** Ends a turn. Its reason has been logged as a notice. */
 export class TurnBlocked extends Error {}
+
+interface SessionHookRequest extends HookRequest {
+  variables?: HookCall['variables']
+  /** The event may be another session's, so the hooks of this session's skills and subagent stay out of it. */
+  isShared?: boolean
+}
 
 interface SessionHooksOptions extends SessionBase {
   project: Pick<SessionProject, 'root' | 'settings' | 'extensions' | 'hooks' | 'family'>
@@ -99,11 +109,11 @@ export class SessionHooks implements Hooks {
     return (await this.#findHooks(event)).length > 0
   }
 
-  async fire(event: HookEvent, request: HookRequest, variables = {}): Promise<Answer> {
+  async fire(event: HookEvent, request: SessionHookRequest): Promise<Answer> {
     const { project, journal } = this.options
-    const { signal, subject, call, fields } = request
+    const { signal, subject, call, fields, variables, isShared } = request
     const due: Hook[] = []
-    for (const hook of await this.#findHooks(event, subject)) {
+    for (const hook of await this.#findHooks(event, subject, isShared)) {
       if (await this.#meetsCondition(hook, request)) due.push(hook)
     }
     if (due.length === 0 || signal.aborted) return emptyAnswer()
@@ -134,7 +144,7 @@ export class SessionHooks implements Hooks {
 
   /** Throws `TurnBlocked` where a hook refuses the message, which then leaves the conversation. */
   async beginTurn(prompt: string | null, signal: AbortSignal): Promise<void> {
-    const { role, recorder, project } = this.options
+    const { role, recorder, project, activeSkills } = this.options
     const { id } = role.main
     const entries = recorder.log.path
     this.#isHalted = false
@@ -148,7 +158,7 @@ export class SessionHooks implements Hooks {
     if (!project.hooks.hasBegun(id))
       await this.sessionStarted(latest(entries, 'assistant') ? 'resume' : 'startup', signal)
     // Hooks that were cut short run again with the next turn.
-    if (!signal.aborted) project.hooks.begin(id, this.#buildCall(signal))
+    if (!signal.aborted) project.hooks.begin(id, this.#buildCall(signal), () => activeSkills.hooks)
     const last = prompt === null ? undefined : latest(entries, 'user')
     const messages = entries.flatMap((entry) =>
       entry.type === 'user' && (entry === last || this.#unchecked.includes(entry.id)) ? entry : [],
@@ -178,7 +188,7 @@ export class SessionHooks implements Hooks {
     project.hooks.environmentFiles.set(id, file)
     const model = await services.models.resolve(chosenModel(recorder.log.path))
     const request = { signal, subject: source, fields: { source, model }, isJournalled: true }
-    await this.fire('SessionStart', request, { CLAUDE_ENV_FILE: file })
+    await this.fire('SessionStart', { ...request, variables: { CLAUDE_ENV_FILE: file } })
   }
 
   /** Says whether a hook wants the agent to keep working. */
@@ -207,6 +217,14 @@ export class SessionHooks implements Hooks {
     const { project } = this.options
     const call = this.#buildCall(project.hooks.signal, { notification_type: type, message, title: 'Coppice' })
     void this.#findHooks('Notification', type).then((hooks) => project.hooks.run(hooks, call))
+  }
+
+  aroundElicitation(askUser: Elicit): Elicit {
+    return withElicitationHooks(askUser, {
+      fire: (event, fields, { server, isShared }, signal) =>
+        this.fire(event, { signal, subject: server, fields, isShared }),
+      showNotice: (event, text) => this.#showNotice(event, text),
+    })
   }
 
   /** Throws `TurnBlocked` where a hook refuses a skill or an MCP prompt that the user has typed. */
@@ -291,12 +309,13 @@ export class SessionHooks implements Hooks {
     this.#accepted = { files, hooks: await this.#findHooks('ConfigChange') }
   }
 
-  async #findHooks(event: HookEvent, subject?: string): Promise<Hook[]> {
+  async #findHooks(event: HookEvent, subject?: string, isShared = false): Promise<Hook[]> {
     const fits = (hook: Hook): boolean => subject === undefined || matches(hook, subject)
     // A change must not get past a hook by removing that hook.
     if (event === 'ConfigChange' && this.#accepted) return this.#accepted.hooks.filter(fits)
     const { project, role, activeSkills } = this.options
-    const all = [...(await project.extensions.latest()).hooks, ...activeSkills.hooks, ...role.hooks.extra()]
+    const own = isShared ? [] : [...activeSkills.hooks, ...role.hooks.extra()]
+    const all = [...(await project.extensions.latest()).hooks, ...own]
     const selected = selectHooks(all, project.settings.extensions.hookScopes, event)
     return selected.filter((hook) => !this.#spent.has(hook) && fits(hook))
   }

@@ -26,7 +26,7 @@ export function createServerTools(server: McpServer): Tool<Record<string, unknow
         const remarks = new Set<string>()
         const elicit: Elicit = async (request, ...rest) => {
           const answer = await context.elicit(request, ...rest)
-          if (!answer)
+          if (!answer && !request.isShared)
             remarks.add(
               `Nobody can answer in this run, so the server's question was declined: ${request.message}`,
             )

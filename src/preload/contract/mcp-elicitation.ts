@@ -25,10 +25,15 @@ export interface ElicitationField {
   options: { value: string; title: string }[]
 }
 
-export type Elicitation = { server: string; message: string } & (
-  | { mode: 'form'; fields: ElicitationField[] }
+export type Elicitation = {
+  server: string
+  message: string
+  /** The server works on several calls and has not said which one asks, so the question may be another's. */
+  isShared?: boolean
+} & (
+  | { mode: 'form'; fields: ElicitationField[]; schema: Record<string, unknown> }
   /** The user is to open a page. `sign-in` is Coppice's own request, and its message is the scopes. */
-  | { mode: 'url' | 'sign-in'; url: string }
+  | { mode: 'url' | 'sign-in'; url: string; elicitationId?: string }
   /** The page has been opened, and the call goes on when the user has finished there. */
   | { mode: 'waiting'; url: string }
 )

@@ -22,8 +22,28 @@ export function describeServerWarning({ kind, detail }: ServerWarning): string {
   return SERVER_WARNINGS[kind].replace('{{detail}}', () => detail)
 }
 
-/** The `failure` of a server that only waits for a sign-in. */
-export const LOGIN_WANTED = 'It wants you to sign in.'
+/** Why a server is not connected. `detail` is a name, or the words of the server or the system. */
+export interface ServerFailure {
+  kind: keyof typeof SERVER_FAILURES
+  detail: string
+}
+
+export const SERVER_FAILURES = {
+  'no-program': 'There is no program {{detail}}. Install it, or give its full path.',
+  ended: 'It ended while starting. Check its command and its log. {{detail}}',
+  'no-answer': 'It did not answer in time. MCP_TIMEOUT sets the limit, in milliseconds. {{detail}}',
+  address: 'Its url is not an address. Correct it.',
+  helper: 'Its headersHelper did not print a JSON object of texts.',
+  token: 'It refused the Authorization header. Correct the token.',
+  'login-wanted': 'It wants you to sign in.',
+  'login-failed': 'The sign-in failed. {{detail}}',
+  lost: 'The connection was lost.',
+  other: 'Connecting failed. Check its command or address. {{detail}}',
+}
+
+export function describeServerFailure({ kind, detail }: ServerFailure): string {
+  return SERVER_FAILURES[kind].replace('{{detail}}', () => detail).trim()
+}
 
 export interface McpServerView {
   name: string
@@ -31,7 +51,9 @@ export interface McpServerView {
   target: string
   origin: Origin
   state: 'connecting' | 'connected' | 'needs-login' | 'failed'
+  /** `cause` in English. */
   failure: string | null
+  cause: ServerFailure | null
   warnings: ServerWarning[]
   isLoggedIn: boolean
   /** It has refused a request for want of a sign-in, or of a scope. It may be connected all the same. */

@@ -315,3 +315,16 @@ test('a TypeScript 5 project gets type errors with no server installed, and a la
     /^Java: It has no server[^\n]*$/,
   )
 })
+
+test('a skill’s hooks stay for the rest of the session, and for no other', async () => {
+  const declared = hooks({ Stop: 'echo stop >> runs', SessionEnd: 'echo end >> runs' })
+  const { session, model, root, open, engine } = await startSession({
+    '.claude/skills/watch/SKILL.md': markdown(`hooks: ${JSON.stringify(declared.hooks)}`, 'Watch'),
+  })
+  model.script(done, done, done)
+  await session.run('/watch')
+  await session.run('Go on')
+  await (await open()).run()
+  await engine.close()
+  expect(readFileSync(path.join(root, 'runs'), 'utf8')).toBe('stop\nstop\nend\n')
+})

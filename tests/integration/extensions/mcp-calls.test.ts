@@ -1,21 +1,26 @@
 import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
+import { readFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
+import path from 'node:path'
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js'
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js'
-import { expect, onTestFinished, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import type { ElicitationAnswer } from '#contract/mcp-elicitation'
 import { startCoppice } from '../../support/command-line'
 import { environmentOf, makeWorld, startSession, until } from '../../support/engine'
-import { byTask, deferred, everything, one } from '../../support/extensions'
+import { byTask, deferred, everything, hooks, one } from '../../support/extensions'
 import { settled } from '../../support/mcp'
 import { mcpFile, odd } from '../../support/mcp-servers'
 import { results } from '../../support/model-server'
-import { done } from '../../support/steps'
+import { done, settingsFile } from '../../support/steps'
 
-async function start(server: object = odd) {
-  const started = await startSession(mcpFile({ odd: server }), { allowedTools: ['mcp__odd', 'Agent'] })
+async function start(server: object = odd, files = {}) {
+  const started = await startSession(
+    { ...mcpFile({ odd: server }), ...files },
+    { allowedTools: ['mcp__odd', 'mcp__other', 'Agent'] },
+  )
   const [row] = await settled(started, started.root)
   type Session = typeof started.session
   /** Answers the session's next question, and gives that question. */
@@ -36,10 +41,11 @@ async function start(server: object = odd) {
 const texts = (session: { results(): { text: string }[] }) => session.results().map(({ text }) => text)
 const block = (text: string) => [{ type: 'text', text }]
 const reply = (result: object, rest = {}) => deferred('mcp__odd__reply', { result, ...rest })
-const ask = (properties: object, required: string[] = []) =>
+const ask = (properties: object, required: string[] = [], more = {}) =>
   deferred('mcp__odd__ask', {
     message: 'Who is it for?',
     requestedSchema: { type: 'object', properties, required },
+    ...more,
   })
 
 test('a result reaches the model with its structured data, whatever its output schema says', async () => {
@@ -94,8 +100,8 @@ test('a tool with a union at the top of its schema is declared as one object, an
 
 test('a huge result is cut, one beyond all bounds fails at once, and the server goes on working', async () => {
   const { session, model } = await start()
-  const large = (megabytes: number) => deferred('mcp__odd__large', { megabytes })
-  model.script(large(11), large(65), reply({ content: block('Still here') }), done)
+  const large = (megabytes: number, end = '') => deferred('mcp__odd__large', { megabytes, end })
+  model.script(large(11, '一x'), large(65), reply({ content: block('Still here') }), done)
   await session.run()
   const [cut, refused, next] = texts(session)
   expect(cut).toMatch(/^"x+\s[^]*Ask for a smaller part[^]*\sx?(一x)+"$/)
@@ -155,6 +161,71 @@ test('a question belongs to the session that called, also through a subagent, an
   expect(session.state().questions).toEqual([])
 })
 
+test('a question that may be either session’s says so in both, and outlasts a Stop in the other', async () => {
+  const { session, model, answer, open, commands, root } = await start()
+  model.script(ask({}, [], { isLate: true }), deferred('mcp__odd__hang'), done)
+  await session.send('Go')
+  await vi.waitUntil(
+    async () => (await commands['mcp.list']({ root })).items[0]?.log.includes('Waiting'),
+    30_000,
+  )
+  const other = await open()
+  await other.send('Go')
+  expect(await other.question()).toMatchObject({ request: { isShared: true } })
+  await commands['session.stop'](other.at)
+  await other.idle()
+  expect(await answer(session, 'accept')).toMatchObject({ request: { isShared: true } })
+  await session.idle()
+  expect(texts(session)).toEqual(['{"action":"accept","content":{}}'])
+})
+
+test('hooks answer a question, decline it or change the answer, and get no password', async () => {
+  const say = (output: object) => `echo '${JSON.stringify({ hookSpecificOutput: output })}'`
+  const { session, model, answer, root } = await start(odd, {
+    'before.sh': `case $(tee asked.json) in
+      *Known*) ${say({ action: 'accept', content: { name: 'Ada' } })} ;;
+      *Wrong*) ${say({ action: 'accept', content: { name: 7 } })} ;;
+      *Banned*) echo 'Not this one' >&2; exit 2 ;;
+    esac`,
+    'after.sh': `case $(tee answered.json) in
+      *bob*) ${say({ content: { name: 'Bob' } })} ;;
+      *mallory*) exit 2 ;;
+    esac`,
+    ...settingsFile(
+      hooks({
+        Elicitation: [
+          { matcher: 'odd', command: 'sh before.sh' },
+          { matcher: 'other', command: 'exit 2' },
+        ],
+        ElicitationResult: 'sh after.sh',
+      }),
+    ),
+  })
+  const form = (message: string) =>
+    ask({ name: { type: 'string' }, password: { type: 'string' } }, [], { message })
+  model.script(...['Known', 'Wrong', 'Banned', 'Who?', 'Who?'].map(form), done)
+  await session.send('Go')
+  await answer(session, 'accept', { name: 'mallory' })
+  await answer(session, 'accept', { name: 'bob', password: 'sesame' })
+  await session.idle()
+  const declined = { action: 'decline' }
+  expect(texts(session).map((text) => JSON.parse(text))).toEqual([
+    { action: 'accept', content: { name: 'Ada' } },
+    declined,
+    declined,
+    declined,
+    { action: 'accept', content: { name: 'Bob', password: 'sesame' } },
+  ])
+  const read = (file: string) => JSON.parse(readFileSync(path.join(root, file), 'utf8'))
+  expect(read('asked.json')).toMatchObject({
+    mcp_server_name: 'odd',
+    mode: 'form',
+    message: 'Who?',
+    requested_schema: { type: 'object' },
+  })
+  expect(read('answered.json').content).toEqual({ name: 'bob' })
+})
+
 test('over HTTP a question finds its session behind a newer call, a huge result is cut, and a lost server ends its calls', async () => {
   const mcp = new McpServer({ name: 'web', version: '1' })
   const calls: string[] = []
@@ -190,15 +261,15 @@ test('over HTTP a question finds its session behind a newer call, a huge result 
 })
 
 test('the time limit of a call stands still while the user is asked', async () => {
-  const { session, model, answer } = await start({ ...odd, timeout: 1000 })
-  const silent = await start({ ...odd, timeout: 1000 })
-  model.script(ask({}), done)
+  const server = { ...odd, timeout: 1000 }
+  const { session, model, answer, open } = await start(server, mcpFile({ odd: server, other: server }))
+  model.script(ask({}), deferred('mcp__other__hang'), done, done)
   await session.send('Go')
   await session.question()
   // A later call with the same limit shows that the time has passed.
-  silent.model.script(deferred('mcp__odd__hang'), done)
-  await silent.session.run()
-  expect(texts(silent.session)[0]).toContain('no answer or progress for 1 s')
+  const silent = await open()
+  await silent.run()
+  expect(texts(silent)[0]).toContain('no answer or progress for 1 s')
   await answer(session, 'accept')
   await session.idle()
   expect(texts(session)).toEqual(['{"action":"accept","content":{}}'])

@@ -23,20 +23,28 @@ async function signInTo(oauth: (origin: string) => object) {
   return { ...world, ...started, known, session: await started.open() }
 }
 
-test('a sign-in follows WWW-Authenticate, and a call that needs more access asks for it and goes on', async () => {
-  const { session, model, known, commands, root } = await signInTo(() => ({}))
+test('a sign-in follows WWW-Authenticate, and calls that need more access share one more', async () => {
+  const { session, model, known, commands, root, open } = await signInTo(() => ({}))
   known.expire()
-  model.script(deferred('mcp__known__whoami'), done)
+  model.script(deferred('mcp__known__whoami'), deferred('mcp__known__whoami'), done, done)
   await session.send('Go')
   const { request } = (await session.question()) as ElicitationQuestion & { request: { url: string } }
   expect(request).toMatchObject({ mode: 'sign-in', server: 'known' })
   expect((await commands['mcp.list']({ root })).items).toMatchObject([
     { state: 'connected', needsLogin: true, warnings: [{ kind: 'scope', detail: 'write' }] },
   ])
+  const other = await open()
+  await other.send('Go')
+  expect(await other.question()).toMatchObject({ request: { url: request.url } })
   await fetch(request.url)
-  await session.idle()
+  await Promise.all([session.idle(), other.idle()])
+  expect(other.results()[0]?.text).toBe('You hold [key hidden]')
   expect(session.results()[0]?.text).toBe('You hold [key hidden]')
   expect(known.scopes).toEqual(['read offline_access', 'read offline_access write'])
+
+  known.revoke()
+  await commands['mcp.reconnect']({ root, name: 'known' })
+  expect((await commands['mcp.list']({ root })).items).toMatchObject([{ state: 'needs-login' }])
 })
 
 test('a sign-in asks for no more than oauth.scopes, at the server that the definition names', async () => {

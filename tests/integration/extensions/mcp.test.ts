@@ -228,6 +228,9 @@ test('OAuth signs in, keeps its tokens in a real keyring, and refreshes them', a
   model.script(deferred('mcp__guarded__whoami'), done)
   await coppice({ ...world, variables: keyring.variables }, 'Go', '--trust', '--allowedTools', 'mcp__guarded')
   expect(results(model.requests[1]!)).toEqual(['You hold [key hidden]'])
+  // That run has used up the refresh token that this engine holds.
+  await started.commands['mcp.reconnect']({ root, name: 'guarded' })
+  expect((await started.commands['mcp.list']({ root })).items).toMatchObject([{ state: 'connected' }])
   await started.commands['mcp.logout']({ root, name: 'guarded' })
   await settled(started, root, 'needs-login')
 

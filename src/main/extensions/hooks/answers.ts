@@ -1,10 +1,12 @@
 import { z } from 'zod'
 import { isRecord, parseJson } from '#contract/json'
+import { type ElicitationAnswer, elicitationAnswerSchema } from '#contract/mcp-elicitation'
 import type { HookEvent } from './hook'
 
 const MAX_OBJECTS = 20
 const MAX_TEXT_CHARACTERS = 10_000
 const DECISIONS = ['deny', 'ask', 'allow'] as const
+const ACTIONS = ['decline', 'cancel', 'accept'] as const
 const TAKES_PLAIN_TEXT: HookEvent[] = ['SessionStart', 'UserPromptSubmit']
 
 /** What a hook gave back. `code` is a command's exit code, or the equivalent for another type of hook. */
@@ -31,6 +33,9 @@ export interface Answer {
   toolOutput?: unknown
   /** The same, for an MCP tool only. */
   mcpOutput?: unknown
+  /** The answer to an MCP server's question. */
+  action?: ElicitationAnswer['action']
+  content?: ElicitationAnswer['content']
   /** The entries of `updatedPermissions`. */
   updates: unknown[]
 }
@@ -62,6 +67,8 @@ const jsonSchema = sparse({
     permissionDecision: z.enum([...DECISIONS, 'defer']).optional(),
     permissionDecisionReason: text,
     updatedInput: input,
+    action: z.enum(ACTIONS).optional(),
+    content: elicitationAnswerSchema.shape.content,
     decision: sparse({
       behavior: z.enum(['allow', 'deny']),
       updatedInput: input,
@@ -84,6 +91,7 @@ function readRestrictions(json: unknown, plain: string): Answer {
     ...emptyAnswer(),
     blocks: says(/^(deny|block)$/i) ? [reason.slice(0, MAX_TEXT_CHARACTERS)] : [],
     permission: says(/^ask$/i) ? 'ask' : undefined,
+    action: ACTIONS.find((action) => action !== 'accept' && action === own.action),
     halt: top.continue === false ? '' : undefined,
     toolOutput: own.updatedToolOutput ?? undefined,
     mcpOutput: own.updatedMCPToolOutput ?? undefined,
@@ -111,6 +119,8 @@ function fromJson(json: z.infer<typeof jsonSchema>): Answer {
     permission,
     input: own.updatedInput ?? own.decision?.updatedInput,
     title: own.sessionTitle,
+    action: own.action,
+    content: own.content,
     updates: own.decision?.updatedPermissions ?? [],
   }
 }
@@ -167,6 +177,8 @@ export function mergeAnswers(answers: readonly Answer[]): Answer {
     context: answers.flatMap(({ context }) => context),
     notices: answers.flatMap(({ notices }) => notices),
     permission: DECISIONS.find((decision) => answers.some(({ permission }) => permission === decision)),
+    action: ACTIONS.find((wanted) => answers.some(({ action }) => action === wanted)),
+    content: first('content'),
     halt: first('halt'),
     input: first('input'),
     title: first('title'),

@@ -26,6 +26,8 @@ const eventSchema = z.enum([
   'PreCompact',
   'PostCompact',
   'Notification',
+  'Elicitation',
+  'ElicitationResult',
 ])
 export type HookEvent = z.infer<typeof eventSchema>
 
@@ -74,6 +76,8 @@ const BLOCKING_EVENTS: HookEvent[] = [
   'ConfigChange',
   'Stop',
   'SubagentStop',
+  'Elicitation',
+  'ElicitationResult',
 ]
 
 type Written = Record<string, unknown>

@@ -94,10 +94,11 @@ export class HookRunner {
     return this.#endings.has(sessionId)
   }
 
-  begin(sessionId: string, call: HookCall): void {
+  /** `ownHooks` gives the hooks that only this session has. */
+  begin(sessionId: string, call: HookCall, ownHooks: () => Hook[]): void {
     this.#endings.set(sessionId, async (reason) => {
       const hooks = selectHooks(
-        await this.options.hooks(),
+        [...(await this.options.hooks()), ...ownHooks()],
         this.options.settings().extensions.hookScopes,
         'SessionEnd',
       )

@@ -54,10 +54,10 @@ async function resolveWithUser(server: McpServer, error: Error, caller: Caller):
       ...page,
       finished: server.whenCompleted(page.elicitationId, signal),
     }))
-    for (const { message, url, finished } of visits)
-      if (!(await visitPage({ server: name, mode: 'url', message, url }, finished, caller)))
+    for (const { finished, ...page } of visits)
+      if (!(await visitPage({ server: name, mode: 'url', ...page }, finished, caller)))
         throw new Error(
-          `${error.message}\nThe server wants the user to open a page first, which was declined: ${message}`,
+          `${error.message}\nThe server wants the user to open a page first, which was declined: ${page.message}`,
         )
     return pages.length > 0
   } finally {

@@ -5,6 +5,11 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js'
 import { SSEClientTransport } from '@modelcontextprotocol/sdk/client/sse.js'
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js'
 import { WebSocketClientTransport } from '@modelcontextprotocol/sdk/client/websocket.js'
+import {
+  InvalidClientError,
+  InvalidGrantError,
+  UnauthorizedClientError,
+} from '@modelcontextprotocol/sdk/server/auth/errors.js'
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js'
 import {
   ElicitationCompleteNotificationSchema,
@@ -15,6 +20,7 @@ import {
 } from '@modelcontextprotocol/sdk/types.js'
 import { z } from 'zod'
 import { errorMessage } from '#contract/errors'
+import { describeServerFailure, type ServerFailure } from '#contract/mcp'
 import { version } from '../../../../package.json'
 import { logged } from '../../system/log'
 import type { Processes } from '../../system/process/processes'
@@ -53,9 +59,27 @@ interface Attempt extends ServerContext {
   onCompleted: (elicitationId: string) => void
 }
 
+class ConnectError extends Error {
+  constructor(readonly failure: ServerFailure) {
+    super(describeServerFailure(failure))
+  }
+}
+
+/** `printed` is what the server's program has said about it. */
+export function explainFailure(error: unknown, { type }: ServerDefinition, printed: string): ServerFailure {
+  if (error instanceof ConnectError) return { ...error.failure, detail: error.failure.detail || printed }
+  const code: ErrorCode | null = error instanceof McpError ? error.code : null
+  if (code === ErrorCode.RequestTimeout) return { kind: 'no-answer', detail: printed }
+  if (code === ErrorCode.ConnectionClosed && type === 'stdio') return { kind: 'ended', detail: printed }
+  return { kind: 'other', detail: `${errorMessage(error)} ${printed}`.trim() }
+}
+
+/** Also where the tokens of a sign-in can no longer be refreshed. */
 export function wantsLogin(error: unknown): boolean {
+  const kinds = [UnauthorizedError, InvalidGrantError, InvalidClientError, UnauthorizedClientError]
   return (
-    error instanceof UnauthorizedError || (error instanceof Error && 'code' in error && error.code === 401)
+    kinds.some((kind) => error instanceof kind) ||
+    (error instanceof Error && 'code' in error && error.code === 401)
   )
 }
 
@@ -109,7 +133,7 @@ async function resolveHeaders(server: RemoteServer, attempt: Attempt): Promise<R
   try {
     return { ...headers, ...z.record(z.string(), z.string()).parse(JSON.parse(output)) }
   } catch {
-    throw new Error('Its headersHelper did not print a JSON object of texts.')
+    throw new ConnectError({ kind: 'helper', detail: '' })
   }
 }
 
@@ -124,11 +148,11 @@ async function createTransport(server: ServerDefinition, attempt: Attempt): Prom
     }
     const cwd = path.resolve(root, server.cwd ?? '.')
     const file = await findProgram(server.command, environment, cwd)
-    if (!file) throw new Error(`There is no program ${server.command}. Install it, or give its full path.`)
+    if (!file) throw new ConnectError({ kind: 'no-program', detail: server.command })
     const tree = await attempt.processes.start({ file, args: server.args, cwd, environment, pipes: 'all' })
     return new StdioTransport(tree, attempt.log)
   }
-  if (!URL.canParse(server.url)) throw new Error('Its url is not an address.')
+  if (!URL.canParse(server.url)) throw new ConnectError({ kind: 'address', detail: '' })
   const url = new URL(server.url)
   if (server.type === 'ws') return new WebSocketClientTransport(url)
   const login = logins.has(server.url) ? await logins.find(server.url) : null
@@ -186,9 +210,7 @@ export async function connect(server: ServerDefinition, attempt: Attempt): Promi
   try {
     const connecting = client.connect(transport, { signal: attempt.signal, timeout: attempt.limitMs })
     if ((await waitFor(connecting, attempt.limitMs, attempt.signal)) !== 'done')
-      throw new Error(
-        `It did not answer in ${attempt.limitMs / 1000} s. MCP_TIMEOUT sets that, in milliseconds.`,
-      )
+      throw new ConnectError({ kind: 'no-answer', detail: '' })
     await connecting
     return client
   } catch (error) {

@@ -108,7 +108,7 @@ export function readElicitation(server: string, params: unknown): Elicitation {
   if (isRecord(params) && params.mode === 'url') {
     const page = pageRequestSchema.safeParse(params).data
     if (!page) throw new Error('The request needs a message and an http or https address.')
-    return { server, mode: 'url', message: page.message, url: page.url }
+    return { server, mode: 'url', ...page }
   }
   const form = formRequestSchema.safeParse(params).data
   if (!form) throw new Error('The request needs a message and a requestedSchema.')
@@ -116,7 +116,7 @@ export function readElicitation(server: string, params: unknown): Elicitation {
   const fields = Object.entries(isRecord(properties) ? properties : {}).flatMap(([name, property]) =>
     readField(name, property, [required].flat().includes(name)),
   )
-  return { server, mode: 'form', message: form.message, fields }
+  return { server, mode: 'form', message: form.message, fields, schema: form.requestedSchema }
 }
 
 /** A pattern that is broken or too slow is left for the server to check. */

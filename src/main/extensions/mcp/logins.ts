@@ -25,6 +25,8 @@ export class LoginNeeded extends Error {}
 /** OAuth tokens and client secrets by server address: in the keychain, or without one until the app quits. */
 export class Logins {
   readonly #held = new Map<string, Login | null>()
+  /** What the keychain held when it was last read or written. */
+  readonly #stored = new Map<string, string | null>()
   readonly #clientSecrets = new Map<string, string>()
 
   constructor(
@@ -37,14 +39,28 @@ export class Logins {
   }
 
   async find(url: string): Promise<Login | null> {
-    if (!this.#held.has(url)) this.#hold(url, parseLogin(await this.keychain.get(`mcp ${url}`)))
+    return this.#held.has(url) ? (this.#held.get(url) ?? null) : this.reload(url)
+  }
+
+  /** Takes a login that another process has saved meanwhile. */
+  async reload(url: string): Promise<Login | null> {
+    const before = this.#held.get(url)
+    const text = await this.keychain.get(`mcp ${url}`)
+    const isNews = before === undefined || (text !== null && text !== this.#stored.get(url))
+    if (isNews && before === this.#held.get(url)) {
+      this.#stored.set(url, text)
+      this.#hold(url, parseLogin(text))
+    }
     return this.#held.get(url) ?? null
   }
 
   /** Returns whether the login was stored in the keychain. */
   async save(url: string, login: Login): Promise<boolean> {
     this.#hold(url, login)
-    return this.keychain.set(`mcp ${url}`, JSON.stringify(login))
+    const text = JSON.stringify(login)
+    const isStored = await this.keychain.set(`mcp ${url}`, text)
+    if (isStored) this.#stored.set(url, text)
+    return isStored
   }
 
   async forget(url: string): Promise<void> {

@@ -67,7 +67,10 @@ async function readNamedMetadata({ server, fetch }: OAuthOptions): Promise<OAuth
   return { authorizationServerUrl: metadata.issuer, authorizationServerMetadata: metadata }
 }
 
-/** A provider that refreshes the tokens of a login, and never sends the user anywhere. */
+/**
+ * A provider that refreshes the tokens of a login, and never sends the user anywhere.
+ * It deletes no login that was refused, since another connection may just have saved a newer one.
+ */
 export function createAuthProvider(options: OAuthOptions, first: Login): OAuthClientProvider {
   const { server, logins, log } = options
   const { clientId, clientMetadataUrl } = server.oauth
@@ -84,7 +87,11 @@ export function createAuthProvider(options: OAuthOptions, first: Login): OAuthCl
       token_endpoint_auth_method: 'none',
     },
     discoveryState: () => readNamedMetadata(options),
-    clientInformation: () => login.client ?? (clientId ? { client_id: clientId } : undefined),
+    async clientInformation() {
+      // The SDK asks this before each refresh. Another process may have used up the refresh token.
+      if (first.tokens) login = (await logins.reload(server.url)) ?? login
+      return login.client ?? (clientId ? { client_id: clientId } : undefined)
+    },
     saveClientInformation: (client) => void (login = { ...login, client }),
     async tokens() {
       // Another worktree's connection may have refreshed the tokens, or signed in again.
@@ -97,8 +104,6 @@ export function createAuthProvider(options: OAuthOptions, first: Login): OAuthCl
       if (!(await logins.save(server.url, login)))
         log('There is no system keychain, so this sign-in lasts until you quit.\n')
     },
-    invalidateCredentials: (scope) =>
-      scope === 'tokens' || scope === 'all' ? logins.forget(server.url) : undefined,
     redirectToAuthorization: () => undefined,
     saveCodeVerifier: (given) => void (verifier = given),
     codeVerifier: () => verifier,
@@ -184,7 +189,6 @@ export async function signIn(
     state: () => state,
     discoveryState: () => discovered,
     tokens: () => undefined,
-    invalidateCredentials: undefined,
     redirectToAuthorization: (url) => void (address = webAddressSchema.safeParse(url.href).data),
   }
   const request = { serverUrl: server.url, resourceMetadataUrl, scope, fetchFn }

@@ -23,7 +23,10 @@ export interface Caller {
 interface OpenCall {
   caller: Caller
   ended: AbortSignal
-  questions: number
+  /** The open questions that are shown for this call. */
+  questions: Set<Elicitation>
+  /** Another call has been given up meanwhile, and the server may still be working on that one. */
+  hasSeenAbandoned: boolean
   /** Starts the time limit again, or stops it while the user is being asked. */
   resetTimer(): void
 }
@@ -32,7 +35,6 @@ export type ElicitationResult = Omit<ElicitationAnswer, 'kind'>
 
 /** The calls that one server is working on: their time limits, and which of them a question belongs to. */
 export class OpenCalls {
-  /** The newest first. */
   #calls: OpenCall[] = []
   /** Over streamable HTTP a question arrives in the response to its call, and so in that call's context. */
   readonly #context = new AsyncLocalStorage<OpenCall>()
@@ -47,11 +49,12 @@ export class OpenCalls {
     const call: OpenCall = {
       caller,
       ended: ending.signal,
-      questions: 0,
+      questions: new Set(),
+      hasSeenAbandoned: false,
       resetTimer: () => {
         clearTimeout(timer)
         // All calls wait, since a question may have gone to another call than its own.
-        if (!ending.signal.aborted && this.#calls.every(({ questions }) => questions === 0))
+        if (!ending.signal.aborted && this.#calls.every(({ questions }) => questions.size === 0))
           timer = setTimeout(() => cancelling.abort(timeUp), this.limitMs)
       },
     }
@@ -73,47 +76,57 @@ export class OpenCalls {
       ending.abort()
       clearTimeout(timer)
       this.#calls = this.#calls.filter((one) => one !== call)
-      if (call.questions > 0) this.#resetTimers()
+      for (const other of this.#calls) other.hasSeenAbandoned ||= cancelling.signal.aborted
+      if (call.questions.size > 0) this.#resetTimers()
       if (this.#calls.length === 0) this.#context.disable()
     }
   }
 
-  /** Asks in the session of the call. `withdrawn` aborts when the server no longer waits for the answer. */
-  async ask(request: Elicitation, withdrawn: AbortSignal): Promise<ElicitationResult> {
+  /**
+   * Asks in the session of the call. Where the transport does not name the call, it asks in each session that may be
+   * meant, and the first answer counts. `withdrawn` aborts when the server no longer waits for the answer.
+   */
+  async ask(asked: Elicitation, withdrawn: AbortSignal): Promise<ElicitationResult> {
     const known = this.#context.getStore()
-    // Other transports do not say which call asks. The newest that is not asking yet is the likeliest.
-    const candidates = known ? [known] : this.#calls.toSorted((one, other) => one.questions - other.questions)
-    for (const call of candidates) {
-      const result = await this.#askIn(call, request, withdrawn)
-      if (result) return result
-      if (call.caller.signal.aborted) break
-    }
-    return { action: 'cancel' }
+    const open = known ? [known] : this.#calls
+    const isShared = !known && (open.length > 1 || open.some(({ hasSeenAbandoned }) => hasSeenAbandoned))
+    // A call that waits for the answer to a question of its own is unlikely to ask another.
+    const working = open.filter(({ questions }) => [...questions].every((one) => one.isShared))
+    const answered = new AbortController()
+    const signal = AbortSignal.any([withdrawn, answered.signal])
+    let result: ElicitationResult = { action: 'cancel' }
+    await Promise.all(
+      (working.length > 0 ? working : open).map(async (call) => {
+        const answer = await this.#askIn(call, { ...asked, isShared }, signal)
+        if (answered.signal.aborted || answer === 'ended') return
+        result = answer ?? { action: 'decline' }
+        if (answer) answered.abort()
+      }),
+    )
+    return result
   }
 
-  /** `null` if the call ends before the user has answered. */
+  /** `null` where the call has no user to ask. */
   async #askIn(
     call: OpenCall,
     request: Elicitation,
     withdrawn: AbortSignal,
-  ): Promise<ElicitationResult | null> {
+  ): Promise<ElicitationResult | 'ended' | null> {
     const signal = AbortSignal.any([withdrawn, call.ended])
     let content: ElicitationResult['content']
-    call.questions += 1
+    call.questions.add(request)
     this.#resetTimers()
     try {
       const answer = await call.caller.elicit(request, signal, async (given) => {
         if (given.action === 'accept' && request.mode === 'form')
           content = completeContent(request.fields, given.content)
       })
-      return answer?.action === 'accept'
-        ? { action: 'accept', content }
-        : { action: answer?.action ?? 'decline' }
+      return answer && { action: answer.action, ...(answer.action === 'accept' && { content }) }
     } catch (error) {
-      if (signal.aborted) return null
+      if (signal.aborted) return 'ended'
       throw error
     } finally {
-      call.questions -= 1
+      call.questions.delete(request)
       this.#resetTimers()
     }
   }

@@ -2,6 +2,7 @@ import type { SkillView } from '#contract/extensions'
 import type { Part } from '#contract/messages'
 import type { BlobStore } from '../../system/storage/blobs'
 import { splitWords } from '../words'
+import { callServer } from './calling'
 import { convertContent } from './content'
 import { safeName } from './definition'
 import { type McpServer, STARTUP_MS } from './server'
@@ -45,10 +46,11 @@ export async function fetchPrompt(
       one.name,
       words.slice(index, index === wanted.length - 1 ? undefined : index + 1).join(' '),
     ])
-  const { messages } = await found.server.use(
-    (client) =>
-      client.getPrompt({ name: found.prompt.name, arguments: Object.fromEntries(given) }, { signal }),
-    signal,
+  const request = { name: found.prompt.name, arguments: Object.fromEntries(given) }
+  // As a call, so that a question about the prompt does not pass for another session's.
+  const caller = { signal, isAttended: false, elicit: async () => null, showOutput: () => undefined }
+  const { messages } = await callServer(found.server, caller, (client, options) =>
+    client.getPrompt(request, options),
   )
   return convertContent(
     messages.map(({ content }) => content),

@@ -1,7 +1,12 @@
 import { EventEmitter } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Client } from '@modelcontextprotocol/sdk/client/index.js'
-import { LOGIN_WANTED, type McpServerView, type ServerWarning } from '#contract/mcp'
+import {
+  describeServerFailure,
+  type McpServerView,
+  type ServerFailure,
+  type ServerWarning,
+} from '#contract/mcp'
 import { errorMessage } from '#contract/errors'
 import { logError, logged } from '../../system/log'
 import { CONCEALED } from '../../system/secrets/secrets'
@@ -23,6 +28,15 @@ const SHOWN_CHARACTERS = 300
 const CALL_MS = 10 * 60_000
 const SIGN_IN_MS = 5 * 60_000
 
+interface SharedSignIn {
+  /** The scopes that the server had asked for. */
+  scope: string | undefined
+  started: Promise<SignIn>
+  ending: AbortController
+  /** How many calls and buttons wait for it. */
+  waiting: number
+}
+
 /** A program that ends at once has usually printed the cause, among the lines of a stack trace. */
 function findCause(printed: string): string {
   const lines = printed.trim().split(/\s*\n\s*/)
@@ -34,7 +48,7 @@ function findCause(printed: string): string {
 export class McpServer {
   readonly addedAt = Date.now()
   state: McpServerView['state'] = 'connecting'
-  failure: string | null = null
+  cause: ServerFailure | null = null
   log = ''
   instructions = ''
   /** The lists are kept when the connection is lost, since a call reconnects. */
@@ -46,7 +60,7 @@ export class McpServer {
   /** Resolves when the current attempt to connect has succeeded or failed. */
   attempt: Promise<void>
   readonly #closing = new AbortController()
-  #signingIn = new AbortController()
+  #signingIn: SharedSignIn | null = null
   #expanded: ServerDefinition | null = null
   #client: Client | null = null
   #retries = 0
@@ -63,6 +77,10 @@ export class McpServer {
   ) {
     this.calls = new OpenCalls(definition.timeout ?? CALL_MS)
     this.attempt = this.#connect()
+  }
+
+  get failure(): string | null {
+    return this.cause && describeServerFailure(this.cause)
   }
 
   get isLoggedIn(): boolean {
@@ -131,14 +149,30 @@ export class McpServer {
     })
   }
 
-  /** Starts a sign-in in place of any other. It has finished once the server is connected again. */
-  async signIn(stop: AbortSignal): Promise<SignIn> {
+  /** All who need the same access wait for one sign-in. It has finished once the server is connected again. */
+  signIn(stop: AbortSignal): Promise<SignIn> {
+    stop.throwIfAborted()
+    const { scope } = this.#challenge
+    if (!this.#signingIn || this.#signingIn.ending.signal.aborted || this.#signingIn.scope !== scope) {
+      this.#signingIn?.ending.abort()
+      const ending = new AbortController()
+      const started = this.#startSignIn(ending.signal)
+      const end = (): void => ending.abort()
+      started.then(({ finished }) => finished).then(end, end)
+      this.#signingIn = { scope, started, ending, waiting: 0 }
+    }
+    const shared = this.#signingIn
+    shared.waiting += 1
+    const leave = (): void => (--shared.waiting === 0 ? shared.ending.abort() : undefined)
+    stop.addEventListener('abort', leave, { signal: shared.ending.signal })
+    return shared.started
+  }
+
+  async #startSignIn(signal: AbortSignal): Promise<SignIn> {
     const { definition, context } = this
     const expanded = this.#expanded
     if (!expanded || expanded.type === 'stdio' || definition.type === 'stdio')
       throw new Error('Only a server with an address has a sign-in.')
-    this.#signingIn.abort()
-    const signal = AbortSignal.any([stop, (this.#signingIn = new AbortController()).signal])
     const { signIn } = await import('./oauth')
     const clientSecret =
       expanded.oauth.clientId &&
@@ -155,20 +189,23 @@ export class McpServer {
   async login(): Promise<string | null> {
     if (this.definition.type === 'stdio') return null
     const { address, finished } = await this.signIn(AbortSignal.timeout(SIGN_IN_MS))
-    const { signal: replaced } = this.#signingIn
-    finished.catch((error: unknown) => replaced.aborted || this.#fail(this.state, errorMessage(error)))
+    const own = this.#signingIn
+    finished.catch((error: unknown) => {
+      if (own === this.#signingIn) this.#fail(this.state, 'login-failed', errorMessage(error))
+    })
     return address
   }
 
   async logout(): Promise<void> {
     if (this.#expanded && 'url' in this.#expanded) await this.context.logins.forget(this.#expanded.url)
     this.#challenge = {}
+    this.#endSignIn()
     await this.reconnect()
   }
 
   async close(): Promise<void> {
     this.#closing.abort()
-    this.#signingIn.abort()
+    this.#endSignIn()
     await this.attempt
     await this.#disconnect()
   }
@@ -207,6 +244,11 @@ export class McpServer {
       : new LoginNeeded(`${server} wants a sign-in for this call. Tell the user to sign in from /mcp.`)
   }
 
+  #endSignIn(): void {
+    this.#signingIn?.ending.abort()
+    this.#signingIn = null
+  }
+
   async #disconnect(): Promise<void> {
     const client = this.#client
     this.#client = null
@@ -216,7 +258,7 @@ export class McpServer {
   async #connect(): Promise<void> {
     this.state = 'connecting'
     this.needsLogin = false
-    const { connect, expandDefinition, wantsLogin } = await import('./connect')
+    const { connect, expandDefinition, explainFailure, wantsLogin } = await import('./connect')
     const { signal } = this.#closing
     let output = ''
     try {
@@ -249,20 +291,20 @@ export class McpServer {
       }
       this.instructions = client.getInstructions() ?? ''
       await this.#list()
-      this.failure = null
+      this.cause = null
       this.state = 'connected'
       this.onChange()
     } catch (error) {
-      const causes = [errorMessage(error), this.definition.type === 'stdio' && findCause(output)]
+      const printed = this.definition.type === 'stdio' ? findCause(output) : ''
       await this.#disconnect()
       if (wantsLogin(error)) {
-        if (this.#hasOwnToken)
-          return this.#fail('failed', 'It refused the Authorization header. Correct the token.')
+        if (this.#hasOwnToken) return this.#fail('failed', 'token')
         if (await this.#loadLogin()) return this.#connect()
         this.needsLogin = true
-        return this.#fail('needs-login', LOGIN_WANTED)
+        return this.#fail('needs-login', 'login-wanted')
       }
-      this.#fail('failed', causes.filter(Boolean).join('. ').replaceAll('.. ', '. '))
+      const { kind, detail } = explainFailure(error, this.definition, printed)
+      this.#fail('failed', kind, detail)
       if (this.#retries > 0) this.#retryLater()
     }
   }
@@ -286,7 +328,7 @@ export class McpServer {
     this.#client = null
     if (this.state === 'connecting') return
     if (wasStable) this.#retries = 0
-    this.#fail('failed', 'The connection was lost.')
+    this.#fail('failed', 'lost')
     this.#retryLater()
   }
 
@@ -300,9 +342,9 @@ export class McpServer {
       )
   }
 
-  #fail(state: McpServerView['state'], cause: string): void {
+  #fail(state: McpServerView['state'], kind: ServerFailure['kind'], detail = ''): void {
     this.state = state
-    this.failure = this.#hideSecrets(cause)
+    this.cause = { kind, detail: this.#hideSecrets(detail) }
     this.onChange()
   }
 

@@ -2,7 +2,7 @@ import './servers.css'
 import { Globe, Plus, TriangleAlert } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
-import { CHROME_SERVER, LOGIN_WANTED, type McpServerView } from '#contract/mcp'
+import { CHROME_SERVER, type McpServerView } from '#contract/mcp'
 import { type Changer, useQuery } from '../../state/core/query'
 import { useExtensionsChanger, useExtensionsVersion } from '../../state/core/extensions'
 import { Button } from '../../ui/Button'
@@ -31,7 +31,7 @@ function ServerRow({ root, server, change, onEdit }: ServerRowProps): ReactNode 
     name,
     origin,
     state,
-    failure,
+    cause,
     warnings,
     tools,
     tokens,
@@ -83,7 +83,9 @@ function ServerRow({ root, server, change, onEdit }: ServerRowProps): ReactNode 
       <code className="truncate" title={target}>
         {target}
       </code>
-      {failure && failure !== LOGIN_WANTED && state !== 'connecting' && <p className="bad">{failure}</p>}
+      {cause && cause.kind !== 'login-wanted' && state !== 'connecting' && (
+        <p className="bad">{t(`mcp.failure.${cause.kind}`, { detail: cause.detail })}</p>
+      )}
       {warnings.map(({ kind, detail }) => (
         <p key={`${kind} ${detail}`} className="server-warning">
           <TriangleAlert size={13} aria-hidden />

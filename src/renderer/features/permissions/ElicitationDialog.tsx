@@ -93,7 +93,11 @@ export function ElicitationDialog({
       waiting={waiting}
       refusal={refusal}
     >
-      {agent && <p className="muted">{t('elicitation.forAgent', { agent })}</p>}
+      {request.isShared ? (
+        <p className="needs-you">{t('elicitation.shared')}</p>
+      ) : (
+        agent && <p className="muted">{t('elicitation.forAgent', { agent })}</p>
+      )}
       {request.mode === 'form' ? (
         <ElicitationForm sessionId={session.sessionId} request={request} isArmed={isArmed} onAnswer={send} />
       ) : (

@@ -1,4 +1,4 @@
-import { SERVER_WARNINGS } from '#contract/mcp'
+import { SERVER_FAILURES, SERVER_WARNINGS } from '#contract/mcp'
 
 export const mcpEn = {
   mcp: {
@@ -32,6 +32,7 @@ export const mcpEn = {
     save: 'Save server',
     savedAsCopy:
       'Coppice does not write {{file}}. It saves a copy, which is used in place of the server of that name.',
+    failure: SERVER_FAILURES,
     warning: SERVER_WARNINGS,
     oauth: {
       title: 'Sign-in options',
@@ -54,6 +55,8 @@ export const mcpEn = {
       waiting: 'The MCP server {{server}} is waiting for you',
     },
     forAgent: 'For a call of the subagent {{agent}}.',
+    shared:
+      'This may be about another session’s work: the server has several calls and does not say which one asks. The first answer counts.',
     recipient: 'Your answers go to {{server}}.',
     signIn: 'The call goes on once you have signed in.',
     scopes: 'The call goes on once you have granted this access: {{scopes}}',

@@ -24,6 +24,18 @@ export const mcpZh: Translated<typeof mcpEn> = {
     edit: '编辑',
     save: '保存服务器',
     savedAsCopy: 'Coppice 不会写入 {{file}}，而是保存一份副本，用来代替同名的服务器。',
+    failure: {
+      'no-program': '找不到程序 {{detail}}。请先安装，或填写它的完整路径。',
+      ended: '服务器在启动时退出了。请检查它的命令和日志。{{detail}}',
+      'no-answer': '服务器没有及时响应。可用 MCP_TIMEOUT 设置时限，单位为毫秒。{{detail}}',
+      address: 'url 不是有效的地址，请更正。',
+      helper: 'headersHelper 没有输出值为文本的 JSON 对象。',
+      token: '服务器拒绝了 Authorization 请求头，请更正令牌。',
+      'login-wanted': '服务器需要你登录。',
+      'login-failed': '登录失败。{{detail}}',
+      lost: '连接已断开。',
+      other: '连接失败。请检查它的命令或地址。{{detail}}',
+    },
     warning: {
       variable: '变量 {{detail}} 未设置，因此按原文传入。请设置后重新启动 Coppice。',
       unsupported: '不支持，已忽略：{{detail}}',
@@ -53,6 +65,8 @@ export const mcpZh: Translated<typeof mcpEn> = {
       waiting: 'MCP 服务器 {{server}} 正在等你完成',
     },
     forAgent: '来自子智能体 {{agent}} 的调用。',
+    shared:
+      '这个问题可能来自其他会话：服务器正在处理多个调用，且未说明是哪一个在提问。以最先给出的回答为准。',
     recipient: '你的回答将发送给 {{server}}。',
     signIn: '登录后，调用会继续进行。',
     scopes: '授予以下权限后，调用会继续进行：{{scopes}}',
