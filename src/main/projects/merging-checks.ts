@@ -75,6 +75,7 @@ async function listDependencySources(
   const sources: string[] = []
   for (const { root, setup } of open)
     if (setup?.status !== 'running' && (await hasDependencies(projects.get(root)))) sources.push(root)
+  if (sources.some((root) => exact.includes(root))) return sources.filter((root) => exact.includes(root))
   return sources.length > 0 ? sources : [projects.isTrusted(origin) ? origin : (open[0]?.root ?? origin)]
 }
 

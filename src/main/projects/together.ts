@@ -118,6 +118,8 @@ export class Together {
 
   async checkNow(root: string): Promise<TogetherState> {
     const watch = this.#getWatch(root)
+    // A reading that is under way may be of older files, and must not start this round.
+    await this.#reads.hold([watch.origin], () => Promise.resolve())
     watch.isUrgent = true
     watch.round?.stopping.abort()
     await watch.round?.done

@@ -1,6 +1,8 @@
 import { existsSync } from 'node:fs'
 import path from 'node:path'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
+import { Merging } from '../../../src/main/projects/merging'
+import { until } from '../../support/engine'
 import { commit, head, read, readCheckout, script, subjects } from '../../support/merging'
 import { brief, briefRow, startTogether } from '../../support/merging-together'
 import { git } from '../../support/repository'
@@ -109,14 +111,26 @@ test('takes a new dependency from the worktree that installed it, also once that
   expect((await mergeAll([adds, bare])).rows.map(briefRow)).toEqual(['adds merged', 'bare merged'])
 })
 
-test('does not pass on a package that one worktree has removed', async () => {
+test('does not pass on a package that one worktree has removed, also during an older reading', async () => {
   const files = { '.gitignore': 'node_modules/\n', 'package.json': '{"dependencies": {"old": "1"}}' }
-  const { work, checkNow } = await startTogether(files, [
+  const { root, commands, work, checkNow } = await startTogether(files, [
     'test ! -f form.js || test -f node_modules/old/index.js',
   ])
   await work('a-uses', { 'form.js': '', 'node_modules/old/index.js': '' })
+  let release: (() => void) | undefined
+  const { readConflictStatus } = Merging.prototype
+  const reading = vi.spyOn(Merging.prototype, 'readConflictStatus')
+  onTestFinished(() => reading.mockRestore())
+  reading.mockImplementationOnce(async function (this: Merging, ...args) {
+    await new Promise<void>((resolve) => (release = resolve))
+    return readConflictStatus.apply(this, args)
+  })
+  void commands['merge.together']({ root })
+  await until(() => release)
   await work('b-removes', { 'package.json': '{}', 'node_modules/.package-lock.json': '' })
-  expect((await checkNow()).map(brief)).toEqual(['fails-together: a-uses b-removes', 'passed: a-uses'])
+  const checking = checkNow()
+  setImmediate(release!)
+  expect((await checking).map(brief)).toEqual(['fails-together: a-uses b-removes', 'passed: a-uses'])
 })
 
 test("tests the merge that the worktree's own attributes give", async () => {
