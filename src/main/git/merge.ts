@@ -1,7 +1,7 @@
 // Commands that combine commits, or move a checkout to another commit.
-import type { Git } from './git'
+import { type Git, type ProgramResult, type StartProgram, withEmptyIndex, withScratchFolder } from './git'
 import { deleteRef } from './refs'
-import { readRecords, runGit, withSettings } from './runner'
+import { joinRecords, readLine, readRecords, runGit, runWithHooks, withSettings } from './runner'
 
 /** A remembered resolution would go in unseen, and a clean-up could collect what an abort needs. */
 const PLAIN = withSettings('rerere.enabled=false', 'gc.auto=0', 'submodule.recurse=false')
@@ -53,6 +53,36 @@ export async function quitRebase(git: Git, ref: string | null): Promise<void> {
 export async function fastForward(git: Git, commit: string): Promise<void> {
   const guards = ['--ff-only', '--no-overwrite-ignore', '--no-autostash', '--no-squash', '--commit']
   await runGit(git, [...withSettings('submodule.recurse=false'), 'merge', '--quiet', ...guards, commit])
+}
+
+/**
+ * Writes those of a tree's files that have a filter, such as Git LFS, into a scratch folder. A filter that fails in
+ * a real checkout leaves half of it done. What the filter downloads now, it has at hand later.
+ */
+export async function tryFilters(git: Git, tree: string, files: readonly string[]): Promise<void> {
+  // This would download what a sparse checkout leaves out.
+  if ((await readLine(git, ['config', '--type=bool', '--default=false', 'core.sparseCheckout'])) === 'true')
+    return
+  await withEmptyIndex(git, async (own) => {
+    await runGit(own, [
+      ...withSettings('core.splitIndex=false'),
+      'read-tree',
+      '--no-recurse-submodules',
+      tree,
+    ])
+    const wanted = new Set(files)
+    const all = await readRecords(own, ['ls-files', '-z', '--', '.', ':(exclude,attr:!filter)'])
+    const input = joinRecords(all.filter((file) => wanted.has(file)))
+    if (!input) return
+    await withScratchFolder((scratch) =>
+      runGit(own, ['checkout-index', '--force', `--prefix=${scratch}/`, '-z', '--stdin'], { input }),
+    )
+  })
+}
+
+/** Runs one of the user's hooks, if there is one. It needs git 2.36. */
+export function runHook(git: Git, name: string, args: string[], start: StartProgram): Promise<ProgramResult> {
+  return runWithHooks(git, ['hook', 'run', '--ignore-missing', name, '--', ...args], start)
 }
 
 /** With `keep`, git refuses to overwrite uncommitted changes. */

@@ -8,7 +8,7 @@ import { diffTrees, type FileChange, listPaths } from '../git/diff'
 import { type Git, GitError, type ProgramResult, type StartProgram, unlessGitFails } from '../git/git'
 import { isMidOperation } from '../git/head'
 import { countAheadAndBehind, countCommits, findHeadCommit } from '../git/log'
-import { abortRebase, fastForward, mergeTrees, startRebase } from '../git/merge'
+import { abortRebase, fastForward, mergeTrees, runHook, startRebase, tryFilters } from '../git/merge'
 import { readBranchName } from '../git/refs'
 import { explainTransferFailure, fetchRemote, findPushRemote, findUpstream, pushBranch } from '../git/remotes'
 import { findId } from '../git/rev-parse'
@@ -81,37 +81,59 @@ async function takeCommits(context: SyncContext, action: SyncAction, branch: str
   const git = unattended(context)
   if (await isMidOperation(gitDirectory)) return { kind: 'operation' }
   const { upstream, behind, branch: now } = await readRemoteStatus(git)
-  if (now !== branch) return { kind: 'stopped' }
+  if (now !== branch) return { kind: 'moved' }
   const theirs = upstream && (await findId(git, REMOTE_REFS + upstream))
-  if (!theirs) return { kind: 'no-upstream' }
+  const ours = await findHeadCommit(git)
+  if (!theirs || !ours) return { kind: 'no-upstream' }
   if (behind === 0) return { kind: 'up-to-date' }
 
-  const hasDiverged = (await countCommits(git, `${theirs}..HEAD`)) > 0
+  const hasDiverged = (await countCommits(git, `${theirs}..${ours}`)) > 0
   if (hasDiverged && action === 'pull') return { kind: 'diverged' }
-  const version = hasDiverged ? await readGitVersion(git) : null
-  if (version && !version.canMergeTrees) throw new CommandError('git-too-old', version.text)
+  const version = await readGitVersion(git)
+  if (hasDiverged && !version.canMergeTrees) throw new CommandError('git-too-old', version.text)
   const { tree, conflicts } = hasDiverged
-    ? await mergeTrees(git, 'HEAD', theirs)
+    ? await mergeTrees(git, ours, theirs)
     : { tree: theirs, conflicts: [] }
   if (conflicts.length > 0) return withFiles('conflicts', conflicts)
 
   const isRebase = hasDiverged && action === 'rebase'
-  const [incoming, edited] = await Promise.all([diffTrees(git, 'HEAD', tree), listEdited(git)])
+  const [incoming, edited] = await Promise.all([diffTrees(git, ours, tree), listEdited(git)])
   if (isRebase && edited.length > 0) return withFiles('uncommitted', edited)
   // A rebase first checks out the remote's commit, which may have files that the result lacks.
-  const touched = isRebase ? [...incoming, ...(await diffTrees(git, 'HEAD', theirs))] : incoming
+  const touched = isRebase ? [...incoming, ...(await diffTrees(git, ours, theirs))] : incoming
   const inTheWay = await findInTheWay(top, touched, edited)
   if (inTheWay.length > 0) return withFiles('overwrite', inTheWay)
 
+  await tryFilters({ ...git, signal }, tree, listPaths(incoming))
   const message = `Merge ${upstream} into ${branch}`
   const result =
-    hasDiverged && !isRebase ? await commitTree({ ...git, signal }, tree, ['HEAD', theirs], message) : theirs
+    hasDiverged && !isRebase ? await commitTree({ ...git, signal }, tree, [ours, theirs], message) : theirs
+  // A download or a signature takes its time, and the user may have worked in a terminal meanwhile.
+  if ((await readBranchName(git)) !== branch || (await findHeadCommit(git)) !== ours) return { kind: 'moved' }
   // Stop has no effect from here on, since half a checkout would be worse than a whole one.
   if (signal.aborted) return { kind: 'stopped' }
   await context.writing(
     [...new Set(listPaths(touched))].map((file) => path.join(top, file)),
     () => (isRebase ? rebase(git, theirs) : fastForward(git, result)),
   )
+  if (!version.canMergeTrees) return { kind: 'pulled' }
+  return runHooks(
+    context,
+    isRebase
+      ? [
+          ['post-checkout', ours, theirs, '1'],
+          ['post-rewrite', 'rebase'],
+        ]
+      : [['post-merge', '0']],
+  )
+}
+
+/** The hooks that follow `git pull`. They run apart from the checkout, so that Stop can end them. */
+async function runHooks({ git, start }: SyncContext, hooks: [string, ...string[]][]): Promise<SyncOutcome> {
+  for (const [name, ...args] of hooks) {
+    const ran = await runHook(git, name, args, start)
+    if (!hasPassed(ran)) return { kind: 'hook-failed', output: ran.output }
+  }
   return { kind: 'pulled' }
 }
 

@@ -98,6 +98,9 @@ export class Remotes {
     const project = projects.getTrusted(root)
     if (!(await repositoryTop(root))) throw new CommandError('no-repository', root)
     const checkout = await this.#open(root)
+    // The branch may hold a commit that an abort takes back.
+    if (action === 'push' && (project.isMerging || (await this.#isUnfinished(checkout))))
+      return { kind: 'operation' }
     const report = (_step: string, output: string): void =>
       services.emit({ type: 'remote-progress', root, output })
     const ifIdle = async (work: () => Promise<SyncOutcome>): Promise<SyncOutcome> => {

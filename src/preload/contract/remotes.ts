@@ -35,6 +35,8 @@ export interface SyncOutcome {
     | 'session-working'
     /** Git is in the middle of a merge, a rebase or the like. */
     | 'operation'
+    /** The user has committed or switched branches during the pull. */
+    | 'moved'
     | 'diverged'
     | 'conflicts'
     | 'overwrite'
@@ -43,6 +45,8 @@ export interface SyncOutcome {
     /** The remote branch has commits that this one lacks. */
     | 'rejected'
     | 'hook-refused'
+    /** The commits were pulled, and a hook that follows a pull did not pass. */
+    | 'hook-failed'
     | 'remote-refused'
     | 'sign-in'
     | 'host-key'

@@ -50,7 +50,7 @@ async function startSyncing() {
 }
 
 test('fetches, pulls around uncommitted work, and publishes a worktree under its own name', async () => {
-  const { root, remote, sync, status, colleaguePushes, worktree } = await startSyncing()
+  const { root, remote, sync, status, colleaguePushes, worktree, run } = await startSyncing()
   colleaguePushes({ 'a.txt': edited('one', 'theirs'), '.env': 'theirs' })
   expect(await sync('fetch')).toEqual({ kind: 'fetched' })
   expect(await status()).toMatchObject({ upstream: 'origin/main', isPublished: true, ahead: 0, behind: 1 })
@@ -72,6 +72,12 @@ test('fetches, pulls around uncommitted work, and publishes a worktree under its
   expect(await sync('push', form)).toMatchObject({ kind: 'pushed' })
   expect([head(remote, 'form'), head(remote, 'main')]).toEqual([head(form), head(root)])
   expect(await status(form)).toMatchObject({ upstream: 'origin/form', isPublished: true, ahead: 0 })
+
+  // A merge commits the uncommitted work, and an abort takes that back.
+  writeFiles(form, { 'a.txt': 'unfinished' })
+  commit(root, { 'a.txt': 'main' })
+  expect(await run(form, { goal: 'update' })).toEqual({ kind: 'conflicts' })
+  expect(await sync('push', form)).toEqual({ kind: 'operation' })
 })
 
 test('branches that have diverged are combined only on request, and a conflict changes nothing', async () => {
@@ -233,4 +239,42 @@ test('without gh the checks say so', async () => {
   const bin = scratchFolder()
   const { root, commands } = await startMerging({}, { PATH: bin })
   expect(await commands['remote.pullRequest']({ root })).toEqual({ kind: 'no-gh', output: '' })
+})
+
+test('a pull runs the hooks that follow git pull, and says when one fails', async () => {
+  const { root, sync, colleaguePushes } = await startSyncing()
+  const hook = (name: string, body: string) => script(path.join(root, '.git/hooks', name), body)
+  hook('post-merge', 'git diff --name-only ORIG_HEAD HEAD > .env')
+  colleaguePushes({ 'b.txt': 'theirs' })
+  expect(await sync('pull')).toEqual({ kind: 'pulled' })
+  expect(read(root, '.env')).toBe('b.txt\n')
+
+  hook('post-rewrite', 'echo "no install after $1"; exit 1')
+  colleaguePushes({ 'b.txt': 'more' })
+  commit(root, { 'c.txt': 'mine' })
+  expect(await sync('rebase')).toEqual({ kind: 'hook-failed', output: 'no install after rebase' })
+  expect(read(root, 'b.txt')).toBe('more')
+})
+
+test('a download that fails, or a commit made during one, leaves the checkout as it was', async () => {
+  const { root, sync, colleaguePushes } = await startSyncing()
+  colleaguePushes({ '.gitattributes': '*.bin filter=large\n', 'a.txt': 'theirs', 'logo.bin': 'pointer' })
+  commit(root, { 'c.txt': 'mine' })
+  const download = (command: string) => git(root, 'config', 'filter.large.smudge', command)
+  git(root, 'config', 'filter.large.required', 'true')
+  git(root, 'config', 'filter.large.clean', 'tr A-Z a-z')
+  download('echo no such object >&2; exit 1')
+  await sync('fetch')
+  const before = readWork(root)
+  expect(await sync('merge')).toMatchObject({
+    kind: 'failed',
+    output: expect.stringContaining('no such object'),
+  })
+  expect(readWork(root)).toEqual(before)
+
+  download('cat; unset GIT_INDEX_FILE; echo later > c.txt; git commit -qam Later')
+  expect(await sync('merge')).toEqual({ kind: 'moved' })
+  download('tr a-z A-Z')
+  expect(await sync('merge')).toEqual({ kind: 'pulled' })
+  expect([read(root, 'logo.bin'), read(root, 'c.txt')]).toEqual(['POINTER', 'later\n'])
 })

@@ -64,6 +64,9 @@ export const remotesEn = {
       uncommitted: 'A rebase needs these files to be committed first. Commit them, or merge instead.',
       rejected:
         'Nothing was pushed, because {{remote}} has commits that this branch lacks. Pull first, then push again.',
+      moved: 'Nothing was pulled, because the branch changed meanwhile. Pull again.',
+      'hook-failed':
+        'Pulled from {{upstream}}, but the git hook that follows a pull failed or was stopped. Finish its work in the terminal.',
       'hook-refused': 'Your pre-push hook refused the push. Fix the error below, commit, and push again.',
       'remote-refused':
         '{{remote}} refused the push, for the reason below. If the branch is protected, push from another branch and open a pull request.',

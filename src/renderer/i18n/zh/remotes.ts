@@ -58,6 +58,8 @@ export const remotesZh: Translated<typeof remotesEn> = {
       overwrite: '拉取会覆盖你在这些文件中的工作，因此没有拉取。请先提交或移走它们，然后重新拉取。',
       uncommitted: '变基前需要先提交这些文件。请提交它们，或改用合并。',
       rejected: '{{remote}} 上有此分支没有的提交，因此没有推送。请先拉取，然后重新推送。',
+      moved: '分支在此期间发生了变化，因此没有拉取。请重新拉取。',
+      'hook-failed': '已从 {{upstream}} 拉取，但拉取后运行的 git 钩子失败或被停止。请在终端中完成它的工作。',
       'hook-refused': '你的 pre-push 钩子拒绝了推送。请修复下面的错误并提交，然后重新推送。',
       'remote-refused': '{{remote}} 拒绝了推送，原因见下。如果分支受保护，请从其他分支推送并创建拉取请求。',
       'sign-in':
