@@ -113,8 +113,8 @@ async function readInput(engine: EngineClient, { task, launch, until }: PrintReq
     return (await isReplacedBySkill(text, listSkills)) ? null : parseUserCommand(text)
   }
   const call = await findCommand(task)
-  // Only the argument is the user's own typing. Piped text never runs in a shell.
-  const shellCommand = parseShellCommand(task)
+  // Piped text never runs in a shell, and neither does a document that is given as "$(cat FILE)".
+  const shellCommand = /[\r\n]/.test(task) ? null : parseShellCommand(task)
   if (!call && parseCommandLike(task)) await requireKnownCommand(engine, await openFolder(), task)
   let command = call && !isGoalTask(call) ? prepareCommand(call, isResuming) : null
   if (shellCommand !== null) command = prepareShellCommand(shellCommand)

@@ -14,11 +14,29 @@ interface Pending {
 /** The questions that wait for the user's answer. They are kept in the engine, so a window reload loses none. */
 export class Questions {
   readonly #pending = new Map<string, Pending>()
+  #waitedMs = 0
+  #countedUntil = 0
 
   constructor(private readonly onChange: () => void) {}
 
   get open(): Question[] {
     return [...this.#pending.values()].map(({ question }) => question)
+  }
+
+  /** For how long a question has been open, since the last `takeWaitedMs`. */
+  get waitedMs(): number {
+    return this.#waitedMs + (this.#pending.size > 0 ? Date.now() - this.#countedUntil : 0)
+  }
+
+  takeWaitedMs(): number {
+    const { waitedMs } = this
+    this.#count(0)
+    return waitedMs
+  }
+
+  #count(waitedMs = this.waitedMs): void {
+    this.#waitedMs = waitedMs
+    this.#countedUntil = Date.now()
   }
 
   /** Rejects when the signal aborts. While `accept` rejects an answer, the question stays open. */
@@ -39,11 +57,13 @@ export class Questions {
           resolve(answer)
         }
         signal.addEventListener('abort', () => reject(new Error('cancelled')), { signal: asking.signal })
+        this.#count()
         this.#pending.set(question.id, { question, take })
         this.onChange()
       })
     } finally {
       asking.abort()
+      this.#count()
       this.#pending.delete(question.id)
       this.onChange()
     }

@@ -170,7 +170,7 @@ export class Session {
       }),
     }))
 
-    this.userShell = new UserShell({ ...base, reporter })
+    this.userShell = new UserShell({ ...base, reporter, permissions })
 
     // The tools, and what a call passes on its way.
     const encodings = (file: string): Encodings => this.encodings(file)
@@ -245,6 +245,7 @@ export class Session {
       ...shared,
       providers: new ContextProviders({ ...shared, tools, shell: jobs.shell }),
       context: this.context,
+      questions: parent ? undefined : questions,
       pageChanges: new PageChanges(base),
       listener: reporter,
       tools: pipeline,

@@ -25,6 +25,7 @@ import { TurnLimits } from './limits'
 import type { SessionModel } from './model'
 import type { PageChanges } from './page-changes'
 import type { SessionPermissions } from './permissions'
+import type { Questions } from './questions'
 import type { Opening } from './runner'
 import type { SkillRunner } from './skills'
 import type { Subagents } from './subagents'
@@ -50,6 +51,8 @@ export interface TurnParts extends SessionBase {
   goals: Pick<Goals, 'isOpen' | 'beginTurn' | 'finishRound' | 'endTurn'>
   journal: Pick<Journal, 'settle'>
   pageChanges: PageChanges
+  /** Absent in a subagent, whose questions are its parent's. */
+  questions?: Pick<Questions, 'takeWaitedMs'>
 }
 
 type Ending = { outcome: TurnOutcome; failure?: TurnFailure }
@@ -186,8 +189,14 @@ async function endTurn(turn: TurnParts, workEnding: Ending, limits: TurnLimits):
     turn.hooks.notify('idle_prompt', 'Coppice is waiting for your input')
   const ending = await judgeWork(turn, workEnding, limits).catch(toEnding)
   const page = await turn.pageChanges.afterWork(limits.signal)
+  const waitedMs = turn.questions?.takeWaitedMs()
   try {
-    await recorder.record({ type: 'turn-end', ...ending, ...(page && { page }) })
+    await recorder.record({
+      type: 'turn-end',
+      ...ending,
+      ...(page && { page }),
+      ...(waitedMs ? { waitedMs } : {}),
+    })
     return ending.outcome
   } catch (error) {
     recorder.showUnrecorded({ type: 'turn-end', outcome: 'failed', failure: toFailure(error) })

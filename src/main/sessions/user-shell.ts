@@ -8,16 +8,19 @@ import { unlessMissing } from '../system/errors'
 import { logged } from '../system/log'
 import { withoutKeys } from '../system/shell/environment'
 import { waitFor } from '../system/waiting'
+import { clearConfirmed } from '../tools/pipeline/confirmed-command'
 import { readOutput } from '../tools/shared/job-report'
 import type { Job } from '../workspace/jobs/job'
 import { Jobs } from '../workspace/jobs/jobs'
 import type { SessionBase, SessionProject, SessionServices } from './dependencies'
+import type { SessionPermissions } from './permissions'
 import type { Reporter } from './reporter'
 
 interface UserShellOptions extends SessionBase {
   project: Pick<SessionProject, 'root' | 'settings' | 'readSettings' | 'commandVariables' | 'tracker'>
-  services: Pick<SessionServices, 'processes' | 'environment' | 'shell' | 'secrets'>
+  services: Pick<SessionServices, 'processes' | 'environment' | 'shell' | 'secrets' | 'sandbox'>
   reporter: Pick<Reporter, 'showUserOutput' | 'stateChanged'>
+  permissions: Pick<SessionPermissions, 'access'>
 }
 
 type Ending = Pick<ShellEnd, 'ended' | 'exitCode' | 'signal' | 'output'>
@@ -31,6 +34,7 @@ interface Running {
 /**
  * Runs the user's own `!COMMAND`, as their terminal would: with no approval, no sandbox and nothing of the agent's
  * shell. The journal records nothing, so undo never takes its changes for the agent's.
+ * An unattended run may have been handed someone else's text, so there the sandbox and the deny rules hold.
  */
 export class UserShell {
   readonly #jobs: Jobs
@@ -46,6 +50,7 @@ export class UserShell {
       environment,
       shell,
       secrets,
+      sandbox: role.canAskUser ? undefined : services.sandbox,
       encoding: () => project.settings.encoding,
       onChange: () => undefined,
     })
@@ -121,17 +126,26 @@ export class UserShell {
   }
 
   async #start(command: string): Promise<Job> {
-    const { project, services } = this.options
+    const { project, services, role, permissions } = this.options
     await project.readSettings()
     if (!(await unlessMissing(stat(project.root))))
       throw new Error(`The project folder ${project.root} no longer exists.`)
+    const cleared = role.canAskUser
+      ? null
+      : await clearConfirmed(await permissions.access(), command, project.root)
+    const confinement = cleared?.sandbox?.confinement
     const { job } = await this.#jobs.start(command, project.root, {
-      variables: withoutKeys(await project.commandVariables(undefined), services.secrets),
+      confinement,
+      folders: cleared?.folders,
+      variables: cleared
+        ? { ...cleared.variables, ...cleared.gitVariables?.(command) }
+        : withoutKeys(await project.commandVariables(undefined), services.secrets),
       // This brings in the user's shell functions. Nothing is reported, so the state stays fresh.
       state: {
         carried: this.#jobs.shell.carried,
         grant: { pinned: [] },
-        leavesSandbox: true,
+        leavesSandbox: !confinement,
+        withholds: cleared?.withholds,
         reports: false,
       },
     })
@@ -143,7 +157,9 @@ async function awaitEnding(job: Job, signal: AbortSignal): Promise<Ending> {
   const isStopped = (await waitFor(job.returned, null, signal)) === 'aborted'
   job.output.watch(null)
   if (isStopped) await job.stop()
-  const output = await readOutput(job)
+  const text = await readOutput(job)
+  const blocked = job.explainBlock(text, job.exit?.code !== 0)
+  const output = blocked ? `${text.trimEnd()}\n\n${blocked}` : text
   if (isStopped || !job.exit) return { ended: 'stopped', exitCode: null, output }
   return { ended: 'exit', exitCode: job.exit.code, signal: job.exit.signal ?? undefined, output }
 }

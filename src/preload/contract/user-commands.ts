@@ -107,6 +107,7 @@ export function parseUserCommand(text: string): UserCommandCall | null {
   const { argument } = slash
   const row = USER_COMMANDS[name]
   const isOneLine = !text.trim().includes('\n')
+  if (name === 'config' && startsWithVerb(argument)) return null
   const isWellFormed = !argument || (row.argument !== undefined && (isOneLine || row.isMultiline === true))
   return { name, argument, isWellFormed }
 }
@@ -130,10 +131,19 @@ export function parseCommandLike(text: string): ReturnType<typeof parseSlash> {
   return slash && /^\p{L}[\p{L}\p{N}_:-]*$/u.test(slash.name) && !ROOT_FOLDERS.test(slash.name) ? slash : null
 }
 
+/** Whether the text after `/name` shows that the name is a path or an address, as in "/models is slow". */
+export function startsWithVerb(argument: string): boolean {
+  return /^((is|are|was|has|does|do|should|can)(n['’]?t)?|returns|gives|shows|throws|fails|crashes|hangs|needs|takes)(?![\w-])|^(返回|报错|满了|打不开|接口|页面|目录)/i.test(
+    argument,
+  )
+}
+
 /** Whether the text after `/name` reads as the rest of a sentence, as in "/login returns a 500". */
 export function isSentence(argument: string): boolean {
   const [firstLine = ''] = argument.split('\n', 1)
-  return firstLine.split(/\s+/).length >= 3 || /\p{Script=Han}{4}/u.test(firstLine)
+  return (
+    startsWithVerb(firstLine) || firstLine.split(/\s+/).length >= 3 || /\p{Script=Han}{4}/u.test(firstLine)
+  )
 }
 
 const MAX_SIMILAR = 3

@@ -4,7 +4,11 @@ import { commitAll } from '../../support/repository'
 import { writeFiles } from '../../support/scratch'
 import { expect, test } from '../app'
 
-test('the message box runs commands, asks on the side, queues and hints', async ({ launch, project, model }) => {
+test('the message box runs commands, asks on the side, queues and hints', async ({
+  launch,
+  project,
+  model,
+}) => {
   writeFiles(project, { 'types/node.d.ts': 'export {}\n' })
   commitAll(project)
   const app = await launch()
@@ -108,6 +112,12 @@ test('a long paste is an attachment that outlasts a reload, and the agent reads 
     await message.press('ControlOrMeta+v')
     await chip.waitFor()
   }
+
+  const error = '! Undefined control sequence.\n<recently read> notes.md'
+  await app.electron.evaluate(({ clipboard }, text) => clipboard.writeText(text), error)
+  await message.press('ControlOrMeta+v')
+  await expect(message).toHaveValue(` ${error}`)
+  await message.clear()
 
   await paste()
   await expect(message).toHaveValue('')

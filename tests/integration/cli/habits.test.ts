@@ -5,6 +5,7 @@ import { startCoppice } from '../../support/command-line'
 import { environmentOf, KEY, makeWorld, type World } from '../../support/engine'
 import { messageText, startModelServer } from '../../support/model-server'
 import { commitAll, git } from '../../support/repository'
+import { hasBubblewrap } from '../../support/sandbox'
 
 const runIn = (world: World) => (args: string[], input?: string) =>
   startCoppice(['-p', ...args], { cwd: world.root, env: environmentOf(world), input }).finished
@@ -13,7 +14,11 @@ test('a task that starts with ! runs, /btw asks about it, and piped text never r
   const world = await makeWorld()
   const { root, model } = world
   const run = runIn(world)
-  expect(await run(['--trust', '!echo broken; exit 3'])).toEqual({ code: 1, stdout: 'broken\n', stderr: 'Exit code 3.\n' })
+  expect(await run(['--trust', '!echo broken; exit 3'])).toEqual({
+    code: 1,
+    stdout: 'broken\n',
+    stderr: 'Exit code 3.\n',
+  })
 
   model.script({ text: 'It exited with 3.' }, { text: 'A message.' })
   const side = JSON.parse((await run(['-c', '--output-format', 'json', '/btw what happened?'])).stdout)
@@ -24,6 +29,22 @@ test('a task that starts with ! runs, /btw asks about it, and piped text never r
   const sent = model.requests[1]!.messages.map(messageText).join()
   expect(sent).toMatch(/broken.*Exit code 3.*!touch piped$/s)
   expect(sent).not.toContain('what happened')
+})
+
+test('text that a script passes on is a task, or else held by the sandbox and the deny rules', async () => {
+  const world = await makeWorld()
+  const run = runIn(world)
+  world.model.script({ text: 'A task.' })
+  const outside = path.join(world.home, '.profile')
+  const [document, denied] = await Promise.all([
+    run(['!touch made\nThe rest of the file.']),
+    run(['--disallowedTools=Bash(touch *)', '!touch made']),
+    run([`!echo x > "${outside}"`]),
+  ])
+  expect(document.stdout).toBe('A task.\n')
+  expect(denied).toMatchObject({ code: 1, stdout: expect.stringContaining('A rule denies') })
+  expect(existsSync(path.join(world.root, 'made'))).toBe(false)
+  if (hasBubblewrap) expect(existsSync(outside)).toBe(false)
 })
 
 test('/diff prints a patch that git can apply', async () => {
@@ -42,13 +63,18 @@ test('/diff prints a patch that git can apply', async () => {
 
 test('a mistyped command or model gets a hint, and a skill keeps the name of a new command', async () => {
   const model = await startModelServer({ key: KEY, models: ['test-model', 'other-model'] })
-  const run = runIn({ ...(await makeWorld({ '.claude/commands/status.md': 'Report on $ARGUMENTS.' })), model })
+  const run = runIn({
+    ...(await makeWorld({ '.claude/commands/status.md': 'Report on $ARGUMENTS.' })),
+    model,
+  })
   const [name, id] = await Promise.all([run(['/compcat']), run(['/model ohter-model'])])
   expect(name).toMatchObject({ code: 2, stderr: expect.stringContaining('Did you mean /compact?') })
   expect(id).toMatchObject({ code: 1, stderr: expect.stringContaining('Did you mean other-model?') })
 
   model.script({ text: 'On time.' })
   expect((await run(['--trust', '/status tax'])).stdout).toBe('On time.\n')
-  expect(model.requests.flatMap(({ messages }) => messages.map(messageText)).join()).toContain('Report on tax.')
+  expect(model.requests.flatMap(({ messages }) => messages.map(messageText)).join()).toContain(
+    'Report on tax.',
+  )
   await model.close()
 })

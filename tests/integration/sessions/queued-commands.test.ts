@@ -1,7 +1,10 @@
 import { PassThrough } from 'node:stream'
 import { expect, test } from 'vitest'
 import { startSession, until } from '../../support/engine'
+import { scratchFolder } from '../../support/folder'
 import { messageText } from '../../support/model-server'
+import { commitAll } from '../../support/repository'
+import { writeFiles } from '../../support/scratch'
 
 async function duringTurn(files: Record<string, string> = {}) {
   const started = await startSession(files)
@@ -20,7 +23,8 @@ async function duringTurn(files: Record<string, string> = {}) {
 
 test('queued commands wait their turn, and run in order with the messages', async () => {
   const { model, session, queue, finish } = await duringTurn()
-  for (const text of ['/compact the fox', '/effort low', '!echo checked; exit 1', '/model other']) await queue(text)
+  for (const text of ['/compact the fox', '/effort low', '!echo checked; exit 1', '/model other'])
+    await queue(text)
   await session.send('Second', 'queue')
   await queue('/plan next')
   expect(session.state()).toMatchObject({ mode: 'default', queue: { length: 6 } })
@@ -36,13 +40,37 @@ test('queued commands wait their turn, and run in order with the messages', asyn
   expect(sent[1]).toContain('the fox')
   expect(sent[2]).toMatch(/checked.*Exit code 1.*Second$/s)
   expect(sent[3]).toMatch(/\nnext$/)
-  expect(model.requests.map((request) => request.model)).toEqual(['test-model', 'test-model', 'other', 'other'])
+  expect(model.requests.map((request) => request.model)).toEqual([
+    'test-model',
+    'test-model',
+    'other',
+    'other',
+  ])
   expect(session.entries('assistant').map(({ text }) => text)).toEqual([
     'The first answer.',
     'The mode is default.',
     'The mode is plan.',
   ])
   expect(session.state()).toMatchObject({ queue: [], returned: [] })
+})
+
+test('a queued /rename, /add-dir, /review and /goal each take effect in their turn', async () => {
+  const { root, model, commands, session, queue, finish } = await duringTurn({ 'a.txt': 'a\n' })
+  commitAll(root)
+  writeFiles(root, { 'a.txt': 'b\n' })
+  const folder = scratchFolder()
+  await commands['checks.save']({ root, commands: ['true'] })
+  for (const text of ['/rename Taxes', `/add-dir "${folder}"`, '/review the rounding', '/goal Add tax'])
+    await queue(text)
+  model.script({ text: 'No findings.' }, { text: 'Added.' })
+  await finish()
+  expect(session.state()).toMatchObject({ queue: [], returned: [] })
+  expect(session.entries('title').at(-1)!.title).toBe('Taxes')
+  const [, review, goal] = model.requests.map(({ messages }) => messages.map(messageText).join())
+  expect(review).toContain('the rounding')
+  expect(goal).toContain('Add tax')
+  expect(JSON.stringify(await commands['permissions.view'](session.at))).toContain(JSON.stringify(folder))
+  expect(session.entries('goal')).not.toEqual([])
 })
 
 test('Stop gives back commands and messages in order, and runs none', async () => {
@@ -95,6 +123,9 @@ test('a name that is no command gets the names that may be meant, and a path or 
     '/index.html': null,
     '// a comment': null,
     '/login returns a 500': null,
+    '/tmp is full, clean it': null,
+    '/data is full': null,
+    '/models returns 500': null,
   }
   for (const [text, similar] of Object.entries(expected))
     expect(await commands['typed.checkName']({ root, text }), text).toEqual(similar)

@@ -2,11 +2,16 @@ import { PassThrough } from 'node:stream'
 import { expect, test } from 'vitest'
 import { startSession, until } from '../../support/engine'
 import { call, lastResult, messageText } from '../../support/model-server'
+import { strictServer } from '../../support/remote-model'
 
 test('a side question extends the turn’s request, costs like any other, and leaves no trace', async () => {
   const { model, commands, session } = await startSession({ 'a.txt': 'Apples\n' })
   const reply = new PassThrough({ encoding: 'utf8' })
-  model.script({ calls: [call('Read', { file_path: 'a.txt' })] }, { text: reply }, { text: ['About ', 'apples.'] })
+  model.script(
+    { calls: [call('Read', { file_path: 'a.txt' })] },
+    { text: reply },
+    { text: ['About ', 'apples.'] },
+  )
   await session.send('Summarise a.txt')
   await until(() => model.requests.length === 2)
   const logged = session.numbered().filter(({ event }) => event.type === 'entry').length
@@ -34,7 +39,11 @@ test('a side question extends the turn’s request, costs like any other, and le
 test('a side question runs no tool, and leaves a waiting approval as it is', async () => {
   const { model, commands, session } = await startSession()
   const write = call('Write', { file_path: 'b.txt', content: 'b' })
-  model.script({ calls: [write] }, { calls: [call('Read', { file_path: 'b.txt' })] }, { text: 'It writes b.txt.' })
+  model.script(
+    { calls: [write] },
+    { calls: [call('Read', { file_path: 'b.txt' })] },
+    { text: 'It writes b.txt.' },
+  )
   await session.send('Go')
   const question = await session.question()
 
@@ -63,3 +72,33 @@ test('a side question can be stopped, says why it failed, and works before the f
     failure: { kind: 'auth' },
   })
 })
+
+test.each(['messages', 'responses'] as const)(
+  'a side question about an open call works over %s',
+  async (protocol) => {
+    const { commands, open } = await startSession()
+    const model = await strictServer()
+    await commands['provider.save']({
+      name: 'p',
+      baseUrl: model.url,
+      model: 'test-model',
+      options: { protocol },
+    })
+    await commands['provider.setDefault']({ model: 'p::test-model' })
+    const session = await open()
+    model.script(
+      { reasoning: 'Hmm.', calls: [call('Write', { file_path: 'b.txt', content: 'b' })] },
+      { reasoning: 'Look.', calls: [call('Read', { file_path: 'b.txt' })] },
+      { text: 'It writes b.txt.' },
+      { text: 'Done.' },
+    )
+    await session.send('Go')
+    await session.question()
+    await commands['shell.run']({ ...session.at, command: 'echo mine' })
+    expect((await commands['sideQuestion.ask']({ ...session.at, question: 'Why?' })).answer).toBe(
+      'It writes b.txt.',
+    )
+    await session.decide('once')
+    expect((await session.idle()).outcome).toBe('done')
+  },
+)

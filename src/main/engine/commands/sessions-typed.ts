@@ -12,6 +12,7 @@ import {
   parseCommandLike,
   parseShellCommand,
   parseUserCommand,
+  startsWithVerb,
   unquote,
   USER_COMMAND_NAMES,
 } from '#contract/user-commands'
@@ -107,6 +108,7 @@ export function typedCommands(
       const typed = parseCommandLike(text)
       // A server may still be connecting, and its prompts are not known until then.
       if (!typed || findUserCommand(typed.name) || typed.name.startsWith('mcp__')) return null
+      if (startsWithVerb(typed.argument)) return null
       const skills = (await projects.get(root).extensions.current()).skills.filter((one) => one.isForUser)
       if (findSkill(skills, typed.name) || typed.name === HELP_SKILL.name) return null
       const names = [...USER_COMMAND_NAMES, ...skills.map(({ name }) => name), HELP_SKILL.name]

@@ -223,7 +223,7 @@ export function MessageBox({ session, placeholder, onSubmit }: MessageBoxProps):
     setDraft(session.sessionId, recalled)
   }
 
-  function onPaste(event: ClipboardEvent): void {
+  function onPaste(event: ClipboardEvent<HTMLTextAreaElement>): void {
     const { files, types } = event.clipboardData
     const pasted = event.clipboardData.getData('text/plain')
     // A shell and a side question cannot read an attachment.
@@ -232,6 +232,10 @@ export function MessageBox({ session, placeholder, onSubmit }: MessageBoxProps):
       event.preventDefault()
       return void attachPaste(session.sessionId, pasted)
     }
+    // An error log may start with `!`, and its lines must not run as commands.
+    const { selectionStart, selectionEnd } = event.currentTarget
+    if (selectionStart === 0 && pasted.trim().includes('\n') && parseShellCommand(pasted) !== null)
+      return replaceText(` ${text.slice(selectionEnd)}`, 1)
     // Office programs put a picture of the copied text beside the text.
     if (files.length === 0 || (types.includes('text/html') && types.includes('text/plain'))) return
     event.preventDefault()

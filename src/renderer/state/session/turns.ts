@@ -1,4 +1,5 @@
 import type { GoalRequest } from '#contract/goals'
+import { escapeShellCommand } from '#contract/user-commands'
 import { attach, getAttachments, takeAttachments, whenAttached } from './attachments'
 import { isWorking, useConversation } from './conversation'
 import { getDraft, joinMessages, moveDraft, prependDraft, setDraft } from './drafts'
@@ -32,7 +33,7 @@ export async function sendMessage(
   const { ok } = await (goal
     ? perform('goal.start', { ...message, ...goal })
     : perform('session.send', { ...message, when }))
-  if (!ok) prependDraft(sessionId, text, images)
+  if (!ok) prependDraft(sessionId, escapeShellCommand(text), images)
   return ok
 }
 
@@ -43,7 +44,7 @@ export async function sendGoal(session: SessionRef, task: string, when: 'now' | 
   const parsed = parseGoalDraft(draft)
   const keep = (): void => {
     changeGoalDraft(sessionId, { ...draft, isOn: true })
-    prependDraft(sessionId, task)
+    prependDraft(sessionId, escapeShellCommand(task))
   }
   if ('wrong' in parsed || (!task.trim() && getAttachments(sessionId).length === 0)) return keep()
   const checks = parsed.goal.commands ? null : await request('checks.suggest', { root })

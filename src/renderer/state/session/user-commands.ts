@@ -32,7 +32,7 @@ import {
 } from 'lucide-react'
 import { create } from 'zustand'
 import { parseEffort } from '#contract/model-options'
-import { unquote, type UserCommandName } from '#contract/user-commands'
+import { escapeShellCommand, unquote, type UserCommandName } from '#contract/user-commands'
 import { request } from '../core/bridge'
 import { perform } from '../core/refusals'
 import { setPanelView, showPanelTab } from '../core/panel'
@@ -92,7 +92,7 @@ async function startInWorktree(session: SessionRef, task: string): Promise<void>
   const { sessionId } = (await newSession(session.root)) ?? session
   if (sessionId !== session.sessionId) moveDraft(session.sessionId, sessionId)
   changePlan(sessionId, {})
-  prependDraft(sessionId, task)
+  prependDraft(sessionId, escapeShellCommand(task))
 }
 
 function openExtensions(section: ExtensionSection): WindowHandler {
