@@ -47,7 +47,6 @@ export function foldersAbove(paths: Iterable<string>): Set<string> {
 
 function findUncertainty(own: Activity['kind'], overlaps: readonly Activity[]): Uncertainty | undefined {
   if (own === 'job') return 'job'
-  if (overlaps.some(({ kind }) => kind === 'user')) return 'user'
   if (overlaps.some(({ kind }) => kind === 'command')) return 'session'
   return overlaps.some(({ kind }) => kind === 'job') ? 'job' : undefined
 }
@@ -61,10 +60,12 @@ export function attribute(
   const writes = writesByPath(overlaps)
   const parents = foldersAbove(writes.keys())
   const uncertain = findUncertainty(own, overlaps)
+  const isBesideUser = overlaps.some(({ kind }) => kind === 'user')
   return changes.flatMap((change) => {
     if (!change.before && change.after?.kind === 'folder' && parents.has(change.path)) return []
     const left = subtractWrites(change, writes.get(change.path) ?? [])
     if (!left) return []
-    return uncertain ? { ...left, uncertain } : left
+    if (uncertain) return { ...left, uncertain }
+    return isBesideUser ? { uncertain: 'user', ...left } : left
   })
 }

@@ -108,6 +108,19 @@ test('undo leaves what the user’s command changed, also while a command of the
   expect(['agent.txt', 'mine.txt', 'old.txt'].map(exists)).toEqual([false, true, false])
 })
 
+test('beside the user’s server, undo takes back what the agent’s command names', async () => {
+  const { root, model, commands, session } = await startSession(
+    { 'old.txt': 'old\n' },
+    { permissionMode: 'bypassPermissions' },
+  )
+  await commands['shell.run']({ ...session.at, command: 'sleep 60 &' })
+  model.script({ calls: [call('Bash', { command: 'mv old.txt new.txt' })] }, { text: 'Done.' })
+  await session.run()
+  const preview = await commands['restore.preview']({ ...session.at, target: { kind: 'turn' } })
+  await commands['restore.apply']({ ...session.at, ...defaultChoice(preview!) })
+  expect(['old.txt', 'new.txt'].map((name) => existsSync(path.join(root, name)))).toEqual([true, false])
+})
+
 test('a message that starts with ! runs nothing', async () => {
   const { root, model, session } = await startSession()
   model.script({ text: '!touch by-model' })

@@ -107,6 +107,8 @@ export interface CommandRun extends LineContext {
   endedAt?: number
   /** Whether the user was working in another program. Absent where that cannot be known. */
   wasUserActive?: boolean
+  /** A `!COMMAND` of the user's ran meanwhile. */
+  isBesideUser?: boolean
   blobs: BlobStore
 }
 
@@ -253,13 +255,25 @@ async function findAccounted(files: readonly FileChange[], run: CommandRun): Pro
   )
   // Any script or test may delete files, and restoring a file destroys none of the user's work.
   const runsCode = parts.some((part) => part.kind === 'unknown' || (part.kind === 'wait' && !part.isIdle))
-  const deletions = runsCode ? findDeletions(files.filter((change) => !accounted.has(change))) : []
+  const deletions =
+    runsCode && !run.isBesideUser ? findDeletions(files.filter((change) => !accounted.has(change))) : []
   return new Set([...accounted, ...deletions])
 }
 
-/** Marks the changes that a command does not account for, since they may be the user's. */
-export async function markUnaccounted(files: readonly FileChange[], run: CommandRun): Promise<FileChange[]> {
-  if (files.every((change) => change.uncertain)) return [...files]
+/**
+ * Marks the changes that a command does not account for, since they may be the user's. Beside a `!COMMAND` all
+ * come marked, and those that the command accounts for lose the mark, as if the user had worked in a terminal.
+ */
+export async function markUnaccounted(
+  found: readonly FileChange[],
+  given: CommandRun,
+): Promise<FileChange[]> {
+  const isBesideUser = found.some(({ uncertain }) => uncertain === 'user')
+  const run = isBesideUser ? { ...given, isBesideUser, wasUserActive: true } : given
+  const files = found.map(({ uncertain, ...change }): FileChange =>
+    uncertain && uncertain !== 'user' ? { ...change, uncertain } : change,
+  )
+  if (files.every((change) => change.uncertain)) return files
   const accounted = await findAccounted(files, run)
   const folders = foldersAbove([...accounted].map((change) => change.path))
   return files.map((change) =>
