@@ -112,9 +112,9 @@ export function listDifferingFiles(git: Git, before: string, after: string): Pro
   return readRecords(git, ['diff-tree', '-r', ...ONLY_NAMES, '--ignore-submodules', before, after])
 }
 
-/** The files that both commits have with different content, relative to git's folder. */
+/** The files that differ between two commits, relative to git's folder. */
 export function listChangedBetween(git: Git, before: string, after: string): Promise<string[]> {
-  const options = ['-r', '-z', '--name-only', '--no-renames', '--relative', '--diff-filter=M']
+  const options = ['-r', '-z', '--name-only', '--no-renames', '--relative']
   return readRecords(git, ['diff-tree', ...options, before, after])
 }
 

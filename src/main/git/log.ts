@@ -102,29 +102,54 @@ export async function holdsOwnCommit(git: Git): Promise<boolean> {
   return commit !== undefined && isAncestor(git, commit, 'HEAD')
 }
 
-/** A move of HEAD that brought in other commits. `at` is in epoch milliseconds. */
+/** A move of HEAD that brought in other commits. Times are in epoch milliseconds. */
 export interface Arrival {
   from: string
   to: string
+  /** The commit that was merged, or rebased onto. */
+  theirs: string
+  /** The earliest time at which the merge or the rebase may have begun. */
+  since: number
   at: number
+  /** The commits were made in this checkout, or on a branch that Coppice named. */
+  isOwn: boolean
 }
 
 /** The last is how Coppice moves a worktree to a finished merge. */
 const ARRIVING = /^(merge |pull[^(]*: |commit \(merge\)|reset: moving to [\da-f]{40,}$)/
 
 /** The pulls, merges and rebases in HEAD's reflog since a time, oldest first. */
-export async function listArrivals(git: Git, since: number): Promise<Arrival[]> {
-  const options = ['--walk-reflogs', '--date=unix', '--format=%H %gd %gs', `--max-count=${MAX_TIMED_COMMITS}`]
+export async function listArrivals(git: Git, since: number, ownPrefix: string): Promise<Arrival[]> {
+  const options = [
+    '--walk-reflogs',
+    '--date=unix',
+    '--format=%H %P|%gd %gs',
+    `--max-count=${MAX_TIMED_COMMITS}`,
+  ]
   const arrivals: Arrival[] = []
-  let [previous, beforeRebase] = ['', '']
+  const committed = new Set<string>()
+  let previous = { to: '', at: 0 }
+  let rebase = { from: '', theirs: '', since: 0 }
   for (const record of (await readRecords(git, [...LOG, ...options, 'HEAD', '--'])).reverse()) {
-    const [, to = '', seconds, subject = ''] = /^(\w+) \S*\{(\d+)\} (.*)/.exec(record) ?? []
-    const step = /^(?:rebase|pull)[^:]* \((start|finish)\)/.exec(subject)?.[1]
-    if (step === 'start') beforeRebase = previous
-    const from = step === 'finish' ? beforeRebase : ARRIVING.test(subject) && previous
+    const [, to = '', parents = '', seconds, subject = ''] =
+      /^(\w+) ([^|]*)\|\S*\{(\d+)\} (.*)/.exec(record) ?? []
     const at = Number(seconds) * 1000
-    if (from && from !== to && at >= since) arrivals.push({ from, to, at })
-    previous = to
+    const [first, second = to] = parents.split(' ')
+    const step = /^(?:rebase|pull)[^:]* \((start|finish)\)/.exec(subject)?.[1]
+    if (step === 'start') rebase = { from: previous.to, theirs: to, since: at }
+    const merge = {
+      from: previous.to,
+      theirs: first === previous.to ? second : to,
+      // A merge that stops at conflicts leaves no line until it is committed.
+      since: subject.startsWith('commit') ? previous.at : at,
+    }
+    const move = step === 'finish' ? rebase : ARRIVING.test(subject) && merge
+    if (move && move.from && move.from !== to && at >= since) {
+      const isOwn = committed.has(move.theirs) || subject.includes(ownPrefix)
+      arrivals.push({ ...move, to, at, isOwn })
+    }
+    if (subject.startsWith('commit')) committed.add(to)
+    previous = { to, at }
   }
   return arrivals
 }

@@ -7,6 +7,9 @@ export async function readHeadRef(git: Git): Promise<string | null> {
   return (await readLine(git, ['symbolic-ref', '--quiet', 'HEAD'], { expected: [1] })) || null
 }
 
+/** Starts the name of each branch that Coppice makes. */
+export const BRANCH_PREFIX = 'coppice/'
+
 export async function readBranchName(git: Git): Promise<string | null> {
   return (await readHeadRef(git))?.slice('refs/heads/'.length) ?? null
 }

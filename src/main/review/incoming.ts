@@ -3,8 +3,9 @@ import { type FileState, hashIn } from '#contract/journal'
 import { mergeThreeWay } from '#contract/three-way-merge'
 import { listChangedBetween } from '../git/diff'
 import { type Git, unlessGitFails } from '../git/git'
-import { type Arrival, listArrivals } from '../git/log'
+import { type Arrival, findMergeBase, isAncestor, listArrivals } from '../git/log'
 import { readAsCheckedOut } from '../git/objects'
+import { BRANCH_PREFIX } from '../git/refs'
 import { repositoryTop } from '../git/repository'
 import { shownPath } from '../system/fs/paths'
 import { type BlobStore, sha256 } from '../system/storage/blobs'
@@ -15,21 +16,34 @@ import { readDiskVersion } from './versions'
 const MAX_MERGED_BYTES = 1_000_000
 /** The reflog has whole seconds. */
 const CLOCK_MS = 1000
+/** A command's changes are logged when it ends, which may be this long after a merge that it ran. */
+const COMMAND_MS = 10 * 60_000
 
-/** What one arrival did to one file. */
+/** What the other side did to one file. `null` where the file is absent. */
 interface Delta {
-  before: Buffer
-  after: Buffer
+  before: Buffer | null
+  after: Buffer | null
+  /** The hash of the file once the merge was over. */
+  result: string | undefined
 }
 
-/** `null` where the content's own changes conflict with the delta. */
-async function applyDelta(content: Buffer, { before, after }: Delta): Promise<Buffer | null> {
-  if (Math.max(content.length, before.length, after.length) > MAX_MERGED_BYTES) return null
+const hashBytes = (bytes: Buffer | null): string | undefined => (bytes ? sha256(bytes) : undefined)
+
+/** Where the content's own changes conflict with the delta, they stay. `null` where nothing can be merged. */
+async function applyDelta(
+  content: Buffer,
+  { before, after }: Delta,
+): Promise<{ bytes: Buffer; hasConflicts: boolean } | null> {
+  if (!before || !after || Math.max(content.length, before.length, after.length) > MAX_MERGED_BYTES)
+    return null
   // Latin-1 has a character for each byte, so any encoding is kept.
   const split = (bytes: Buffer): string[] => bytes.toString('latin1').split('\n')
   const regions = await mergeThreeWay(split(before), split(content), split(after), { yields: true })
-  if (!regions.every((region) => 'lines' in region)) return null
-  return Buffer.from(regions.flatMap(({ lines }) => lines).join('\n'), 'latin1')
+  const lines = regions.flatMap((region) => ('lines' in region ? region.lines : region.ours))
+  return {
+    bytes: Buffer.from(lines.join('\n'), 'latin1'),
+    hasConflicts: regions.some((region) => 'ours' in region),
+  }
 }
 
 /**
@@ -37,13 +51,13 @@ async function applyDelta(content: Buffer, { before, after }: Delta): Promise<Bu
  * This adds them to the recorded versions of a file, as if they had been there before the session began.
  */
 export class Incoming {
-  readonly #files = new LRUCache<string, Set<string>>({ max: 50 })
+  readonly #files = new LRUCache<string, { base: string; files: Set<string> }>({ max: 50 })
   readonly #deltas = new LRUCache<string, Delta>({
     maxSize: 8 * MAX_MERGED_BYTES,
-    sizeCalculation: ({ before, after }) => before.length + after.length + 1,
+    sizeCalculation: ({ before, after }) => (before?.length ?? 0) + (after?.length ?? 0) + 1,
   })
   /** The hash of each merged version. No log names those blobs, so they are not counted on for long. */
-  readonly #merged = new LRUCache<string, string>({ max: 5000, ttl: 60_000 })
+  readonly #merged = new LRUCache<string, { hash: string; hasConflicts: boolean }>({ max: 5000, ttl: 60_000 })
 
   constructor(
     private readonly git: Git,
@@ -56,34 +70,38 @@ export class Incoming {
     const [first] = writes
     if (!first || !(await repositoryTop(git.folder))) return writes
     let result = writes
-    for (const arrival of (await unlessGitFails(listArrivals(git, first.at - CLOCK_MS))) ?? []) {
-      const files = await this.#listFiles(arrival)
+    const since = first.at - (first.by === 'command' ? COMMAND_MS : CLOCK_MS)
+    for (const arrival of (await unlessGitFails(listArrivals(git, since, BRANCH_PREFIX))) ?? []) {
+      const { files, base } = await this.#listFiles(arrival)
       const replaced = new Map<Change, Change>()
       for (const [file, changes] of grouped(result, ({ path }) => path)) {
         if (!files.has(shownPath(git.folder, file))) continue
-        for (const [old, merged] of await this.#addToFile(file, changes, arrival)) replaced.set(old, merged)
+        for (const [old, merged] of await this.#addToFile(file, changes, arrival, base))
+          replaced.set(old, merged)
       }
       result = result.map((change) => replaced.get(change) ?? change)
     }
     return result
   }
 
-  async #listFiles({ from, to }: Arrival): Promise<Set<string>> {
-    const files =
-      this.#files.get(from + to) ?? new Set(await unlessGitFails(listChangedBetween(this.git, from, to)))
-    this.#files.set(from + to, files)
-    return files
+  /** The files that the other side has changed since the two sides parted at `base`. */
+  async #listFiles({ from, theirs }: Arrival): Promise<{ base: string; files: Set<string> }> {
+    const known = this.#files.get(from + theirs)
+    if (known) return known
+    const base = (await unlessGitFails(findMergeBase(this.git, from, theirs))) ?? from
+    const found = { base, files: new Set(await unlessGitFails(listChangedBetween(this.git, base, theirs))) }
+    this.#files.set(from + theirs, found)
+    return found
   }
 
-  async #readDelta(file: string, { from, to }: Arrival): Promise<Delta | undefined> {
-    const key = from + to + file
+  async #readDelta(file: string, { theirs, to }: Arrival, base: string): Promise<Delta> {
+    const key = base + theirs + to + file
     const known = this.#deltas.get(key)
     if (known) return known
-    const name = shownPath(this.git.folder, file)
-    const [before, after] = await Promise.all(
-      [from, to].map((commit) => unlessGitFails(readAsCheckedOut(this.git, commit, name))),
-    )
-    const delta = before && after ? { before, after } : undefined
+    const read = (commit: string): Promise<Buffer | null> =>
+      unlessGitFails(readAsCheckedOut(this.git, commit, shownPath(this.git.folder, file)))
+    const [before, after] = await Promise.all([read(base), read(theirs)])
+    const delta = { before, after, result: hashBytes(to === theirs ? after : await read(to)) }
     this.#deltas.set(key, delta)
     return delta
   }
@@ -93,28 +111,45 @@ export class Incoming {
     file: string,
     changes: readonly Change[],
     arrival: Arrival,
+    base: string,
   ): Promise<[Change, Change][]> {
-    const earlier = changes.filter(({ at }) => at < arrival.at + CLOCK_MS)
-    const delta = earlier.length > 0 ? await this.#readDelta(file, arrival) : undefined
-    if (!delta) return []
+    const [first, next] = [changes[0], changes.find(({ at }) => at >= arrival.at)]
+    const mayBeMerge = ({ by, at }: Write): boolean =>
+      by === 'command' && !arrival.isOwn && at >= arrival.since && at < arrival.at + COMMAND_MS
+    const earlier = changes.filter(
+      (change) => change.at < arrival.at + CLOCK_MS || (change === next && mayBeMerge(change)),
+    )
+    if (!first || earlier.length === 0) return []
+    const delta = await this.#readDelta(file, arrival, base)
+    const [left, arrived] = [hashBytes(delta.before), hashBytes(delta.after)]
     // The agent may have merged commits of its own.
-    const arrived = sha256(delta.after)
-    if (changes.some(({ after }) => hashIn(after) === arrived)) return []
+    if (earlier.some((change) => hashIn(change.after) === arrived && !mayBeMerge(change))) return []
+    // The agent's merge took the file as the other side has it, also a new, a deleted or a binary one.
+    if (left !== arrived && hashIn(first.before) === left && hashIn(first.after) === arrived)
+      return [[first, { ...first, before: first.after, hasIncoming: true }]]
+
     // The merge may have been undone since.
     const now = await readDiskVersion(file)
-    if (now.kind !== 'file' || !(await applyDelta(now.bytes, delta))?.equals(now.bytes)) return []
+    const again = now.kind === 'file' && (await applyDelta(now.bytes, delta))
+    if (!again || !again.bytes.equals(now.bytes)) return []
+    if (again.hasConflicts && !(await isAncestor(this.git, arrival.theirs, 'HEAD'))) return []
 
+    // Where the agent has resolved the conflicts, its work ends in that version.
+    const resolved = earlier.find(({ after }) => hashIn(after) === delta.result)?.after
     const merge = async (state: FileState): Promise<FileState | undefined> => {
       if (state?.kind !== 'file') return state
-      const key = arrival.from + arrived + state.hash
-      let hash = this.#merged.get(key)
-      if (!hash) {
+      const key = `${left} ${arrived} ${state.hash}`
+      let merged = this.#merged.get(key)
+      if (!merged) {
         const content = await this.blobs.get(state.hash)
-        const merged = content && (await applyDelta(content, delta))
-        if (!merged) return undefined
-        this.#merged.set(key, (hash = await this.blobs.put(merged)))
+        const applied = content && (await applyDelta(content, delta))
+        if (!applied) return undefined
+        merged = { hash: await this.blobs.put(applied.bytes), hasConflicts: applied.hasConflicts }
+        this.#merged.set(key, merged)
       }
-      return { ...state, hash }
+      return merged.hasConflicts && resolved && state !== first.before
+        ? resolved
+        : { ...state, hash: merged.hash }
     }
     const pairs: [Change, Change][] = []
     for (const change of earlier) {

@@ -1,9 +1,9 @@
 import path from 'node:path'
 import { CommandError } from '#contract/errors'
 import { inFolder } from '../git/git'
-import { isBranchName, readBranchName, renameBranch } from '../git/refs'
+import { BRANCH_PREFIX, isBranchName, readBranchName, renameBranch } from '../git/refs'
 import { wasPushed } from '../git/remotes'
-import { BRANCH_PREFIX, findFreeBranch, foldName } from './names'
+import { findFreeBranch, foldName } from './names'
 import type { Repository } from './repository'
 
 /** Refuses a name that git does not take, or that clashes with a branch other than `own`. */

@@ -1,5 +1,3 @@
-export const BRANCH_PREFIX = 'coppice/'
-
 const MAX_WORDS = 5
 /** In columns, of which a Chinese character takes two. */
 const MAX_SLUG_WIDTH = 32

@@ -128,6 +128,8 @@ export const entryBodySchema = z.discriminatedUnion('type', [
     outcome: turnOutcomeSchema,
     failure: failureSchema.optional(),
     page: pageChangeSchema.optional(),
+    /** For how long the turn, or a subagent of it, waited for the user's answers. */
+    waitedMs: z.number().optional(),
   }),
   /** What an undo is about to write. It is logged first, so one that is killed can be finished or undone. */
   z.object({

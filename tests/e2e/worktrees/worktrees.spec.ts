@@ -116,7 +116,15 @@ test('tries a task with two models, keeps one, and forks it at a message', async
   const attempt = (request: ChatRequest): Step =>
     request.messages.some(({ role }) => role === 'tool')
       ? { text: 'Done.' }
-      : write('answer.txt', `by ${request.model}\n`)
+      : {
+          // The first file in each list is one that the other attempt lacks.
+          calls: [`about-${request.model}.txt`, 'answer.txt'].map((file_path) =>
+            call('Write', {
+              file_path,
+              content: file_path === 'answer.txt' ? `by ${request.model}\n` : 'notes\n',
+            }),
+          ),
+        }
   model.script(attempt, attempt, attempt, attempt)
   const app = await launch(unasked(project))
   const { page } = app
@@ -127,6 +135,7 @@ test('tries a task with two models, keeps one, and forks it at a message', async
   await app.send('Answer it')
   await app.button('Compare').click()
   const columns = page.getByRole('dialog', { name: 'Compare attempts' }).getByRole('region')
+  // Both columns open on the file that the attempts share.
   await expect(columns).toContainText([
     /Finished.*tokens.*answer\.txt.*by\stest-model/,
     /Finished.*tokens.*answer\.txt.*by\sother-model/,

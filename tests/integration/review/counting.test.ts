@@ -1,10 +1,18 @@
 import { expect, test, vi } from 'vitest'
 import { newTally, summariseTurn, tallied } from '#contract/turn-summary'
-import { commit, edited, LINES, read, startMerging } from '../../support/merging'
-import { call } from '../../support/model-server'
+import { commit, edited, LINES, PAGE, read, startMerging } from '../../support/merging'
+import { call, type ChatRequest, messageText } from '../../support/model-server'
 import { commitAll, git } from '../../support/repository'
 import { startReview } from '../../support/review'
 import { writeFiles } from '../../support/scratch'
+
+async function allowAll(
+  commands: Awaited<ReturnType<typeof startMerging>>['commands'],
+  at: { root: string; sessionId: string },
+) {
+  await commands['permissions.setMode']({ ...at, mode: 'acceptEdits' })
+  await commands['permissions.addRule']({ ...at, list: 'allow', text: 'Bash', scope: 'session' })
+}
 
 test('lines that come from the base are no part of the agent’s changes, and survive a revert', async () => {
   const { root, worktree, open, model, commands, run, conflictStatus } = await startMerging()
@@ -38,6 +46,63 @@ test('lines that come from the base are no part of the agent’s changes, and su
   expect(read(form, 'a.txt')).toBe(edited('eight', 'base').replace('four', 'mine'))
 })
 
+test.each(['user', 'agent'])(
+  'after a conflict that the %s resolves, the base’s lines do not count',
+  async (who) => {
+    const { root, worktree, open, model, commands, run, accept } = await startMerging({ 'gone.txt': 'x' })
+    const form = await worktree('form')
+    const session = await open(undefined, form)
+    await allowAll(commands, session.at)
+    const reading = call('Read', { file_path: 'a.txt' })
+    const edit = call('Edit', { file_path: 'a.txt', old_string: 'one', new_string: 'agent' })
+    model.script({ calls: [reading, edit] }, { text: 'Done' })
+    await session.run()
+    git(root, 'rm', '-q', 'gone.txt')
+    commit(root, {
+      'a.txt': edited('one', 'base').replace('eight', 'more'),
+      [PAGE]: 'base',
+      'new.txt': 'base',
+    })
+
+    if (who === 'user') {
+      expect(await run(form, { goal: 'update' })).toEqual({ kind: 'conflicts' })
+      await accept(form, 'a.txt', 'both')
+      await commands['merge.finish']({ root: form })
+    } else {
+      const content = edited('one', 'agent\nbase').replace('eight', 'more')
+      model.script(
+        { calls: [call('Bash', { command: 'git commit -qam Mine; git merge main' })] },
+        { calls: [call('Read', { file_path: 'a.txt' }), call('Write', { file_path: 'a.txt', content })] },
+        { calls: [call('Bash', { command: 'git commit -qam Merge' })] },
+        { text: 'Done' },
+      )
+      await session.run()
+    }
+    expect(
+      (await commands['changes.list']({ ...session.at, scope: { kind: 'session' } })).files,
+    ).toMatchObject([
+      { path: 'a.txt', added: 1, removed: 0, author: { kind: who === 'user' ? 'agent-then-you' : 'agent' } },
+    ])
+  },
+)
+
+test('a merge that the agent runs counts only for the commits that it made itself', async () => {
+  const { root, worktree, open, model, commands } = await startMerging()
+  const session = await open(undefined, await worktree('form'))
+  await allowAll(commands, session.at)
+  commit(root, { 'a.txt': edited('eight', 'base'), 'new.txt': 'base' })
+  const own =
+    'git switch -qc side; echo x > own.txt; git add .; git commit -qm Own; git switch -q form; git merge side'
+  model.script(
+    { calls: [call('Bash', { command: 'git merge main' })] },
+    { calls: [call('Bash', { command: own })] },
+    { text: 'Done' },
+  )
+  await session.run()
+  const { files } = await commands['changes.list']({ ...session.at, scope: { kind: 'turn' } })
+  expect(files.map(({ path }) => path)).toEqual(['own.txt'])
+})
+
 test('a file that was edited and renamed counts once everywhere, and a later turn is announced', async () => {
   const { root, model, session, list, commands, agentWrites } = await startReview({ 'old.txt': LINES })
   commitAll(root)
@@ -61,10 +126,17 @@ test('a file that was edited and renamed counts once everywhere, and a later tur
   expect(await list({ kind: 'turn', turn })).toMatchObject({ hasLaterTurn: true })
 })
 
-test('an attempt’s time leaves out the wait for the user', async ({ onTestFinished }) => {
+test('an attempt’s time leaves out the wait for the user, also a subagent’s', async ({ onTestFinished }) => {
   const { root, open, model, commands } = await startMerging()
   const write = { calls: [call('Write', { file_path: 'new.txt', content: 'x' })] }
-  model.script(write, write, { text: 'Done' }, { text: 'Done' })
+  const delegate = { calls: [call('Agent', { description: 'Write', prompt: 'Write' })] }
+  const step = ({ messages }: ChatRequest) =>
+    messages.some(({ role }) => role === 'tool')
+      ? { text: 'Done' }
+      : messageText(messages.at(-1)!).endsWith('Go')
+        ? delegate
+        : write
+  model.script(...Array.from({ length: 6 }, () => step))
   const attempts = await commands['worktree.start']({
     ...(await open()).at,
     text: 'Go',
