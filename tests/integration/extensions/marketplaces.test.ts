@@ -4,11 +4,10 @@ import { chmodSync, existsSync, readdirSync, readFileSync, symlinkSync } from 'n
 import { createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import path from 'node:path'
-import { expect, onTestFinished, test, vi } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
 import { makeWorld, startEngine, startSession, until } from '../../support/engine'
 import { hooks, markdown, textIn } from '../../support/extensions'
 import { scratchFolder } from '../../support/folder'
-import { startKeyring } from '../../support/keyring'
 import { commitAll, git } from '../../support/repository'
 import { writeFiles } from '../../support/scratch'
 import { done, settingsFile } from '../../support/steps'
@@ -347,31 +346,3 @@ test('a marketplace follows the settings that name it, and its headers stay with
     'mine',
   ])
 })
-
-test.runIf(process.platform === 'linux')(
-  'a sensitive option outlasts a restart in the keyring, and goes with its plugin',
-  async () => {
-    const world = await makeWorld()
-    const { root, home } = world
-    const keyring = await startKeyring(home)
-    onTestFinished(keyring.stop)
-    await until(keyring.isReady)
-    vi.stubEnv('DBUS_SESSION_BUS_ADDRESS', keyring.variables.DBUS_SESSION_BUS_ADDRESS)
-    onTestFinished(() => void vi.unstubAllEnvs())
-    const manifest = JSON.stringify({ name: 'kit', userConfig: { token: { sensitive: true } } })
-    const source = scratchFolder({ '.claude-plugin/plugin.json': manifest })
-    const id = 'kit@coppice'
-    async function restart() {
-      const { commands } = await startEngine(world)
-      await commands['plugins.add']({ root, source })
-      await commands['plugins.setOn']({ root, id, isOn: true })
-      return { commands, isSet: (await commands['plugins.list']({ root })).items[0]?.options[0]?.isSet }
-    }
-    const values = { token: '密钥-0123456789' }
-    expect(await (await restart()).commands['plugins.setOptions']({ root, id, values })).toBe(true)
-    const { commands, isSet } = await restart()
-    expect(isSet).toBe(true)
-    await commands['plugins.remove']({ root, id })
-    expect((await restart()).isSet).toBe(false)
-  },
-)

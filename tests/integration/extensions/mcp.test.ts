@@ -251,11 +251,27 @@ test('OAuth signs in, keeps its tokens in a real keyring, and refreshes them', a
     form: { ...form, clientSecret: 'secret-0123456789' },
   })
   expect(readFileSync(path.join(root, '.mcp.json'), 'utf8')).not.toContain('secret-')
+  // So is a plugin's sensitive option, until the plugin is removed.
+  const manifest = JSON.stringify({ name: 'kit', userConfig: { token: { sensitive: true } } })
+  const source = scratchFolder({ '.claude-plugin/plugin.json': manifest })
+  const plugin = { root, id: 'kit@coppice' }
+  async function hasToken({ commands }: Pick<typeof started, 'commands'>) {
+    await commands['plugins.add']({ root, source })
+    await commands['plugins.setOn']({ ...plugin, isOn: true })
+    return (await commands['plugins.list']({ root })).items[0]?.options[0]?.isSet
+  }
+  expect(await hasToken(started)).toBe(false)
+  expect(
+    await started.commands['plugins.setOptions']({ ...plugin, values: { token: '密钥-0123456789' } }),
+  ).toBe(true)
   await started.engine.close()
   const restarted = await startEngine(world)
   await settled(restarted, root, 'needs-login')
   await fetch((await restarted.commands['mcp.login']({ root, name: 'guarded' }))!)
   await settled(restarted, root)
+  expect(await hasToken(restarted)).toBe(true)
+  await restarted.commands['plugins.remove'](plugin)
+  expect(await hasToken(await startEngine(world))).toBe(false)
 })
 
 const kit = (folder: string) => ({

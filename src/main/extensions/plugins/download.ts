@@ -16,7 +16,6 @@ import os from 'node:os'
 import path from 'node:path'
 import { z } from 'zod'
 import { CommandError, errorMessage } from '#contract/errors'
-import { parseJson } from '#contract/json'
 import type { PluginActivity } from '#contract/plugins'
 import { downloadFiles } from '../../git/download'
 import { unattendedGit } from '../../git/git'
@@ -62,9 +61,10 @@ const npmSourceSchema = z.object({
   registry: z.url({ protocol: /^https?$/ }).optional(),
 })
 
+const placeSchema = z.string().catch('')
 const lockedSchema = z
-  .record(z.string(), z.object({ resolved: z.string().optional(), version: z.string().optional() }))
-  .optional()
+  .record(z.string(), z.object({ resolved: placeSchema, version: placeSchema }))
+  .default({})
 const lockSchema = z.object({ packages: lockedSchema, dependencies: lockedSchema })
 
 export interface DownloadServices {
@@ -226,10 +226,10 @@ export async function copyRepository(folder: string, job: Job): Promise<Download
 
 /** npm would copy or link such a folder into the plugin. */
 function findOutsidePackage(lockText: string, folder: string): string | undefined {
-  const { packages = {}, dependencies = {} } = lockSchema.parse(parseJson(lockText))
+  const { packages, dependencies } = lockSchema.parse(JSON.parse(lockText.trim()))
   return [
-    ...Object.entries(packages).flatMap(([place, { resolved = '' }]) => [place, resolved]),
-    ...Object.values(dependencies).map(({ version = '' }) => version),
+    ...Object.entries(packages).flatMap(([place, { resolved }]) => [place, resolved]),
+    ...Object.values(dependencies).map(({ version }) => version),
   ].find((place) => {
     const local = place.replace(/^(git\+)?file:/i, '')
     return local.startsWith('~') || !isInside(folder, path.resolve(folder, local))
