@@ -62,8 +62,10 @@ async function decideByLists(access: Access, command: string, host: string): Pro
 /** Decides whether a call may run: by the rules, by auto mode's judge, or by asking the user. */
 export class Approvals {
   readonly #unkeepable = new WeakMap<DescribedCall['effects'], Promise<string | null>>()
-  /** By call id: what the user wrote when allowing the call, or a host for it. */
-  readonly #notes = new Map<string, string[]>()
+  /** By call id: what the user wrote when allowing the call. */
+  readonly #notes = new Map<string, string>()
+  /** These go with the next result of any call, because a background job asks for a host after its own result. */
+  readonly #hostNotes: string[] = []
   #blocksInARow = 0
   #blocksInAll = 0
 
@@ -83,16 +85,11 @@ export class Approvals {
     if (this.#blocksInAll >= MAX_BLOCKS_IN_ALL) this.#blocksInAll = 0
   }
 
-  #keepNote(callId: string, allowed: string, note: string | undefined): void {
-    const earlier = this.#notes.get(callId) ?? []
-    if (note) this.#notes.set(callId, [...earlier, `The user allowed ${allowed}, and said: ${note}`])
-  }
-
   /** For the call's result. */
   takeNotes(callId: string): string[] {
-    const notes = this.#notes.get(callId) ?? []
+    const note = this.#notes.get(callId)
     this.#notes.delete(callId)
-    return notes
+    return [...(note ? [note] : []), ...this.#hostNotes.splice(0)]
   }
 
   /** `null` unless the call may run without a question. */
@@ -231,7 +228,7 @@ export class Approvals {
     const now = await this.#decide(call)
     if (now.decision.verdict === 'deny') return this.#refuse(call, now.decision)
     if (this.#isJudgePaused) this.#noteApproval()
-    this.#keepNote(call.id, 'this call', note)
+    if (note) this.#notes.set(call.id, `The user allowed this call, and said: ${note}`)
     return { clearance: createClearance(now.access, decision, decision.concerns) }
   }
 
@@ -303,7 +300,7 @@ export class Approvals {
       const note = answer.note?.trim() || undefined
       await options.record({ ...entry, decision: answer.decision, note })
       if (answer.decision === 'deny') return `the user denied it${note ? `, saying: ${note}` : ''}`
-      this.#keepNote(call.id, host, note)
+      if (note) this.#hostNotes.push(`The user allowed ${host}, and said: ${note}`)
       return null
     }
   }

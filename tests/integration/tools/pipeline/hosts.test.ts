@@ -9,7 +9,7 @@ import type { RunOptions } from '#contract/launch'
 import { projectHosts } from '../../../../src/main/sandbox/network/project-hosts'
 import { makeWorld, startEngine, until } from '../../../support/engine'
 import { scratchFolder } from '../../../support/folder'
-import { messageText } from '../../../support/model-server'
+import { call, messageText } from '../../../support/model-server'
 import { commitAll, git } from '../../../support/repository'
 import { hasBubblewrap, skipReason } from '../../../support/sandbox'
 import { bash, done, settingsFile } from '../../../support/steps'
@@ -94,6 +94,23 @@ describe.skipIf(!hasBubblewrap)(`hosts in the sandbox${skipReason}`, () => {
     expect((await commands['permissions.view'](session.at)).hosts).toMatchObject([
       { text: local, scope: 'session' },
     ])
+  })
+
+  test('a note that comes with an allowed host reaches the model, also for a background job', async () => {
+    const { model, session, local } = await start(() => settingsFile(AUTO_ALLOW))
+    const job = call('Bash', { command: `curl -sS ${local}`, run_in_background: true })
+    const allowed = () => until(() => session.entries('approval').length === 1)
+    model.script({ calls: [job] }, () => allowed().then(() => bash('true')), done)
+    await session.send('Go')
+    await until(() => model.requests.length === 2)
+    await session.decide('once', 'Only read from it')
+    await session.idle()
+    expect(
+      session
+        .results()
+        .map(({ text }) => text)
+        .join(),
+    ).toContain(`allowed ${local}, and said: Only read from it`)
   })
 
   test('a denied host is never asked about, and a question ends with its command', async () => {
