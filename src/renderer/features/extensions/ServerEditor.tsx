@@ -1,13 +1,8 @@
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { z } from 'zod'
-import {
-  HIDDEN_VALUE,
-  type McpServerView,
-  type ServerForm,
-  serverScopeSchema,
-  serverTypeSchema,
-} from '#contract/mcp'
+import { type McpServerView, type ServerForm, serverScopeSchema, serverTypeSchema } from '#contract/mcp'
+import { hideSecrets } from '../../state/core/draft-secrets'
 import { defineDrafts, useDraft } from '../../state/core/drafts'
 import { useExtensionsChanger } from '../../state/core/extensions'
 import { useQuery } from '../../state/core/query'
@@ -19,10 +14,6 @@ import { Loaded } from '../../ui/Loaded'
 import { InlineRefusal } from '../../ui/RefusalText'
 import { Segments } from '../../ui/Segments'
 import { Field, type FieldProps } from './Section'
-
-/** The value of a variable before the command, or of an option such as `--api-key`. */
-const SECRET_IN_COMMAND =
-  /(?<=^\s*(?:\w+=(?:"[^"]*"|'[^']*'|[^\s"']*)\s+)*\w+=|[-?&][\w-]*(?:key|token|secret|password)[= ])(?:"[^"]*"|'[^']*'|[^\s$]\S*)/gi
 
 const text = z.string().optional()
 const servers = defineDrafts(
@@ -42,7 +33,7 @@ const servers = defineDrafts(
   {
     withoutSecrets: (form) => ({
       ...form,
-      target: form.target.replace(SECRET_IN_COMMAND, HIDDEN_VALUE),
+      target: hideSecrets(form.target),
       values: undefined,
       clientSecret: undefined,
     }),
