@@ -35,6 +35,8 @@ const LITERAL =
 const LINE_MARKS = /^[ \t]*(?:>[ \t]?)*(?:#{1,6} |(?:[-*+]|\d+[.)]) (?:\[[ x]\] )?)?/gm
 const TABLE_ROW = /^\|.*\|[ \t]*$/gm
 const LINK = /!?\[([^[\]\n]*)\]\([^()\n]*\)/g
+const AUTOLINK = /<(\w+:[^\s<>]+)>/g
+const ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', nbsp: ' ' }
 const EMPHASIS = /(\*{1,3}|~~|(?<![\p{L}\p{N}_])_{1,3})(?![\s*_])([^\n]{0,2000}?\S)\1/gu
 
 /** Markdown as it reads on screen. A real parser would take seconds over a long session. */
@@ -47,6 +49,8 @@ export function stripMarkdown(markdown: string): string {
     .replace(LINE_MARKS, '')
     .replace(TABLE_ROW, (row) => (/^[-|:\s]+$/.test(row) ? '' : row.replaceAll('|', ' ')))
     .replace(LINK, '$1')
+    .replace(AUTOLINK, '$1')
+    .replace(/&(amp|lt|gt|quot|nbsp);/g, (entity, name: string) => ENTITIES[name] ?? entity)
     .replace(EMPHASIS, '$2')
     .replace(EMPHASIS, '$2')
     .replace(/\uE000(\d+)\uE001/g, (held, index: string) => literals[Number(index)] ?? held)

@@ -66,6 +66,9 @@ test('the conversation reads plainly, and a search finds all that it shows', asy
     })
     await app.send('/plan Round it')
     await expect(app.button('Approve')).toBeVisible()
+    await app.button('Edit').click()
+    await page.getByRole('textbox', { name: 'Text of the plan' }).fill('1. Round the **gross** price')
+    await page.locator('.plan-switch').click()
     await page.keyboard.press('ControlOrMeta+f')
     const marked = () =>
       page.evaluate(() => {
@@ -75,7 +78,7 @@ test('the conversation reads plainly, and a search finds all that it shows', asy
           document.elementFromPoint(x + 2, y + 4)?.contains(range?.startContainer ?? null) && String(range)
         )
       })
-    for (const query of ['total is wrong', '7010', 'line4 = 1', 'the net price']) {
+    for (const query of ['total is wrong', '7010', 'line4 = 1', 'the gross price']) {
       await page.getByRole('search').getByRole('textbox').fill(query)
       await expect.poll(marked).toBe(query)
       await expect(page.getByRole('search')).toContainText('1 of 1')

@@ -7,6 +7,7 @@ import { splitAtFences } from '../../../src/renderer/features/transcript/user-te
 test.each([
   ['The **net** price is _low_, ~~not~~ ***high***', 'The net price is low, not high'],
   ['**a *b* c**', 'a b c'],
+  ['Q&amp;A at <https://example.com> and `&lt;`', 'Q&A at https://example.com and &lt;'],
   ['总价**含税**。', '总价含税。'],
   ['## Plan\n1. See [the docs](https://example.com)\n> - [x] `a_b * c`', 'Plan See the docs a_b * c'],
   ['| Item | Price |\n|---|--:|\n| Tea | 3 |', 'Item Price Tea 3'],

@@ -13,6 +13,7 @@ import {
 } from 'react'
 import { useTranslation } from 'react-i18next'
 import { countMatches, findIn, MAX_QUERY_CHARACTERS, stripMarkdown } from '#contract/finding'
+import { useWaitingPlan } from '../../state/session/answers'
 import { useConversation } from '../../state/session/conversation'
 import { closeFind, useFind } from '../../state/session/find'
 import { openFold } from '../../state/core/reading'
@@ -80,9 +81,7 @@ function useHighlights(
 /** The matches of the last query that the engine has answered, since only the engine has the calls' output. */
 function useMatches(session: SessionRef, asked: string): { query: string; matches: Match[] } {
   const transcript = useConversation((conversation) => conversation.transcript)
-  const plan = useConversation(({ state: { questions } }) =>
-    questions[0]?.kind === 'plan' ? questions[0].plan : '',
-  )
+  const plan = useWaitingPlan(session)
   const [{ query, outputs }, setAnswer] = useState({ query: '', outputs: {} })
   const { root, sessionId } = session
   useEffect(() => {

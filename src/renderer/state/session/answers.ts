@@ -56,6 +56,13 @@ export function useAnswerDraft({ sessionId }: SessionRef, { callId }: Question):
   return useDraftValue(answers, [sessionId, callId]) ?? untouched
 }
 
+/** The plan that waits for its answer, with the user's edits. For the session on screen. */
+export function useWaitingPlan({ sessionId }: SessionRef): string {
+  const question = useConversation(({ state }) => state.questions[0])
+  const draft = useDraftValue(answers, [sessionId, question?.callId ?? ''])
+  return question?.kind === 'plan' ? (draft?.plan ?? question.plan) : ''
+}
+
 export function formatSelection({ labels, ownWords }: Selection): string {
   return [...labels, ownWords.trim()].filter(Boolean).join(', ')
 }
