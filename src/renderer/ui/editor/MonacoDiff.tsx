@@ -22,8 +22,10 @@ export default function MonacoDiff({ path, before, after, onDrawn }: MonacoDiffP
     const element = host.current
     if (!element) return undefined
     element.ariaBusy = 'true'
-    const original = editor.createModel(before, language)
-    const modified = editor.createModel(after, language)
+    // In a new or deleted file, Monaco would mark one more line after the last line break.
+    const trim = (text: string): string => (before && after ? text : text.replace(/(?<=.)\r?\n$/, ''))
+    const original = editor.createModel(trim(before), language)
+    const modified = editor.createModel(trim(after), language)
     const view = editor.createDiffEditor(element, {
       ...DIFF_OPTIONS,
       readOnly: true,

@@ -172,7 +172,12 @@ export default function MonacoReview(props: MonacoReviewProps): ReactNode {
   const emptySide = before === '' ? 'review-all-added' : text === '' ? 'review-all-removed' : ''
   return (
     <>
-      <div ref={host} className={`diff diff-fill review ${emptySide}`} />
+      <div
+        ref={host}
+        aria-busy={!isCompared}
+        data-loading={t('common.loading')}
+        className={`diff diff-fill review ${emptySide}`}
+      />
       {view &&
         onRevert &&
         hunks.slice(0, MAX_HUNK_CONTROLS).map((hunk, index) => (
