@@ -39,9 +39,11 @@ function Keys({ keys }: { keys: string[] }): ReactNode {
 
 function Item({
   item: { id, section, keys },
+  next,
   place,
 }: {
   item: Listed<ItemId>
+  next?: Listed<ItemId>
   place: SettingsPlace
 }): ReactNode {
   const { t, i18n } = useTranslation()
@@ -76,7 +78,9 @@ function Item({
       {isFound && keys.length > 0 && <Keys keys={keys} />}
       {i18n.exists(lead) && <p className="small-print muted">{t(lead, '')}</p>}
       {controls()}
-      {view.savedIn && <SavedIn place={view.savedIn} />}
+      {view.savedIn && view.savedIn !== (next && ITEM_VIEWS[next.id].savedIn) && (
+        <SavedIn place={view.savedIn} />
+      )}
     </section>
   )
 }
@@ -115,8 +119,8 @@ function Page({ section, place }: { section: SettingsSection; place: SettingsPla
   return (
     <>
       {showsIgnored && project && session && <IgnoredSettings project={project} root={session.root} />}
-      {items.map((item) => (
-        <Item key={item.id} item={item} place={place} />
+      {items.map((item, index) => (
+        <Item key={item.id} item={item} next={items[index + 1]} place={place} />
       ))}
       {fileOnly.length > 0 && <FileOnly listed={fileOnly} isFound={search !== ''} />}
       {items.length + fileOnly.length === 0 && (

@@ -116,8 +116,14 @@ export function findSettings(search: string): Found {
     const all = fold([...keys, ...texts].join('\n'))
     return words.every((word) => all.includes(word))
   }
+  /** How many of the words are whole words of the title, so that "mode" finds the default mode before the models. */
+  function rank({ id }: Listed<ItemId>): number {
+    const titles = [en, zh].flatMap((text) => fold(text.settings.item[id].title).split(' '))
+    return words.filter((word) => titles.includes(word)).length
+  }
+  const items = ITEMS.filter((item) => matches(item, (text) => text.settings.item[item.id]))
   return {
-    items: ITEMS.filter((item) => matches(item, (text) => text.settings.item[item.id])),
+    items: items.sort((one, other) => rank(other) - rank(one)),
     fileOnly: FILE_ONLY.filter((item) => matches(item, (text) => [text.settings.fileOnly[item.id]])),
   }
 }

@@ -21,6 +21,10 @@ test.each([
   expect(find(search)).toEqual([id])
 })
 
+test('a setting that has the word in its title comes first', () => {
+  expect(find('mode').slice(0, 2)).toEqual(['defaultMode', 'providers'])
+})
+
 test('every key that the settings files can hold is found', () => {
   const names = SETTINGS.keys.flatMap(({ name, format = 'settings' }) => (format === 'settings' ? name : []))
   expect(names.filter((name) => find(name).length === 0)).toEqual([])
