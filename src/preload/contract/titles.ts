@@ -1,3 +1,4 @@
+import { stripFences } from './fenced'
 import { describePastes, splitPastes } from './pastes'
 
 const MAX_AUTOMATIC_CHARACTERS = 60
@@ -6,10 +7,7 @@ const IMAGE_TITLE = 'Image'
 /** The start of the first message. It costs no request, and the user can rename the session. */
 export function titleFrom(message: string): string {
   // A message may be pictures alone, and an empty title marks an unused session.
-  const words =
-    splitPastes(message)
-      .text.replace(/^`{3,}\w*$/gm, '')
-      .trim() || describePastes(message).trim()
+  const words = stripFences(splitPastes(message).text).trim() || describePastes(message).trim()
   const line = (words || IMAGE_TITLE).slice(0, 1000).replace(/\s+/g, ' ')
   const characters = Array.from(new Intl.Segmenter().segment(line), ({ segment }) => segment)
   if (characters.length <= MAX_AUTOMATIC_CHARACTERS) return line

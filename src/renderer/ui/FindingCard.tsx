@@ -8,7 +8,7 @@ import { IconButton } from './Button'
 interface FindingCardProps {
   finding: ReviewFinding
   state?: ReviewState['states'][string]
-  /** A few words beside the severity. */
+  /** A few words under the text. */
   note?: string
   /** Makes the card name its place, as a link. */
   onShow?: () => void
@@ -38,9 +38,7 @@ export function FindingCard(props: FindingCardProps): ReactNode {
             <code>{place}</code>
           </button>
         )}
-        <span className="finding-note truncate" title={note}>
-          {state === 'open' ? note : t(`review.state.${state}`)}
-        </span>
+        <span className="finding-note truncate">{state !== 'open' && t(`review.state.${state}`)}</span>
         {state === 'open' && (
           <>
             <IconButton icon={SendHorizontal} label={t('review.send')} onClick={onSend} />
@@ -52,6 +50,7 @@ export function FindingCard(props: FindingCardProps): ReactNode {
         )}
       </div>
       <p>{finding.text}</p>
+      {state === 'open' && note && <p className="small-print muted">{note}</p>}
     </div>
   )
 }

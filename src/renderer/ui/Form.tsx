@@ -16,6 +16,11 @@ export function Form({
   )
 }
 
+/** A `ref` for a box that opens with a draft, so that typing goes on where it stopped. */
+export function placeCaretAtEnd(box: HTMLTextAreaElement | null): void {
+  box?.setSelectionRange(box.value.length, box.value.length)
+}
+
 interface TextInputProps extends Omit<ComponentProps<'input'>, 'onChange'> {
   onChange: (text: string) => void
 }

@@ -1,8 +1,12 @@
 import i18next, { type TFunction } from 'i18next'
 import type { Finding, NamedWorktree } from '#contract/together'
+import { formatList } from './format'
 
 export function listNames(named: readonly Pick<NamedWorktree, 'name'>[]): string {
-  return new Intl.ListFormat(i18next.language).format(named.map(({ name }) => name))
+  return formatList(
+    named.map(({ name }) => name),
+    i18next.language,
+  )
 }
 
 /** One sentence that names all the worktrees concerned. */

@@ -1,4 +1,6 @@
+import { stripFences } from '#contract/fenced'
 import { ENVIRONMENT_PROVIDER, parseModelRef } from '#contract/model-refs'
+import { describePastes } from '#contract/pastes'
 
 const UNITS = ['B', 'KB', 'MB', 'GB']
 
@@ -52,4 +54,15 @@ export function withSpace(text: string): string {
 export function formatModel(ref: string): string {
   const { provider, model } = parseModelRef(ref)
   return [model, provider !== ENVIRONMENT_PROVIDER && provider].filter(Boolean).join(' · ')
+}
+
+/** The user's message where it is only quoted, as in a list. */
+export function formatQuote(message: string): string {
+  return stripFences(describePastes(message)).trim()
+}
+
+/** Names in Latin letters need spaces round the Chinese "and". */
+export function formatList(names: Iterable<string>, locale: string): string {
+  const parts = new Intl.ListFormat(locale).formatToParts(names)
+  return parts.map(({ type, value }) => (type === 'literal' ? value.replace('和', ' 和 ') : value)).join('')
 }

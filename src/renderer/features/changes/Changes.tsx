@@ -33,6 +33,7 @@ import type { SessionRef } from '../../state/session/sessions'
 import { useConflictStatus } from '../../state/worktrees/merging'
 import { Button, IconButton } from '../../ui/Button'
 import { UnsavedMark } from '../../ui/editor/FilePane'
+import { formatList } from '../../ui/format'
 import { Loading } from '../../ui/Loaded'
 import { Menu, MenuChoice } from '../../ui/Menu'
 import { Placeholder } from '../../ui/Placeholder'
@@ -84,7 +85,7 @@ function ConflictMark({ root, file }: { root: string; file: ChangedFile }): Reac
     files.some((path) => path === file.path || path === file.from),
   )
   if (!conflicts?.length) return null
-  const names = new Intl.ListFormat(i18n.language).format(new Set(conflicts.map(({ name }) => name)))
+  const names = formatList(new Set(conflicts.map(({ name }) => name)), i18n.language)
   const text = t('merge.conflictsWith', { names })
   return (
     <span className="changed-conflict needs-you truncate" title={text}>

@@ -13,6 +13,7 @@ import { useQuery } from '../../state/core/query'
 import { type SessionRef, useSessions } from '../../state/session/sessions'
 import { Button } from '../../ui/Button'
 import { DraftNote } from '../../ui/DraftNote'
+import { placeCaretAtEnd } from '../../ui/Form'
 import { Loaded } from '../../ui/Loaded'
 import { Modal } from '../../ui/Modal'
 import { Output } from '../../ui/Output'
@@ -159,6 +160,7 @@ function CommitForm({
         onChange={(paths) => change({ paths: [...paths] })}
       />
       <textarea
+        ref={placeCaretAtEnd}
         className="input commit-message"
         aria-label={t('commit.message')}
         placeholder={t('commit.message')}

@@ -3,7 +3,6 @@ import { CornerDownRight, Pencil, X } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { JobSummary } from '#contract/events'
-import { describePastes } from '#contract/pastes'
 import { useFold } from '../../state/core/reading'
 import { perform } from '../../state/core/refusals'
 import { focusComposer } from '../../state/core/view'
@@ -13,6 +12,7 @@ import type { SessionRef } from '../../state/session/sessions'
 import { editQueued } from '../../state/session/turns'
 import { Button, IconButton } from '../../ui/Button'
 import { Fold } from '../../ui/Fold'
+import { formatQuote } from '../../ui/format'
 import { Loaded } from '../../ui/Loaded'
 import { Output } from '../../ui/Output'
 import { StatusDot } from '../../ui/StatusDot'
@@ -116,7 +116,7 @@ function Queue({ session }: { session: SessionRef }): ReactNode {
         <li key={id} className="queued">
           <CornerDownRight size={13} aria-hidden />
           <span className="figures">{t('queue.title')}</span>{' '}
-          <span className="truncate tray-text">{describePastes(text).slice(0, MAX_PREVIEW_CHARACTERS)}</span>
+          <span className="truncate tray-text">{formatQuote(text).slice(0, MAX_PREVIEW_CHARACTERS)}</span>
           {imageCount > 0 && <span className="muted">{t('images.count', { count: imageCount })}</span>}
           <IconButton
             icon={Pencil}

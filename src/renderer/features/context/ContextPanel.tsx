@@ -20,7 +20,7 @@ import { DraftNote } from '../../ui/DraftNote'
 import { Button } from '../../ui/Button'
 import { Loaded } from '../../ui/Loaded'
 import { Placeholder } from '../../ui/Placeholder'
-import { formatTokens } from '../../ui/format'
+import { formatQuote, formatTokens } from '../../ui/format'
 
 interface SummaryProps {
   session: SessionRef
@@ -165,7 +165,7 @@ function Pinned({ session }: { session: SessionRef }): ReactNode {
           return (
             <li key={id}>
               <span className="truncate">
-                {row && 'text' in row && row.text?.slice(0, QUOTED_CHARACTERS)}
+                {row && 'text' in row && formatQuote(row.text ?? '').slice(0, QUOTED_CHARACTERS)}
               </span>
               <Button variant="quiet" onClick={() => pinMessage(session, id, false)}>
                 {t('context.unpin')}

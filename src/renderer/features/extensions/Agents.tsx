@@ -12,7 +12,7 @@ import { Form } from '../../ui/Form'
 import { InlineRefusal } from '../../ui/RefusalText'
 import { Segments } from '../../ui/Segments'
 import { findIgnoredFields, isIgnoredField, Unsupported, withoutProblems } from './Notes'
-import { ExtensionRow, Field, type FieldProps, Intro, List, RemoveButton } from './Section'
+import { Description, ExtensionRow, Field, type FieldProps, Intro, List, RemoveButton } from './Section'
 
 const BLANK: AgentForm = { name: '', description: '', tools: '', model: '', prompt: '' }
 const text = z.string()
@@ -111,7 +111,7 @@ export function Agents({ root }: { root: string }): ReactNode {
           )
           return (
             <ExtensionRow key={name} name={name} origin={origin} state={model} actions={actions}>
-              <p className="extension-description">{description}</p>
+              <Description name={name} origin={origin} text={description} />
               <Unsupported fields={findIgnoredFields(reply, origin.file)} />
             </ExtensionRow>
           )

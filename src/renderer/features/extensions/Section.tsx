@@ -63,6 +63,22 @@ export function ExtensionRow({ name, origin, state, actions, children }: Extensi
   )
 }
 
+/** What is built in is described in the window's language. */
+export function Description({
+  name,
+  origin,
+  text,
+}: {
+  name: string
+  origin: Origin
+  text: string
+}): ReactNode {
+  const { t } = useTranslation()
+  return (
+    <p className="extension-description">{origin.scope === 'built-in' ? t(`builtIn.${name}`, text) : text}</p>
+  )
+}
+
 interface ListProps<Item> {
   root: string
   reply: CommandReply<Listing<Item>> | null

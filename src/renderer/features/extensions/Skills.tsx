@@ -3,7 +3,7 @@ import { useTranslation } from 'react-i18next'
 import { useExtensionsVersion } from '../../state/core/extensions'
 import { useQuery } from '../../state/core/query'
 import { findIgnoredFields, isIgnoredField, Unsupported, withoutProblems } from './Notes'
-import { ExtensionRow, Intro, List } from './Section'
+import { Description, ExtensionRow, Intro, List } from './Section'
 
 export function Skills({ root }: { root: string }): ReactNode {
   const { t } = useTranslation()
@@ -19,7 +19,7 @@ export function Skills({ root }: { root: string }): ReactNode {
             origin={origin}
             state={isForModel ? !isForUser && t('skills.agentOnly') : t('skills.userOnly')}
           >
-            <p className="extension-description">{description}</p>
+            <Description name={name} origin={origin} text={description} />
             <Unsupported fields={findIgnoredFields(reply, origin.file)} />
           </ExtensionRow>
         )}

@@ -23,7 +23,7 @@ function Findings({ session }: { session: SessionRef }): ReactNode {
   return (
     <Loaded reply={reply}>
       {(findings) => (
-        <ul className="findings">
+        <ul className="doctor-list">
           {findings.map(({ topic, status, detail }) => {
             const [Icon, tone] = MARKS[status]
             return (

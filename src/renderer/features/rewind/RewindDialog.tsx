@@ -4,7 +4,6 @@ import { Command } from 'cmdk'
 import { type ReactNode, useMemo, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { ChevronDown, ChevronRight } from 'lucide-react'
-import { describePastes } from '#contract/pastes'
 import {
   canOverrule,
   type RestoreChoice,
@@ -23,6 +22,7 @@ import { ListNote } from '../../ui/PickList'
 import { Loaded } from '../../ui/Loaded'
 import { Modal } from '../../ui/Modal'
 import { DiffView } from '../../ui/editor/DiffView'
+import { formatQuote } from '../../ui/format'
 import { linesToShow, RestoreNotes, RestorePath, RestoreRemarks } from '../../ui/Restore'
 import { Segments } from '../../ui/Segments'
 
@@ -154,7 +154,7 @@ function buildChoice(preview: RestorePreview, ticked: ReadonlySet<string>, exten
 function QuotedMessage({ target }: { target: RestoreTarget }): ReactNode {
   const id = target.kind === 'message' ? target.message : target.kind === 'turn' ? target.turn : undefined
   const row = useConversation(({ transcript }) => transcript.byId[id ?? ''])
-  return row?.kind === 'user' && <p className="rewind-quote">{describePastes(row.text).slice(0, 400)}</p>
+  return row?.kind === 'user' && <p className="rewind-quote">{formatQuote(row.text).slice(0, 400)}</p>
 }
 
 interface RestoreFormProps {
@@ -236,7 +236,7 @@ function MessagePicker({ onPick }: { onPick: (messageId: string) => void }): Rea
           if (row?.kind !== 'user') return []
           return {
             id,
-            text: describePastes(row.text).trim() || t('images.count', { count: row.images.length }),
+            text: formatQuote(row.text) || t('images.count', { count: row.images.length }),
           }
         })
         .reverse(),

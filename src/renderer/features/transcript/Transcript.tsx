@@ -121,6 +121,7 @@ export function Transcript({ session }: { session: SessionRef }): ReactNode {
 const TIPS = [
   ['@', 'files'],
   ['/', 'commands'],
+  ['!', 'shell'],
   ['Shift Enter', 'newLine'],
   ['Shift Tab', 'mode'],
 ] as const

@@ -155,6 +155,7 @@ export const en = {
     body: 'Describe a task or ask about the code. The mode under the message box sets which actions need your approval.',
     files: 'mention a file',
     commands: 'commands',
+    shell: 'shell',
     newLine: 'new line',
     mode: 'mode',
   },
@@ -204,7 +205,7 @@ export const en = {
       running: 'Updating the task list',
       done: 'Updated the task list',
     },
-    ask: { planned: 'Ask you', running: 'Asking you', done: 'Asked you' },
+    ask: { planned: 'Ask a question', running: 'Asking you', done: 'Asked you' },
     fetch: { planned: 'Fetch', running: 'Fetching', done: 'Fetched' },
     searchWeb: {
       planned: 'Search the web for',

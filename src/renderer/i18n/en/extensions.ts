@@ -29,6 +29,12 @@ export const extensionsEn = {
       forbidden: 'The settings do not allow {{detail}}.',
     },
   },
+  builtIn: {
+    'coppice-help': 'Answers a question about Coppice itself from its manual',
+    'general-purpose': 'Carries out a task with all tools',
+    Explore: 'Searches and reads the code, and changes nothing',
+    Plan: 'Designs a change, and changes nothing',
+  },
   skills: {
     intro:
       'Type / to run one, or let the agent pick it by its description. To add one, save .costrict/skills/NAME/SKILL.md.',

@@ -132,7 +132,7 @@ export const rewindEn = {
   },
   store: {
     title: 'Undo history',
-    used: '{{used}} in use. When a limit is reached, the oldest copies are deleted first.',
+    used: '{{used}} in use, with the project snapshots. When a limit is reached, the oldest copies are deleted first.',
     quota: 'Keep at most',
     expiry: 'Keep for',
     days_one: '{{count}} day',

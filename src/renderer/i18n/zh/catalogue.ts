@@ -150,6 +150,7 @@ export const zh: Translated<typeof en> = {
     body: '描述一个任务，或就代码提问。哪些操作需要你批准，由消息框下方的模式决定。',
     files: '引用文件',
     commands: '命令',
+    shell: '终端命令',
     newLine: '换行',
     mode: '切换模式',
   },

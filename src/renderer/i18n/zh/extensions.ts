@@ -32,6 +32,12 @@ export const extensionsZh: Translated<typeof extensionsEn> = {
       forbidden: '设置不允许 {{detail}}。',
     },
   },
+  builtIn: {
+    'coppice-help': '根据手册回答关于 Coppice 本身的问题',
+    'general-purpose': '使用全部工具完成任务',
+    Explore: '搜索和阅读代码，不做任何修改',
+    Plan: '设计修改方案，不做任何修改',
+  },
   skills: {
     intro: '输入 / 即可运行，智能体也会根据描述自行选用。要添加技能，请保存 .costrict/skills/名称/SKILL.md。',
     userOnly: '仅由你运行',

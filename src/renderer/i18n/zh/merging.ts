@@ -67,7 +67,7 @@ export const mergingZh: Translated<typeof mergingEn> = {
       'nested-repository': '{{folder}} 是独立的仓库，其中的文件不会被提交。请忽略它，或将其设为子模块。',
     },
     method: '方式',
-    methods: { merge: '合并', squash: '压缩', rebase: '变基' },
+    methods: { merge: '合并', squash: '压缩合并', rebase: '变基' },
     methodHint: {
       merge: '原样保留每个提交。',
       squash: '把全部内容作为一个提交放到 {{base}} 上。',

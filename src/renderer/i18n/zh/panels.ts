@@ -17,7 +17,7 @@ export const panelsZh: Translated<typeof panelsEn> = {
     status: { added: '新建', deleted: '已删除', renamed: '已重命名', mode: '权限', link: '链接' },
     author: {
       agent: '智能体',
-      'agent-then-you': '先智能体，后你',
+      'agent-then-you': '智能体，随后是你',
       'you-then-agent': '先你，后智能体',
       command: '来自 {{command}}',
       maybe: '可能是智能体',

@@ -114,7 +114,7 @@ export const rewindZh: Translated<typeof rewindEn> = {
   },
   store: {
     title: '撤销历史',
-    used: '已用 {{used}}。存满或过期时，最旧的副本先被清除。',
+    used: '已用 {{used}}（含项目快照）。存满或过期时，最旧的副本先被清除。',
     quota: '最多占用',
     expiry: '保留时长',
     days_other: '{{count}} 天',
