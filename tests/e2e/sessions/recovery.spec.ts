@@ -65,7 +65,7 @@ test('after a kill in the middle of a command, nothing is left or run twice, and
   expect(readFileSync(path.join(project, 'runs'), 'utf8')).toBe('run\n')
 })
 
-test('a crashed page comes back with its pending approval, and the turn goes on', async ({
+test('a crashed page comes back with its pending approval and note, and the turn goes on', async ({
   app,
   model,
   project,
@@ -73,6 +73,7 @@ test('a crashed page comes back with its pending approval, and the turn goes on'
   model.script({ calls: [call('Bash', { command: 'touch survived' })] }, { text: 'Done.' })
   await app.send('Run it')
   await expect(app.permission).toBeVisible()
+  await app.permission.getByRole('textbox', { name: 'Note to the model' }).fill('还没写完')
 
   // Playwright cannot drive a page again after a crash, so the rest goes through the main process.
   const inPage = (script: string) =>
@@ -96,6 +97,7 @@ test('a crashed page comes back with its pending approval, and the turn goes on'
   await expect.poll(() => inPage(allowAndRead)).toContain('Done.')
   expect(existsSync(path.join(project, 'survived'))).toBe(true)
   expect(model.requests).toHaveLength(2)
+  expect(model.requests[1]!.messages.at(-1)!.content).toContain('and said: 还没写完')
 })
 
 test('a session that the command line is running is offered as a fork', async ({
