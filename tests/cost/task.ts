@@ -1,7 +1,8 @@
 // A scripted coding task on the real engine, and what a provider with a prompt cache would bill for its input.
 import { expect } from 'vitest'
 import type { ProtocolName } from '#contract/model-options'
-import { KEY, startEngine, type World } from '../support/engine'
+import { startEngineWithBrowser } from '../support/browser-client'
+import { KEY, type World } from '../support/engine'
 import { scratchFolder } from '../support/folder'
 import { call, type ChatRequest, type ScriptedCall, type Step } from '../support/model-server'
 import type { Bill } from '../support/prompt-cache'
@@ -115,7 +116,7 @@ export async function playTask({ protocol, model: id }: Route, turns: number, is
   commitAll(root)
   const model = await strictServer({ key: KEY, cache: true, models: [id] })
   const world: World = { home: scratchFolder(), root, model, variables: { OPENAI_MODEL: id } }
-  const start = () => startEngine(world, { permissionMode: 'acceptEdits', allowedTools: ['Bash'] })
+  const start = () => startEngineWithBrowser(world, { permissionMode: 'acceptEdits', allowedTools: ['Bash'] })
   let app = await start()
   const options = { protocol, overrides: { [id]: { contextWindow: 200_000 } } }
   await app.commands['model.save']({ baseUrl: model.url, model: id, options })

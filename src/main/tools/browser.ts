@@ -154,6 +154,11 @@ export function browserTool(options: BrowserOptions): Tool<BrowserInput> {
 - tabs: list, or switch to id; close_tab
 - allow url: ask for a blocked origin
 - compare: reloads and compares the page with a design, at its size. By default that is the user's latest image. Gives the regions that differ, with their elements. To match a design: compare, edit, compare again`,
+    short: {
+      description:
+        "Drives the user's Preview panel. Start a dev server first. target is a ref from tree, or CSS. compare checks the page against the user's design. ToolSearch gives each action's other inputs.",
+      fields: ['action', 'url', 'target', 'text'],
+    },
     input: browserInput,
     async prepare(input, context) {
       const { action, files = [] } = input

@@ -18,7 +18,7 @@ import { enterPlanModeTool, exitPlanModeTool } from './plan-mode'
 import { readTool } from './read'
 import { taskOutputTool, taskStopTool } from './tasks'
 import { todoWriteTool } from './todo-write'
-import { shortenTool } from './small-set'
+import { shortenTool, toShortForm } from './small-set'
 import { callTool, describeToolSearch, toolSearchTool } from './tool-search'
 import { undoTool } from './undo'
 import { writeTool } from './write'
@@ -101,6 +101,8 @@ export class ToolCatalogue {
     const declared = all.flatMap((tool) => {
       if (tool.name === 'ToolSearch' || tool.name === CALL_TOOL) return tool
       if (window && isSmall) return shortenTool(tool, window) ?? []
+      const short = toShortForm(tool, this.find(tool.name)?.short)
+      if (short) return short
       return refusesSchema === 'open-objects' && hasOpenObject(tool.parameters) ? [] : tool
     })
     this.#reduced = all.flatMap((tool) => (declared.includes(tool) ? [] : (this.find(tool.name) ?? [])))

@@ -1,9 +1,10 @@
 import { isRecord } from '#contract/json'
 import type { ToolName } from '#contract/tools'
 import type { ToolDefinition } from '../agent/model'
+import type { Tool } from './pipeline/tool'
 
 /** The tools that a small window declares, with their main arguments. `ToolSearch` gives the whole definition. */
-const SMALL_SET: Record<string, { description: string; fields: string[] } | undefined> = {
+const SMALL_SET: Record<string, Tool['short']> = {
   Read: {
     description: 'Reads a file. Each line comes after its number and a tab. offset and limit are in lines.',
     fields: ['file_path', 'offset', 'limit'],
@@ -32,7 +33,10 @@ export function shortenTool(tool: ToolDefinition, window: number): ToolDefinitio
   // The reviewer cannot finish without this tool, which only it has.
   if (tool.name === 'ReportFindings') return tool
   if (window > MIDDLE_SIZE.window && MIDDLE_SIZE.tools.includes(tool.name)) return tool
-  const short = SMALL_SET[tool.name]
+  return toShortForm(tool, SMALL_SET[tool.name])
+}
+
+export function toShortForm(tool: ToolDefinition, short: Tool['short']): ToolDefinition | null {
   const { properties, required } = tool.parameters
   if (!short || !isRecord(properties)) return null
   const kept = Object.entries(properties).flatMap(([field, schema]): [string, unknown][] =>

@@ -4,9 +4,10 @@ import { expect, test } from 'vitest'
 import { z } from 'zod'
 import { ToolCatalogue } from '../../../src/main/tools/catalogue'
 import type { Tool } from '../../../src/main/tools/pipeline/tool'
+import { startEngineWithBrowser } from '../../support/browser-client'
 import { openObjectsIn } from '../../support/chat-rules'
 import { smallSession } from '../../support/compaction'
-import { makeWorld, startEngine } from '../../support/engine'
+import { makeWorld } from '../../support/engine'
 import { call, type ChatRequest, messageText } from '../../support/model-server'
 
 const done = { text: 'Done.' }
@@ -18,7 +19,7 @@ const source = Array.from({ length: 40 }, (_, line) => `export const value${line
 test('Gemini runs a deferred tool with its input as text, under the rules for the inner call', async () => {
   const settings = JSON.stringify({ permissions: { allow: ['Edit'], deny: ['Edit(./kept.txt)'] } })
   const world = await makeWorld({ 'a.txt': 'one\n', 'kept.txt': 'one\n', '.claude/settings.json': settings })
-  const engine = await startEngine({ ...world, variables: { OPENAI_MODEL: 'gemini-3-pro' } })
+  const engine = await startEngineWithBrowser({ ...world, variables: { OPENAI_MODEL: 'gemini-3-pro' } })
   const session = await engine.open()
   const edit = (file_path: string) =>
     JSON.stringify({ file_path, edits: [{ old_string: 'one', new_string: '"二"' }] })
@@ -99,7 +100,7 @@ test.each([
 
 test('the prompt and the tools follow a switch of model', async () => {
   const world = await makeWorld()
-  const { commands, open } = await startEngine(world)
+  const { commands, open } = await startEngineWithBrowser(world)
   const session = await open()
   for (const model of ['gpt-5.2', 'moonshot-v1-8k', 'gpt-5.2', 'gpt-5.4']) {
     await commands['session.setModel']({ ...session.at, model })
@@ -108,6 +109,7 @@ test('the prompt and the tools follow a switch of model', async () => {
   }
   const [first, small, back] = world.model.requests as [ChatRequest, ChatRequest, ChatRequest]
   expect(system(first)).toContain('apply_patch')
+  expect(names(first)).toContain('Browser')
   expect(first.prompt_cache_key).toBe(session.at.sessionId)
   expect(bytes(first)).toBeLessThan(14 * 1024)
   expect(names(small)).toEqual(['Read', 'Write', 'Edit', 'Glob', 'Grep', 'Bash', 'ToolSearch', 'CallTool'])

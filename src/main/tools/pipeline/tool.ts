@@ -93,6 +93,8 @@ export interface Tool<Input = unknown> {
   readOnly?: boolean
   /** Listed by name only, until the model fetches the schema with `ToolSearch`. */
   deferred?: boolean
+  /** Declared in place of a long definition, with only these fields. `ToolSearch` gives the whole one. */
+  short?: { description: string; fields: string[] }
   /** Accepted from a model that knows the tool, but not offered. */
   unlisted?: boolean
   /** Subagents do not get the tool, since they cannot reach the user or start other subagents. */
