@@ -6,6 +6,7 @@ import { type Box, MAX_VIEWPORT_SIDE, viewportSchema } from '#contract/preview'
 import { storeImage } from '../system/images/images'
 import { type Action, required, until } from './action-support'
 import { poseElement, readName, revealElement } from './elements'
+import { requireLocalFramesInReach } from './frames'
 import { find, scrollPage, settled, shows } from './in-page'
 import { INPUT_ACTIONS } from './input-actions'
 import type { BrowserPage } from './page'
@@ -101,6 +102,7 @@ export const ACTIONS: Record<Exclude<BrowserAction, 'navigate' | 'allow' | 'comp
 
   async screenshot(page, { target, full_page }, { workspace }) {
     await runInPage(page, settled, z.unknown())
+    await requireLocalFramesInReach(page)
     const { bytes, area } = await (full_page && !target ? captureWholePage(page) : takePicture(page, target))
     const image = await storeImage(bytes, workspace.blobs, 'The screenshot')
     const { width, height } = area

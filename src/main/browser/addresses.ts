@@ -6,6 +6,7 @@ import { unescape } from 'node:querystring'
 import { parseHost, classifyAddress } from '../system/network/addresses'
 import { webAddress } from '../web/download'
 
+const WEB_PROTOCOL = /^(http|ws)s?:$/
 const LOOPBACK = ['localhost', '127.0.0.1', '[::1]']
 
 /** An address as people and models write it: a URL, a host with a port, or an HTML file's path. */
@@ -24,7 +25,7 @@ export function pageAddress(typed: string, root: string): URL {
 
 /** The port, where the address is on this machine. */
 export function findLocalPort({ protocol, hostname, port }: URL): number | null {
-  if (!/^(http|ws)s?:$/.test(protocol) || !LOOPBACK.includes(hostname)) return null
+  if (!WEB_PROTOCOL.test(protocol) || !LOOPBACK.includes(hostname)) return null
   return Number(port || (protocol.endsWith('s:') && protocol !== 'ws:' ? 443 : 80))
 }
 
@@ -33,11 +34,16 @@ export function toSite({ origin }: URL): string {
   return origin.replace(/^ws/, 'http')
 }
 
+/** Whether the URL is of a server on this machine. */
+export function isHere(url: URL): boolean {
+  const host = parseHost(url)
+  const isLocal = isIP(host) ? classifyAddress(host) === 'this-machine' : /(^|\.)localhost$/.test(host)
+  return isLocal && WEB_PROTOCOL.test(url.protocol)
+}
+
 /** Whether the URL is on another machine, so that the agent cannot have written the site. */
 export function isElsewhere(url: URL): boolean {
-  const host = parseHost(url)
-  const isHere = isIP(host) ? classifyAddress(host) === 'this-machine' : /(^|\.)localhost$/.test(host)
-  return /^(http|ws)s?:$/.test(url.protocol) && !isHere
+  return WEB_PROTOCOL.test(url.protocol) && !isHere(url)
 }
 
 /** No page runs without package code, and a deny rule on it is only meant to save tokens. */

@@ -4,6 +4,7 @@ import { z } from 'zod'
 import type { Entry } from '#contract/entries'
 import { waitForArrival } from './action-support'
 import { describeLoad } from './compare-in-page'
+import { requireLocalFramesInReach } from './frames'
 import type { BrowserPage } from './page'
 import { runInPage } from './scripts'
 
@@ -49,11 +50,13 @@ export async function withCurrentPage<Value>(
 ): Promise<{ value: Value; remark?: string }> {
   // A page that failed to load or has crashed cannot be asked.
   const load = page.state.failure ? null : await runInPage(page, describeLoad, loadSchema).catch(() => null)
-  if (load?.isUsed && !load.isCached && !(await hasChangedSince(load.loadedAt, sources)))
+  if (load?.isUsed && !load.isCached && !(await hasChangedSince(load.loadedAt, sources))) {
+    await requireLocalFramesInReach(page)
     return {
       value: await work(),
       remark: 'The page was not reloaded, so it is as clicks and typing have left it.',
     }
+  }
   try {
     if (load) await bypassCaches(page, true)
     page.go('reload')

@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import { waitFor } from '../system/waiting'
+import { isHere } from './addresses'
 import type { BrowserPage } from './page'
 
 /** A frame with a process of its own can hang alone. */
@@ -56,6 +57,17 @@ export async function listFrames(page: BrowserPage): Promise<[Frame, ...Frame[]]
 export function isInReach(page: BrowserPage, { url, parent }: Frame): boolean {
   const address = URL.parse(url)
   return !parent || ((!address || page.isInReach(address)) && isInReach(page, parent))
+}
+
+/** A page that the agent wrote could frame any service on this machine, and a picture would show what is in it. */
+export async function requireLocalFramesInReach(page: BrowserPage): Promise<void> {
+  for (const { url, parent } of await listFrames(page)) {
+    const address = URL.parse(url)
+    if (parent && address && isHere(address) && !page.isInReach(address))
+      throw new Error(
+        `No picture was taken, since the page has a frame from ${address.origin}, which is not approved. Use allow with that url, or reload to leave the frame out.`,
+      )
+  }
 }
 
 /** The node of the `<iframe>` that shows a frame. It belongs to the parent's session. */

@@ -39,8 +39,8 @@ async function start(files: Record<string, string> = {}, options: RunOptions = {
     await session.run()
     return session.results().slice(-steps.length)
   }
-  const check = (url: string) =>
-    client['browser.checkRequest']({ ...session.at, url, kind: 'part', asked: null })
+  const check = (url: string, from?: string) =>
+    client['browser.checkRequest']({ ...session.at, url, from, kind: 'part', asked: null })
   return { ...world, session, client, state, asked, requests, run, check }
 }
 
@@ -92,13 +92,29 @@ test('plan mode may close a dialog, but not agree to one or change the page', as
 
 test('a look leaves the page to the user, and after the agent has driven, a click reaches their backend again', async () => {
   const { session, client, run, check } = await start()
-  const reached = () => Promise.all(['http://localhost:4000/api', 'https://other.example/'].map(check))
+  const reached = () =>
+    Promise.all(['http://localhost:4000/api', 'https://other.example/'].map((url) => check(url)))
   await run(browse('console'), browse('resize', { width: 400 }))
   expect(await reached()).toEqual(['allowed', 'allowed'])
   await run(browse('navigate', { url: 'reload' }))
   expect(await reached()).toEqual(['refused', 'refused'])
   await client['browser.touch'](session.at)
   await run(browse('console'))
+  expect(await reached()).toEqual(['allowed', 'refused'])
+})
+
+test('a site on another machine calls this one only once the user has allowed that', async () => {
+  const { session, client, run, check } = await start()
+  const reached = () =>
+    Promise.all(
+      ['http://localhost:4000/', 'ws://[::1]:4000/'].map((url) => check(url, 'https://news.example/')),
+    )
+  await run(browse('console'))
+  expect(await reached()).toEqual(['refused', 'refused'])
+  await run(browse('navigate', { url: 'reload' }))
+  await client['browser.touch'](session.at)
+  expect(await reached()).toEqual(['refused', 'refused'])
+  await client['browser.allow']({ ...session.at, origin: 'http://localhost:4000' })
   expect(await reached()).toEqual(['allowed', 'refused'])
 })
 

@@ -2,6 +2,7 @@ import { isIP } from 'node:net'
 import { type DownloadItem, type Session, session, type WebContents, type WebPreferences } from 'electron'
 import { logged } from '../../system/log'
 import { classifyAddress, parseHost } from '../../system/network/addresses'
+import { enforceCorsOnFiles } from './file-cors'
 
 export interface WebRequest {
   url: string
@@ -50,6 +51,7 @@ export function createGuardedStorage(options: GuardOptions): Session {
       .catch(logged("check a preview's request"))
       .then((mayLoad) => answer({ cancel: !mayLoad }))
   })
+  enforceCorsOnFiles(storage, (problem) => options.onProblem(problem))
   storage.webRequest.onCompleted(({ method, url, statusCode }) => {
     if (statusCode >= 400 && !url.endsWith('/favicon.ico'))
       options.onProblem(`${method} ${url}: HTTP ${statusCode}`)

@@ -13,7 +13,7 @@ import {
   type SentRequest,
   type Viewport,
 } from '#contract/preview'
-import { findLocalPort, isElsewhere, servedFiles, toSite } from '../../browser/addresses'
+import { findLocalPort, isElsewhere, isHere, servedFiles, toSite } from '../../browser/addresses'
 import type { BrowserPage, Gate, SessionRef, UploadedFile } from '../../browser/page'
 import type { Policy } from '../../permissions/policy'
 import { ruleOnHost } from '../../permissions/rules/domains'
@@ -163,7 +163,7 @@ export class ClientPage implements BrowserPage {
     this.#allowed.add(toSite(new URL(origin)))
   }
 
-  /** After the user's click or key, links may be followed, and the page may call any server on this machine. */
+  /** After the user's click or key, links may be followed, and a local page may call any server on this machine. */
   touch(): void {
     this.#isTouched = true
   }
@@ -252,10 +252,12 @@ export class ClientPage implements BrowserPage {
 
   #passesGate(url: URL, { kind, from }: PageRequest): boolean {
     if (this.#allowed.has(toSite(url))) return true
-    if (this.#isTouched && (kind === 'page' || !isElsewhere(url))) return true
-    const isDocument = kind !== 'part' && !this.#isTouched
     const asker = URL.parse(from ?? this.#documentUrl) ?? new URL(BLANK_STATE.url)
-    if (this.#gate?.(url, isDocument, asker) !== false) return true
+    // As in a browser, a site on another machine needs approval to call this one.
+    const isIntruding = kind !== 'page' && isElsewhere(asker) && isHere(url)
+    if (this.#isTouched && !isIntruding && (kind === 'page' || !isElsewhere(url))) return true
+    const isDocument = kind !== 'part' && !this.#isTouched
+    if (this.#gate?.(url, isDocument, asker) ?? !isIntruding) return true
     this.#refused = [...this.#refused, { url: url.href, isDocument }].slice(-MAX_REFUSED)
     return false
   }
