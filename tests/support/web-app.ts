@@ -79,6 +79,9 @@ const FRAME = `<form onsubmit="event.preventDefault(); parent.postMessage('Saved
 <label>Size <select name="size" onchange="parent.postMessage('Chose ' + value, '*')"><option>Small<option>Large</select></label>
 <label>Note <input name="note" size="8"></label> <button>Save</button></form>`
 
+const RELAY = `<script>onmessage = ({ data }) =>
+  self === top ? (document.getElementById('status').textContent = data) : parent.postMessage(data, '*')</script>`
+
 const SIGN_IN = `<h1>Sign in</h1><form method="post"><p><label>Name <input name="user" autofocus></label></p>
 <p><label>Password <input name="password" type="password"></label></p><button>Continue</button></form>`
 
@@ -112,6 +115,17 @@ export async function startWebApp() {
         return page('Documents', home(accounts, backend))
       case 'GET /frame':
         return page('Frame', FRAME)
+      case 'GET /nested':
+        return page(
+          'Nested',
+          `<iframe id="outer" src="${accounts}/outer"></iframe><p id="status"></p>${RELAY}`,
+        )
+      case 'GET /outer':
+        return page('Outer', `<iframe src="${url}/frame" style="margin: -12px"></iframe>${RELAY}`)
+      case 'GET /staging':
+        return headers.authorization === `Basic ${btoa(`ada:${PASSWORD}`)}`
+          ? page('Staging', '')
+          : send(401, 'text/plain', 'Sign in', { 'www-authenticate': 'Basic realm="Staging"' })
       case 'GET /help':
         return page('Help', '<h1>How to use Documents</h1>')
       case 'POST /receipt':

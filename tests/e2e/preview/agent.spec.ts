@@ -21,28 +21,46 @@ test('the agent signs in through a pop-up, uploads and confirms a deletion, also
   model,
   project,
 }) => {
-  test.slow()
   const site = await startWebApp()
   const picture = Buffer.from([0x89, 0x50, 0, 0xff, 0xfe])
   writeFiles(project, { '图 1.png': picture, 'a.txt': 'A', 'b.txt': 'B', 'c.txt': 'C', 'report.csv': 'Mine' })
-  const app = await launch({ args: [project, '--trust'] })
+  const app = await launch({ args: [project, '--trust', '--allowedTools', 'WebFetch(domain:127.0.0.1)'] })
   const { page } = app
 
   /** Runs one turn, and matches each result. */
   async function drive(steps: [ScriptStep, (string | RegExp)?][], meanwhile = async () => {}) {
-    const last = model.requests.length + steps.length + 1
-    model.script(...steps.map(([step]) => step), { text: `Finished ${last}.` })
+    // As a model does, it makes in one reply the calls that need no earlier result.
+    const replies: ScriptStep[] = []
+    for (const [step] of steps) {
+      const reply = replies.at(-1)
+      if (typeof step === 'function') replies.push(step)
+      else if (typeof reply === 'object') reply.calls!.push(...step.calls!)
+      else replies.push(step)
+    }
+    const last = model.requests.length + replies.length + 1
+    model.script(...replies, { text: `Finished ${last}.` })
     await app.send('Try the app')
     await meanwhile()
-    await expect.poll(() => model.requests.length, { timeout: 90_000 }).toBe(last)
+    await expect.poll(() => model.requests.length, { timeout: 100_000, intervals: [100] }).toBe(last)
     const texts = results(model.requests.at(-1)!).slice(-steps.length)
     for (const [index, [, wanted = '']] of steps.entries())
       expect.soft(texts[index], `After: ${texts[index - 1]}`).toMatch(wanted)
   }
   const see = (text: string): [ScriptStep, string] => [browse('wait', { text, ms: 5000 }), 'It is there.']
 
-  await test.step('a pop-up on another site needs approval, and tells its opener', async () => {
+  await test.step('a frame that only the user has loaded is neither read nor pictured', async () => {
     await page.getByRole('tab', { name: 'Preview' }).click()
+    await page.getByRole('combobox', { name: 'Address' }).fill(`${site.url}/nested`)
+    await page.keyboard.press('Enter')
+    await expect.poll(() => site.requests.map(({ url }) => url)).toContain(`${site.url}/frame`)
+    await drive([
+      [browse('tree'), /^(?![^]*Save)[^]*Iframe/],
+      [browse('click', { target: 'text=Save' }), 'Nothing on the page matches'],
+      [browse('screenshot'), `a frame from ${site.accounts}, which is not approved`],
+    ])
+  })
+
+  await test.step('a pop-up on another site needs approval, and tells its opener', async () => {
     await drive(
       [
         [browse('navigate', { url: site.url }), `${site.accounts}/frame was blocked`],
@@ -56,10 +74,16 @@ test('the agent signs in through a pop-up, uploads and confirms a deletion, also
         [atRef('type', 'textbox "Password"', { text: PASSWORD, key: 'Enter' })],
         see('Signed in as Ada'),
         [atRef('click', 'button "Continue"'), 'Nothing on the page matches'],
+
+        [browse('navigate', { url: `${site.url}/nested` })],
+        [browse('type', { target: '#outer >> iframe >> select', text: 'Large' })],
+        [browse('click', { target: 'text=Save' })],
+        see('Saved Large from 127.0.0.1'),
+        [browse('navigate', { url: `${site.url}/staging` }), 'asks for a sign-in: "Staging"'],
+        [browse('dialog', { accept: true, text: `ada:${PASSWORD}` }), 'staging: "Staging"'],
+        [browse('navigate', { url: site.url })],
       ],
-      async () => {
-        for (const origin of [site.url, site.accounts]) await app.allow(origin)
-      },
+      () => app.allow(site.accounts),
     )
   })
 

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs'
 import path from 'node:path'
+import { pathToFileURL } from 'node:url'
 import type { Page } from '@playwright/test'
 import { call, results, type Step } from '../../support/model-server'
 import { writeFiles } from '../../support/scratch'
@@ -58,9 +59,19 @@ test('the user signs in through a pop-up, uploads, confirms and downloads in the
     const width = async () => (await findView(app))?.width ?? 0
     await expect.poll(width).toBeGreaterThan(300)
     const narrow = await width()
+    // Only with the browser's own zoom do the user's drags and drop-down lists land in the right place.
+    const devTools = await page.context().newCDPSession(page)
+    const zoomed = async () => (await devTools.send('Page.getLayoutMetrics')).cssVisualViewport.zoom! * 1280
+    await expect.poll(zoomed).toBeCloseTo(narrow, -1)
+    const widths = await page.evaluateHandle(() => {
+      const seen = new Set([innerWidth])
+      addEventListener('resize', () => seen.add(innerWidth))
+      return seen
+    })
     await app.button('Wide preview').click()
+    await expect.poll(zoomed).toBeGreaterThan(narrow * 1.5)
     await expect.poll(width).toBeGreaterThan(narrow * 1.5)
-    expect(await page.evaluate(() => innerWidth)).toBe(1280)
+    expect(await widths.evaluate((seen) => [...seen.add(innerWidth)])).toEqual([1280])
     await choose('Device size', 'fit')
     await expect.poll(async () => (await page.evaluate(() => innerWidth)) - (await width())).toBe(0)
   })
@@ -85,12 +96,24 @@ test('the user signs in through a pop-up, uploads, confirms and downloads in the
     await expect(tabs).toBeHidden()
   })
 
+  await test.step('a list in a frame of another site is chosen from', async () => {
+    await page.frameLocator('#far').getByRole('combobox').press('ArrowDown')
+    await expect(status).toHaveText('Chose Large')
+  })
+
   await test.step('files go up and down', async () => {
+    expect(await page.evaluate(() => 'showOpenFilePicker' in window)).toBe(false)
     await page.click('#attach')
     await expect(status).toHaveText('Uploaded 报告 1.txt')
     expect(String(site.files.get('报告 1.txt'))).toBe('Figures')
     await page.click('#report', { noWaitAfter: true })
     await expect(() => expect(readFileSync(saved, 'utf8')).toBe(REPORT)).toPass()
+    await app.electron.evaluate(({ webContents }) => {
+      for (const contents of webContents.getAllWebContents()) contents.getPrintersAsync = async () => []
+    })
+    await page.click('h1')
+    await page.evaluate(() => print())
+    await expect(() => expect(readFileSync(saved, 'utf8')).toMatch(/^%PDF/)).toPass()
   })
 
   await test.step('dialogs lie over the page and are answered by keyboard', async () => {
@@ -164,6 +187,11 @@ test('what a page may not reach is listed and can be allowed, and no worker, pop
   })
   const backend = await startWebServer({
     '/ping': { headers: { 'access-control-allow-origin': '*' }, body: 'Pong' },
+    '/items': {
+      headers: { 'access-control-allow-origin': '*', 'access-control-allow-methods': 'DELETE' },
+      body: 'Deleted',
+    },
+    '/secret': 'Secret',
   })
   // Another host name, which no rule allows.
   const [otherUrl, backendUrl] = [other, backend].map(({ port }) => `http://localhost:${port}`)
@@ -229,6 +257,33 @@ test('what a page may not reach is listed and can be allowed, and no worker, pop
     await app.page.getByLabel('Password').fill('secret')
     await app.button('Sign in').click()
     await expect.poll(() => site.requests.at(-1)?.headers.authorization).toBe(`Basic ${btoa('ada:secret')}`)
+  })
+
+  await test.step('a local file calls a server only as far as CORS lets it', async () => {
+    writeFiles(project, { 'local.html': '<p>Local' })
+    const local = await open(app, pathToFileURL(path.join(project, 'local.html')).href)
+    backend.requests.length = 0
+    const texts = await local.evaluate(async (url) => {
+      const got: string[] = []
+      for (const [method, route] of [
+        ['GET', 'ping'],
+        ['GET', 'secret'],
+        ['DELETE', 'items'],
+        ['DELETE', 'ping'],
+      ])
+        got.push(
+          await fetch(`${url}/${route}`, { method }).then(
+            (reply) => reply.text(),
+            () => 'Failed',
+          ),
+        )
+      return got
+    }, backendUrl)
+    expect(texts).toEqual(['Pong', 'Failed', 'Deleted', 'Failed'])
+    // The last call never gets past its preflight.
+    expect(
+      backend.requests.map(({ headers }) => [headers.origin, headers['access-control-request-method']]),
+    ).toEqual([undefined, undefined, 'DELETE', undefined, 'DELETE'].map((asked) => ['null', asked]))
   })
   for (const server of [site, other, backend]) server.close()
 })

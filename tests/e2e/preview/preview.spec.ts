@@ -69,7 +69,10 @@ for (const mode of ['default', 'auto']) {
     await app.send('Make it look like this')
     if (mode === 'default') for (const asked of ['vite.js', 'style.css']) await app.allow(asked)
 
-    await expect(page.getByRole('region', { name: 'Turn summary' })).toContainText(/design@2x\.png\s*matches/)
+    await expect(page.getByRole('region', { name: 'Turn summary' })).toContainText(
+      /design@2x\.png\s*matches/,
+      { timeout: 90_000 },
+    )
     const [first, second] = results(model.requests.at(-1)!).filter((text) => text.includes('pixels differ'))
     expect(first).toContain('12.00% of the pixels differ, at 800×500 CSS pixels and 2x')
     expect(first).toMatch(

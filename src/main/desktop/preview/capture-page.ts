@@ -27,6 +27,7 @@ export async function capturePage(
     await devTools.send('Network.setBypassServiceWorker', { bypass: true })
     await screen.settle()
     await contents.loadURL(url)
+    await screen.settle()
     return z.number().parse(await contents.mainFrame.executeJavaScript(`(${String(comeToRest)})()`))
   }
   open.add(tab)
@@ -34,7 +35,7 @@ export async function capturePage(
     contents.setWindowOpenHandler(() => ({ action: 'deny' }))
     screen.setAwake(true)
     screen.keepDrawing(LOAD_MS)
-    screen.set({ viewport, zoom: 1, isForAgent: true })
+    screen.set({ viewport, zoom: 1, isForAgent: true, isExact: true })
     const loading = load()
     if ((await waitFor(loading, LOAD_MS)) !== 'done') throw new Error(`${url} took too long to load.`)
     const height = Math.min(Math.max(await loading, viewport.height), MAX_VIEWPORT_SIDE)

@@ -9,9 +9,13 @@ const MAX_URL = 2000
 /** What a page logs in place of opening the print dialog, and the script that does open it. */
 export const PRINTING = { asked: 'coppice:print', start: "window[Symbol.for('print')]()" }
 
-/** Electron replaces the top frame's `prompt` with one that throws, and leaves that of a frame alone. */
+/**
+ * Electron replaces the top frame's `prompt` with one that throws, and leaves that of a frame alone. The file pickers
+ * would always seem cancelled, and without them a page falls back on a file input or a download.
+ */
 const PAGE_SCRIPT = `window[Symbol.for('print')] = print.bind(window)
 window.print = ((log) => () => log('${PRINTING.asked}'))(console.debug)
+for (const kind of ['OpenFile', 'SaveFile', 'Directory']) delete window['show' + kind + 'Picker']
 if (window === top) window.prompt = function prompt(...texts) {
   const frame = document.createElement('iframe')
   frame.style.display = 'none'

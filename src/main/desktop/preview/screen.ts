@@ -1,4 +1,5 @@
-import type { WebContentsView } from 'electron'
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { WebContents, WebContentsView } from 'electron'
 import { z } from 'zod'
 import type { Box, Viewport } from '#contract/preview'
 import { waitFor } from '../../system/waiting'
@@ -7,6 +8,11 @@ import type { DevTools } from './devtools'
 const CAPTURE_MS = 20_000
 /** After the agent's last command, a page out of sight is drawn for this long. */
 const DRAWING_MS = 5000
+/** Chromium's smallest page zoom. */
+const MIN_PAGE_ZOOM = 0.25
+const ZOOM_ERROR = 0.0001
+const ZOOM_WAIT = { tries: 100, stepMs: 10 }
+const metricsSchema = z.object({ cssVisualViewport: z.object({ zoom: z.number() }) })
 const CHROME = process.versions.chrome.split('.')[0] ?? ''
 
 const MOBILE_AGENT = {
@@ -24,18 +30,30 @@ const MOBILE_AGENT = {
 
 export interface Look {
   viewport: Viewport
-  /** The size on screen, as a share of the viewport's. The page does not notice it. */
+  /** The size on screen, as a share of the viewport's. */
   zoom: number
   /** For the agent a scroll bar takes no room, as in a design, and the mouse is not turned into a finger. */
   isForAgent: boolean
+  /**
+   * The page is laid out at its real size, and its picture is scaled. Chromium then misplaces drags and drop-down
+   * lists, so the user gets the browser's own zoom, which rounds borders to the screen's pixels.
+   */
+  isExact: boolean
+}
+
+/** A phone's layout would change with the browser's zoom. */
+function usesPageZoom({ viewport, zoom, isExact }: Look): boolean {
+  return !isExact && !viewport.mobile && zoom >= MIN_PAGE_ZOOM
 }
 
 /** The device that a tab emulates, and the pictures of it. */
 export class Screen {
+  readonly #contents: WebContents
   #wanted: Look | undefined
   #applied: Look | undefined
   /** Chromium puts the earlier size back after a screenshot, so changes and screenshots take turns. */
   #turn: Promise<unknown> = Promise.resolve()
+  #pageZoom = 1
   #isStreaming = false
   #isAwake = false
   #drawing: NodeJS.Timeout | undefined
@@ -43,12 +61,19 @@ export class Screen {
   constructor(
     private readonly view: WebContentsView,
     private readonly devTools: DevTools,
-  ) {}
+  ) {
+    this.#contents = view.webContents
+    // Chromium keeps a zoom for each host.
+    this.#contents.on('did-navigate', () => {
+      const [turn, zooming] = [this.#turn, this.#applyPageZoom()]
+      this.#turn = turn.then(() => zooming)
+    })
+  }
 
-  /** Gives the zoom, once the page has the latest look. */
+  /** Gives the factor for the points of mouse events, once the page has the latest look. */
   async settle(): Promise<number> {
     for (let turn; turn !== this.#turn;) await (turn = this.#turn)
-    return this.#applied?.zoom ?? 1
+    return !this.#applied || usesPageZoom(this.#applied) ? 1 : this.#applied.zoom
   }
 
   set(look: Look): void {
@@ -61,7 +86,7 @@ export class Screen {
   setAwake(isAwake: boolean): void {
     if (isAwake === this.#isAwake) return
     this.#isAwake = isAwake
-    this.view.webContents.setBackgroundThrottling(!isAwake)
+    this.#contents.setBackgroundThrottling(!isAwake)
     this.view.setVisible(isAwake)
     void this.devTools.trySend('Emulation.setFocusEmulationEnabled', { enabled: isAwake })
   }
@@ -119,23 +144,52 @@ export class Screen {
     const before = this.#applied
     const send = (method: string, params: object): Promise<unknown> =>
       this.devTools.trySend(`Emulation.${method}`, params)
-    const metrics = { width, height, deviceScaleFactor: scale, mobile, scale: zoom, dontSetVisibleSize: true }
+    // Rounded up, so that the page is never narrower than a breakpoint at its width.
+    const size = { width: Math.ceil(width * zoom), height: Math.ceil(height * zoom) }
+    const pageZoom = usesPageZoom(look) ? size.width / width : 1
+    const metrics = {
+      ...(usesPageZoom(look) ? { ...size, scale: 1 } : { width, height, scale: zoom }),
+      // Rounding must not leave the page's `devicePixelRatio` just under a whole number.
+      deviceScaleFactor: pageZoom === 1 ? scale : (scale + 1e-6) / pageZoom,
+      mobile,
+      dontSetVisibleSize: true,
+    }
     this.#applied = look
-    this.view.setBounds({
-      ...this.view.getBounds(),
-      width: Math.round(width * zoom),
-      height: Math.round(height * zoom),
-    })
+    const changesZoom = before !== undefined && pageZoom !== this.#pageZoom
+    this.#pageZoom = pageZoom
+    this.view.setBounds({ ...this.view.getBounds(), ...size })
     if (mobile !== (before?.viewport.mobile ?? false)) {
       void send('setUserAgentOverride', mobile ? MOBILE_AGENT : { userAgent: '' })
       void send('setTouchEmulationEnabled', { enabled: mobile, maxTouchPoints: 5 })
     }
     void send('setEmitTouchEventsForMouse', { enabled: mobile && !isForAgent, configuration: 'mobile' })
-    if (isForAgent !== (before?.isForAgent ?? false)) {
-      void send('setScrollbarsHidden', { hidden: isForAgent })
-      // Scroll bars come and go only with a change of size.
-      await send('setDeviceMetricsOverride', { ...metrics, height: height + 1 })
+    const changesScrollBars = isForAgent !== (before?.isForAgent ?? false)
+    if (changesScrollBars) void send('setScrollbarsHidden', { hidden: isForAgent })
+    // Size and zoom arrive apart. In between, a responsive page would change its layout and lose its state.
+    if (changesZoom) await this.#pause()
+    // Scroll bars come and go only with a change of size.
+    if (changesScrollBars) await send('setDeviceMetricsOverride', { ...metrics, height: metrics.height + 1 })
+    await Promise.all([send('setDeviceMetricsOverride', metrics), this.#applyPageZoom()])
+    if (changesZoom) await this.devTools.trySend('Debugger.disable')
+  }
+
+  /** Stops the page's scripts until the debugger is disabled. */
+  async #pause(): Promise<void> {
+    await this.devTools.trySend('Debugger.enable')
+    void this.devTools.trySend('Runtime.evaluate', { expression: 'debugger' })
+    // Commands are answered in order.
+    await this.devTools.trySend('Page.getLayoutMetrics')
+  }
+
+  /** The zoom takes another way to the page than DevTools commands, so this waits until it has arrived. */
+  async #applyPageZoom(): Promise<void> {
+    const contents = this.#contents
+    if (contents.isDestroyed() || Math.abs(contents.getZoomFactor() - this.#pageZoom) < ZOOM_ERROR) return
+    contents.setZoomFactor(this.#pageZoom)
+    for (let left = ZOOM_WAIT.tries; left > 0; left--) {
+      const metrics = metricsSchema.safeParse(await this.devTools.trySend('Page.getLayoutMetrics')).data
+      if (!metrics || Math.abs(metrics.cssVisualViewport.zoom - this.#pageZoom) < ZOOM_ERROR) return
+      await sleep(ZOOM_WAIT.stepMs)
     }
-    await send('setDeviceMetricsOverride', metrics)
   }
 }

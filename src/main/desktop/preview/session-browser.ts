@@ -214,7 +214,12 @@ export class SessionBrowser {
   async captureFresh(url: string, viewport: Viewport): Promise<string> {
     if (!PAGE_PROTOCOLS.test(url)) throw new Error(`The preview does not open ${url}.`)
     const view = await this.#createBlankView()
-    return capturePage(view, url, viewport, this.#hidden).finally(() => this.options.stage.remove(view))
+    const capturing = capturePage(view, url, viewport, this.#hidden)
+    this.#updateScreens()
+    return capturing.finally(() => {
+      this.options.stage.remove(view)
+      this.#updateScreens()
+    })
   }
 
   async close(): Promise<void> {
@@ -233,7 +238,7 @@ export class SessionBrowser {
     return tab
   }
 
-  /** On a zoomed view, Chromium misplaces the events of an HTML drag, and the mouse in a frame of a frame. */
+  /** On the agent's scaled picture, Chromium misplaces the events of an HTML drag, and the mouse in a frame of a frame. */
   #setUnzoomed(isUnzoomed: boolean): void {
     this.#isUnzoomed = isUnzoomed
     this.#updateScreens()
@@ -242,10 +247,12 @@ export class SessionBrowser {
   #updateScreens(): void {
     const { viewport } = this.#chosen
     const zoom = this.#isUnzoomed ? 1 : this.#chosen.zoom
-    const look = { viewport: this.#resized ?? viewport, zoom, isForAgent: this.user.isAgentDriving }
-    for (const { screen } of this.#tabs.filter(({ isGone }) => !isGone)) {
+    const isForAgent = this.user.isAgentDriving
+    for (const { screen, opener, url } of this.#tabs.filter(({ isGone }) => !isGone)) {
+      // The browser's zoom belongs to a host. A hidden page would share it, and a first page would start without it.
+      const isExact = isForAgent || this.#hidden.size > 0 || (!opener && url === BLANK_PAGE)
       screen.setAwake(this.#isAwake)
-      screen.set(look)
+      screen.set({ viewport: this.#resized ?? viewport, zoom, isForAgent, isExact })
     }
   }
 
@@ -316,7 +323,7 @@ export class SessionBrowser {
     this.user.watch(tab)
     this.guard.watch(tab)
     tab.contents.setWindowOpenHandler((details) => this.#openPopUp(tab, details))
-    tab.contents.on('destroyed', () => this.#dropTab(tab))
+    tab.contents.on('destroyed', () => this.#dropTab(tab)).on('did-navigate', () => this.#updateScreens())
     this.#updateScreens()
     if (this.#isClosed) tab.close()
     return tab

@@ -1,4 +1,14 @@
-import { type BrowserWindow, type ContextMenuParams, dialog, type Input } from 'electron'
+import { writeFile } from 'node:fs/promises'
+import path from 'node:path'
+import {
+  app,
+  type BrowserWindow,
+  type ContextMenuParams,
+  dialog,
+  type Input,
+  type WebContents,
+  type WebFrameMain,
+} from 'electron'
 import { z } from 'zod'
 import type { PageShortcut } from '#contract/preview'
 import { logged } from '../../system/log'
@@ -30,6 +40,21 @@ function findShortcut({ key, control, meta, shift, alt }: Input): PageShortcut |
   return alt
     ? undefined
     : SHORTCUTS[`${isModified ? 'mod+' : ''}${shift ? 'shift+' : ''}${key.toLowerCase()}`]
+}
+
+/** Without a printer Electron shows no dialog, so the page is saved as a PDF. */
+async function print(contents: WebContents, frame: WebFrameMain): Promise<void> {
+  if ((await contents.getPrintersAsync()).length > 0)
+    return void (await frame.executeJavaScript(PRINTING.start))
+  const pdf = await contents.printToPDF({ preferCSSPageSize: true })
+  const { canceled, filePath } = await dialog.showSaveDialog({
+    defaultPath: path.join(
+      app.getPath('downloads'),
+      `${contents.getTitle().replace(/[\\/:*?"<>|]/g, '_')}.pdf`,
+    ),
+    properties: ['showOverwriteConfirmation', 'createDirectory'],
+  })
+  if (!canceled) await writeFile(filePath, pdf)
 }
 
 export interface UserInputEvents {
@@ -104,7 +129,7 @@ export class UserInput {
     )
     contents.on('console-message', ({ message, frame }) => {
       if (message !== PRINTING.asked) return
-      if (this.takeAction()) frame.executeJavaScript(PRINTING.start).catch(logged('print a page'))
+      if (this.takeAction()) print(contents, frame).catch(logged('print a page'))
       else this.events.onProblem('The page asked to print, which only a click of the user can do.')
     })
     contents.on('context-menu', (_event, text) => this.hasJustActed && this.events.onTextMenu(text))
