@@ -98,7 +98,7 @@ describe.skipIf(!hasBubblewrap)(`hosts in the sandbox${skipReason}`, () => {
 
   test('a note that comes with an allowed host reaches the model, also for a background job', async () => {
     const { model, session, local } = await start(() => settingsFile(AUTO_ALLOW))
-    const job = call('Bash', { command: `curl -sS ${local}`, run_in_background: true })
+    const job = call('Bash', { command: `curl -sS ${local}; sleep 60`, run_in_background: true })
     const allowed = () => until(() => session.entries('approval').length === 1)
     model.script({ calls: [job] }, () => allowed().then(() => bash('true')), done)
     await session.send('Go')
