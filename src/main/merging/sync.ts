@@ -7,8 +7,9 @@ import { commitTree } from '../git/commit'
 import { diffTrees, type FileChange, listPaths } from '../git/diff'
 import { type Git, GitError, type ProgramResult, type StartProgram, unlessGitFails } from '../git/git'
 import { isMidOperation } from '../git/head'
-import { countAheadAndBehind, countCommits, findHeadCommit } from '../git/log'
+import { countAheadAndBehind, countCommits, findHeadCommit, listPathsInCommits } from '../git/log'
 import { abortRebase, fastForward, mergeTrees, runHook, startRebase, tryFilters } from '../git/merge'
+import { measureObjects } from '../git/objects'
 import { readBranchName } from '../git/refs'
 import { explainTransferFailure, fetchRemote, findPushRemote, findUpstream, pushBranch } from '../git/remotes'
 import { findId } from '../git/rev-parse'
@@ -75,6 +76,19 @@ async function findInTheWay(top: string, incoming: FileChange[], edited: string[
   return [...found]
 }
 
+/** Files that one commit added and a later one untracked, such as `.env`. A rebase would overwrite and then delete them. */
+async function findReplayedOver({ top, git }: Checkout, ours: string, theirs: string): Promise<string[]> {
+  const files = [...new Set(await listPathsInCommits(git, `${theirs}..${ours}`))]
+  const sizes = await measureObjects(
+    git,
+    files.map((file) => `${ours}:${file}`),
+  )
+  const found: string[] = []
+  for (const file of files.filter((_, at) => sizes[at] === null))
+    if ((await unlessMissing(lstat(path.join(top, file))))?.isDirectory() === false) found.push(file)
+  return found
+}
+
 /** A merge is worked out without the checkout, which then moves to the finished result or not at all. */
 async function takeCommits(context: SyncContext, action: SyncAction, branch: string): Promise<SyncOutcome> {
   const { top, gitDirectory, signal } = context
@@ -102,7 +116,8 @@ async function takeCommits(context: SyncContext, action: SyncAction, branch: str
   // A rebase first checks out the remote's commit, which may have files that the result lacks.
   const touched = isRebase ? [...incoming, ...(await diffTrees(git, ours, theirs))] : incoming
   const inTheWay = await findInTheWay(top, touched, edited)
-  if (inTheWay.length > 0) return withFiles('overwrite', inTheWay)
+  if (isRebase) inTheWay.push(...(await findReplayedOver(context, ours, theirs)))
+  if (inTheWay.length > 0) return withFiles('overwrite', [...new Set(inTheWay)])
 
   await tryFilters({ ...git, signal }, tree, listPaths(incoming))
   const message = `Merge ${upstream} into ${branch}`

@@ -278,3 +278,18 @@ test('a download that fails, or a commit made during one, leaves the checkout as
   expect(await sync('merge')).toEqual({ kind: 'pulled' })
   expect([read(root, 'logo.bin'), read(root, 'c.txt')]).toEqual(['POINTER', 'later\n'])
 })
+
+test('a rebase does not replay a commit over a file that is ignored by now', async () => {
+  const { root, sync, colleaguePushes } = await startSyncing()
+  colleaguePushes({ 'b.txt': 'theirs' })
+  writeFiles(root, { '.env': 'mine' })
+  for (const change of [
+    ['add', '--force'],
+    ['rm', '--cached'],
+  ]) {
+    git(root, ...change, '.env')
+    git(root, 'commit', '-qm', 'Settings')
+  }
+  expect(await sync('rebase')).toEqual({ kind: 'overwrite', files: ['.env'] })
+  expect(read(root, '.env')).toBe('mine')
+})
