@@ -3,6 +3,7 @@ import type { TFunction } from 'i18next'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import { formatSpending } from '#contract/cost'
+import { ENVIRONMENT_PROVIDER } from '#contract/model-refs'
 import type { StatusField, StatusView } from '#contract/status'
 import { useQuery } from '../../state/core/query'
 import { closeOverlay, openOverlay, openSettings } from '../../state/core/view'
@@ -18,13 +19,14 @@ const AS_CODE = ['sessionId', 'folder', 'branch', 'checks', 'settingsFiles']
 function describeStatus(view: StatusView, t: TFunction): Record<StatusField, string> {
   const { sandbox, context } = view
   const used = formatTokens(context.used)
+  const provider = view.provider === ENVIRONMENT_PROVIDER ? t('providers.environment') : view.provider
   return {
     session: view.title,
     sessionId: view.sessionId,
     folder: view.folder,
     branch: view.branch ?? '',
     model: view.model,
-    provider: view.endpoint && `${view.provider} · ${view.endpoint}`,
+    provider: view.endpoint && `${provider} · ${view.endpoint}`,
     effort: t(`effort.${view.effort ?? 'auto'}`),
     mode: t(`mode.name.${view.mode}`),
     sandbox: t(
