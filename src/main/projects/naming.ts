@@ -24,6 +24,18 @@ interface Request {
 
 const isReply = ({ type }: Entry): boolean => type === 'assistant'
 
+/** An attempt that gives way to a turn is thrown away, and an estimate for it would make the whole cost inexact. */
+function withoutStoppedUsage(model: Model): Model {
+  return {
+    id: model.id,
+    limits: model.limits,
+    async reply(...request) {
+      const reply = await model.reply(...request)
+      return reply.finish === 'interrupted' ? { ...reply, usage: undefined } : reply
+    },
+  }
+}
+
 /**
  * Has the small model name each new session, and the branch of its new worktree. It asks after the first reply, so
  * that the reply waits for nothing. A local server may have one slot, so it is asked only while no turn runs.
@@ -130,7 +142,7 @@ export class Naming {
     const wanted = (await models.findFor('small', own)) ?? own
     const { provider } = await models.find(wanted)
     if (!provider) return null
-    const model = session.model.bill(await models.open(wanted))
+    const model = session.model.bill(withoutStoppedUsage(await models.open(wanted)))
     return { task, model, isLocal: isLocalHost(new URL(provider.baseUrl).hostname) }
   }
 
