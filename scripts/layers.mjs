@@ -6,6 +6,8 @@ const LAYERS = {
     'index',
     'desktop',
     'cli',
+    'acp',
+    'remote',
     'engine',
     'projects',
     'sessions',
@@ -37,7 +39,7 @@ const LAYERS = {
 const USES_ELECTRON = ['main/index', 'main/desktop', 'preload/index']
 const DOES_NO_IO = ['main/agent', 'main/permissions']
 /** The clients see an engine only through `EngineClient`. Outside their own folders and the contract, they import only these. */
-const CLIENTS = ['main/index', 'main/desktop', 'main/cli']
+const CLIENTS = ['main/index', 'main/desktop', 'main/cli', 'main/acp', 'main/remote']
 const OPEN_TO_CLIENTS = [
   // The ways to get an `EngineClient`, or to serve one.
   /^engine\/(local|serve|stdio-client)$/,
