@@ -5,6 +5,8 @@ import type { ImagePart } from './messages'
 export const MAX_VIEWPORT_SIDE = 4096
 /** For one upload, and for a download or a response that the engine reads. */
 export const MAX_TRANSFER_BYTES = 50 * 1024 * 1024
+/** The smallest zoom that Chromium has. Below it, a page is only a scaled picture. */
+export const MIN_PAGE_ZOOM = 0.25
 export const BLANK_PAGE = 'about:blank'
 
 const side = z.number().int().min(50).max(MAX_VIEWPORT_SIDE)

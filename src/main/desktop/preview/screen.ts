@@ -1,15 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { WebContents, WebContentsView } from 'electron'
 import { z } from 'zod'
-import type { Box, Viewport } from '#contract/preview'
+import { type Box, MIN_PAGE_ZOOM, type Viewport } from '#contract/preview'
 import { waitFor } from '../../system/waiting'
 import type { DevTools } from './devtools'
 
 const CAPTURE_MS = 20_000
 /** After the agent's last command, a page out of sight is drawn for this long. */
 const DRAWING_MS = 5000
-/** Chromium's smallest page zoom. */
-const MIN_PAGE_ZOOM = 0.25
 const ZOOM_ERROR = 0.0001
 const ZOOM_WAIT = { tries: 100, stepMs: 10 }
 const metricsSchema = z.object({ cssVisualViewport: z.object({ zoom: z.number() }) })
@@ -144,9 +142,9 @@ export class Screen {
     const before = this.#applied
     const send = (method: string, params: object): Promise<unknown> =>
       this.devTools.trySend(`Emulation.${method}`, params)
-    // Rounded up, so that the page is never narrower than a breakpoint at its width.
-    const size = { width: Math.ceil(width * zoom), height: Math.ceil(height * zoom) }
-    const pageZoom = usesPageZoom(look) ? size.width / width : 1
+    const size = { width: Math.round(width * zoom), height: Math.round(height * zoom) }
+    // From the rounded width, so that the page's own width is exact.
+    const pageZoom = usesPageZoom(look) ? Math.max(size.width / width, MIN_PAGE_ZOOM) : 1
     const metrics = {
       ...(usesPageZoom(look) ? { ...size, scale: 1 } : { width, height, scale: zoom }),
       // Rounding must not leave the page's `devicePixelRatio` just under a whole number.

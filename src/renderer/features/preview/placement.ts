@@ -1,5 +1,12 @@
 import { type RefObject, useEffect, useState } from 'react'
-import { type Box, DEVICES, MAX_VIEWPORT_SIDE, type Placement, type Viewport } from '#contract/preview'
+import {
+  type Box,
+  DEVICES,
+  MAX_VIEWPORT_SIDE,
+  MIN_PAGE_ZOOM,
+  type Placement,
+  type Viewport,
+} from '#contract/preview'
 import { request } from '../../state/core/bridge'
 import type { PreviewSize } from '../../state/core/panel'
 import type { SessionRef } from '../../state/session/sessions'
@@ -35,9 +42,9 @@ export function chooseViewport({ device, zoom }: PreviewSize, room: Room): Viewp
   return { width: side(room.width), height: side(room.height), scale: 1 }
 }
 
-/** The largest zoom up to 100% at which all of a device is in sight. */
+/** The largest zoom up to 100% at which all of a device is in sight, as far as the browser's zoom goes. */
 export function findFittingZoom({ width, height }: Viewport, room: Room): number {
-  return Math.max(0.05, Math.min(1, (room.width - MARGIN) / width, (room.height - MARGIN) / height))
+  return Math.max(MIN_PAGE_ZOOM, Math.min(1, (room.width - MARGIN) / width, (room.height - MARGIN) / height))
 }
 
 function intersect(one: Box, other: Box): Box {
