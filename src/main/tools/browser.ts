@@ -156,7 +156,7 @@ export function browserTool(options: BrowserOptions): Tool<BrowserInput> {
 - compare: reloads and compares the page with a design, at its size. By default that is the user's latest image. Gives the regions that differ, with their elements. To match a design: compare, edit, compare again`,
     short: {
       description:
-        "Drives the user's Preview panel. Start a dev server first. target is a ref from tree, or CSS. compare checks the page against the user's design. ToolSearch gives each action's other inputs.",
+        "Drives the user's Preview panel. target is a ref from tree, or CSS. compare uses their design. ToolSearch gives the other inputs.",
       fields: ['action', 'url', 'target', 'text'],
     },
     input: browserInput,

@@ -151,6 +151,21 @@ test('the user signs in through a pop-up, uploads, confirms and downloads in the
     await expect.poll(() => findView(app)).not.toBeNull()
   })
 
+  await test.step('a change of zoom leaves the page running while its developer tools are open', async () => {
+    await app.button('Developer tools').click()
+    const areToolsReady = () =>
+      app.electron.evaluate(({ webContents }) =>
+        webContents
+          .getAllWebContents()
+          .some(({ devToolsWebContents: tools }) => tools?.isLoading() === false),
+      )
+    await expect.poll(areToolsReady).toBe(true)
+    const width = await page.evaluate(() => innerWidth)
+    await choose('Zoom', '0.5')
+    const readLater = () => new Promise<number>((resolve) => setTimeout(() => resolve(innerWidth)))
+    await expect.poll(() => page.evaluate(readLater)).toBeCloseTo(width * 2, -1)
+  })
+
   await test.step('a phone has touch and a mobile user agent, and the choice outlasts a restart', async () => {
     const describe = (shown: Page) =>
       shown.evaluate(() => [

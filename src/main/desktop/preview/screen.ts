@@ -164,11 +164,13 @@ export class Screen {
     const changesScrollBars = isForAgent !== (before?.isForAgent ?? false)
     if (changesScrollBars) void send('setScrollbarsHidden', { hidden: isForAgent })
     // Size and zoom arrive apart. In between, a responsive page would change its layout and lose its state.
-    if (changesZoom) await this.#pause()
+    // The user's developer tools would take the pause over, and never end it.
+    const pauses = changesZoom && !this.#contents.isDestroyed() && !this.#contents.isDevToolsOpened()
+    if (pauses) await this.#pause()
     // Scroll bars come and go only with a change of size.
     if (changesScrollBars) await send('setDeviceMetricsOverride', { ...metrics, height: metrics.height + 1 })
     await Promise.all([send('setDeviceMetricsOverride', metrics), this.#applyPageZoom()])
-    if (changesZoom) await this.devTools.trySend('Debugger.disable')
+    if (pauses) await this.devTools.trySend('Debugger.disable')
   }
 
   /** Stops the page's scripts until the debugger is disabled. */

@@ -44,8 +44,10 @@ function findShortcut({ key, control, meta, shift, alt }: Input): PageShortcut |
 
 /** Without a printer Electron shows no dialog, so the page is saved as a PDF. */
 async function print(contents: WebContents, frame: WebFrameMain): Promise<void> {
-  if ((await contents.getPrintersAsync()).length > 0)
-    return void (await frame.executeJavaScript(PRINTING.start))
+  if ((await contents.getPrintersAsync()).length > 0) {
+    await frame.executeJavaScript(PRINTING.start)
+    return
+  }
   const pdf = await contents.printToPDF({ preferCSSPageSize: true })
   const { canceled, filePath } = await dialog.showSaveDialog({
     defaultPath: path.join(
