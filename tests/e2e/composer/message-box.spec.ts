@@ -95,10 +95,7 @@ test('@ completes files and / runs commands', async ({ launch, project, model })
   const { keyboard } = app.page
   const option = (name: string) => app.page.getByRole('option', { name, selected: true })
   const suggested = (name: string) =>
-    app.page
-      .getByRole('listbox')
-      .and(app.page.locator('[aria-busy=false]'))
-      .getByRole('option', { name })
+    app.page.getByRole('listbox').and(app.page.locator('[aria-busy=false]')).getByRole('option', { name })
 
   await expect(app.message).toBeFocused()
   await keyboard.type('/mod')
