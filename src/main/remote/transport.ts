@@ -1,0 +1,37 @@
+import type { ChildProcessWithoutNullStreams } from 'node:child_process'
+
+/** A host could not be reached or prepared. The message names the cause and the next step. */
+export class HostError extends Error {
+  /** Whether the same attempt may succeed later, with nothing done by the user. */
+  readonly canRetry: boolean
+
+  constructor(message: string, { canRetry = false } = {}) {
+    super(message)
+    this.canRetry = canRetry
+  }
+}
+
+/** How a transport's program ended. */
+export interface Ending {
+  /** `null` after a signal, or if the program did not start. */
+  code: number | null
+  /** The end of its standard error. */
+  errors: string
+  /** Why it did not start, such as `ENOENT`. */
+  startError?: string
+}
+
+/** A started `sh` on a host. */
+export interface StartedShell {
+  child: ChildProcessWithoutNullStreams
+  /** Says why the program ended too early. */
+  explain(ending: Ending): HostError
+}
+
+/** A way to run `sh` on a host. One `sh` serves the probe, the upload and then the link. */
+export interface Transport {
+  /** The host, as messages name it. */
+  readonly label: string
+  /** Starts a program whose standard streams are those of a plain `sh` on the host, without a terminal. */
+  start(): Promise<StartedShell>
+}
