@@ -11,7 +11,7 @@ export default defineConfig({
       rollupOptions: {
         input: {
           index: 'src/main/index.ts',
-          coppice: 'src/main/cli/index.ts',
+          coppice: 'src/main/coppice.ts',
           // With these two, another entry can start the window on an engine in another process.
           'start-desktop': 'src/main/desktop/start.ts',
           'stdio-client': 'src/main/engine/stdio-client.ts',

@@ -4,9 +4,10 @@ import path from 'node:path'
 const LAYERS = {
   main: [
     'index',
+    'coppice',
     'desktop',
-    'cli',
     'acp',
+    'cli',
     'remote',
     'engine',
     'projects',
@@ -39,7 +40,7 @@ const LAYERS = {
 const USES_ELECTRON = ['main/index', 'main/desktop', 'preload/index']
 const DOES_NO_IO = ['main/agent', 'main/permissions']
 /** The clients see an engine only through `EngineClient`. Outside their own folders and the contract, they import only these. */
-const CLIENTS = ['main/index', 'main/desktop', 'main/cli', 'main/acp', 'main/remote']
+const CLIENTS = ['main/index', 'main/coppice', 'main/desktop', 'main/cli', 'main/acp', 'main/remote']
 const OPEN_TO_CLIENTS = [
   // The ways to get an `EngineClient`, or to serve one.
   /^engine\/(local|serve|stdio-client)$/,

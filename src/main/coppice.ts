@@ -1,16 +1,16 @@
 #!/usr/bin/env node
 import path from 'node:path'
-import { BAD_USAGE, parseArguments } from './arguments'
-import { describeError, printNote, UsageError } from './messages'
+import { BAD_USAGE, parseArguments } from './cli/arguments'
+import { describeError, printNote, UsageError } from './cli/messages'
 
 async function main(args: readonly string[]): Promise<number> {
   try {
     const request = parseArguments(args, process.cwd())
     if (typeof request === 'number') return request
-    if (request.kind === 'print') return await (await import('./print')).print(request)
-    if (request.kind === 'serve') return await (await import('../engine/serve')).serveStdio()
+    if (request.kind === 'print') return await (await import('./cli/print')).print(request)
+    if (request.kind === 'serve') return await (await import('./engine/serve')).serveStdio()
 
-    const { openWindow } = await import('./open-window')
+    const { openWindow } = await import('./cli/open-window')
     await openWindow(path.join(import.meta.dirname, '..', '..'), request.launch, args)
     return 0
   } catch (error) {
