@@ -118,12 +118,11 @@ test('does not pass on a package that one worktree has removed, also during an o
   ])
   await work('a-uses', { 'form.js': '', 'node_modules/old/index.js': '' })
   let release: (() => void) | undefined
-  const { readConflictStatus } = Merging.prototype
   const reading = vi.spyOn(Merging.prototype, 'readConflictStatus')
   onTestFinished(() => reading.mockRestore())
   reading.mockImplementationOnce(async function (this: Merging, ...args) {
     await new Promise<void>((resolve) => (release = resolve))
-    return readConflictStatus.apply(this, args)
+    return this.readConflictStatus(...args)
   })
   void commands['merge.together']({ root })
   await until(() => release)

@@ -10,7 +10,7 @@ function createStorage(items: Record<string, string> = {}) {
   const storage = Object.create({
     getItem: (name: string) => storage[name] ?? null,
     setItem: (name: string, text: string) => void (storage[name] = text),
-    removeItem: (name: string) => void delete storage[name],
+    removeItem: (name: string) => delete storage[name],
   })
   return Object.assign(storage, items)
 }
