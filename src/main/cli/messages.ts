@@ -36,6 +36,7 @@ const FAILURES: Record<TurnFailure['kind'], [cause: string, next: string]> = {
     'Could not connect to the endpoint',
     'Check that the server is running, and check its address in the settings, OPENAI_BASE_URL or ANTHROPIC_BASE_URL.',
   ],
+  away: ['The host is waiting for your computer', 'Connect to the host again.'],
   server: ['The endpoint failed', 'Try again later.'],
   incomplete: ['The reply was incomplete', 'Check the connection and try again.'],
   empty: ['The model gave no answer', `Try another --model. Or ask it again: coppice -p -c "continue"`],
@@ -116,6 +117,7 @@ function describeFailure({ kind, detail, endpoint }: TurnFailure): string {
 }
 
 export function describeRetry({ failure, at, until }: Retry): string {
+  if (failure.kind === 'away') return `${FAILURES.away[0]}: ${failure.detail}`
   const seconds = Math.max(1, Math.round((at - Date.now()) / 1000))
   const limit = until ? `, and for up to ${Math.max(1, Math.round((until - Date.now()) / 60_000))} min` : ''
   return `${FAILURES[failure.kind][0]}: ${failure.detail.replace(/\.$/, '')}. Trying again in ${seconds} s${limit}…`

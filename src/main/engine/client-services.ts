@@ -10,6 +10,7 @@ import {
 } from '#contract/client-services'
 import { CommandError } from '#contract/errors'
 import type { Browsers } from '../browser/page'
+import { Listeners } from '../system/listeners'
 import { logged } from '../system/log'
 import type { SystemProxy } from '../system/network/proxies'
 import { Keychain, type KeyStore } from '../system/secrets/keychain'
@@ -17,6 +18,8 @@ import { Keychain, type KeyStore } from '../system/secrets/keychain'
 /** Calls the services of one client, and validates its replies. */
 export class ServiceCaller {
   readonly #offered: readonly string[]
+  readonly #changes = new Listeners()
+  #state: 'present' | 'away' | 'closed' = 'present'
 
   constructor(private readonly services: ClientServices) {
     this.#offered = listOffered(services)
@@ -26,12 +29,39 @@ export class ServiceCaller {
     return this.#offered.includes(service)
   }
 
+  /** The link to the client is down, or the client has left. */
+  get isAway(): boolean {
+    return this.#state !== 'present'
+  }
+
+  get isClosed(): boolean {
+    return this.#state === 'closed'
+  }
+
+  setAway(isAway: boolean): void {
+    if (this.isClosed || isAway === this.isAway) return
+    this.#state = isAway ? 'away' : 'present'
+    this.#changes.notify()
+  }
+
+  close(): void {
+    this.#state = 'closed'
+    this.#changes.notify()
+  }
+
+  onChange(listener: () => void): () => void {
+    return this.#changes.add(listener)
+  }
+
   async call<Name extends ServiceMethod>(
     name: Name,
     input: ServiceInput<Name>,
   ): Promise<ServiceOutput<Name>> {
     const method = this.services[name] as ServiceHandlers[Name] | undefined
     if (!method) throw new CommandError('bad-request', `This needs a client that offers ${name}.`)
+    // The relay has its own way to wait. Any other call would hold up a turn for as long as the link is down.
+    if (this.#state === 'away' && !name.startsWith('relay.'))
+      throw new CommandError('bad-request', 'This needs the user’s own computer, which is not connected now.')
     const reply = serviceMethods[name].output.safeParse(await method(input))
     if (!reply.success) throw new CommandError('bad-request', `The client's reply to ${name} is not valid.`)
     return reply.data as ServiceOutput<Name>

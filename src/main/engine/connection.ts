@@ -76,6 +76,7 @@ export class Connection implements EngineClient {
 
   async #cleanUp(): Promise<void> {
     this.options.connections.delete(this)
+    this.services.close()
     await this.subscriptions.clear().catch(logged('end the subscriptions'))
     await Promise.all([...this.#roots].map((root) => this.release(root)))
   }

@@ -1,5 +1,4 @@
 import type { ClientServices } from '#contract/client-services'
-import type { EngineClient } from '#contract/engine-client'
 import type { AppEvent } from '#contract/events'
 import { compactionSettings } from '../agent/compaction/budget'
 import { Logins } from '../extensions/mcp/logins'
@@ -10,6 +9,8 @@ import { findUndoNeeds } from '../history/undo-needs'
 import { GitCopies } from '../journal/git-copies/git-copies'
 import { Markers } from '../journal/markers'
 import { ModelProfiles } from '../models/profiles/profiles'
+import { Relay } from '../models/relay/relay'
+import { RelayedProviders } from '../models/relay/relayed-providers'
 import { WebSearch } from '../models/search/web-search'
 import { isolate } from '../projects/isolation'
 import { Merging } from '../projects/merging'
@@ -43,6 +44,8 @@ export interface EngineOptions {
   unattended: boolean
   /** Whether commands need the login shell's environment: a desktop launcher does not pass it on. */
   loginShell: boolean
+  /** The engine is on a host. It has no providers or keys of its own, and uses those of its clients. */
+  isRemote?: boolean
   /** Where the organisation's policy is looked for. By default, the system's own places. */
   policyFolders?: readonly string[]
 }
@@ -51,7 +54,7 @@ export interface EngineOptions {
 export interface Engine {
   projects: Projects
   services: Services
-  connect(services?: ClientServices): EngineClient
+  connect(services?: ClientServices): Connection
   /** Stops every turn and ends every process that a session started. */
   close(): Promise<void>
 }
@@ -78,7 +81,11 @@ export function createEngine(options: EngineOptions): Engine {
   const fetch = createFetch({ environment: usersEnvironment, systemProxy })
   const profileParts = { secrets, keychain, fetch, onSetAside }
   const file = storage.own('models.json')
-  const models = new ModelProfiles({ ...profileParts, file, environment: options.environment, blobs })
+  const relay = options.isRemote ? new Relay({ secrets, fetch }) : undefined
+  const models = new ModelProfiles(
+    { ...profileParts, file, environment: relay?.variables ?? options.environment, blobs },
+    relay && new RelayedProviders(relay),
+  )
   const processes = new Processes(storage.own('processes'))
   // What cannot be cleared now stays on record for the next start.
   const orphansEnded = processes.endOrphans().catch(logged('end the processes of an earlier run'))
@@ -112,7 +119,7 @@ export function createEngine(options: EngineOptions): Engine {
     worktreeRecords: new WorktreeRecords(storage, onSetAside),
     models,
     fetch,
-    webSearch: new WebSearch({ ...profileParts, file: storage.own('search.json'), models }),
+    webSearch: new WebSearch({ ...profileParts, file: storage.own('search.json'), models, relay }),
     environment,
     shell: () => (shell ??= environment().then(findShell)),
     compaction: compactionSettings(options.environment),
@@ -141,6 +148,7 @@ export function createEngine(options: EngineOptions): Engine {
     merging,
     together,
     remotes,
+    relay,
     settings,
     launchEnvironment: options.environment,
     usersEnvironment,
@@ -149,7 +157,11 @@ export function createEngine(options: EngineOptions): Engine {
   return {
     projects,
     services,
-    connect: (offered = {}) => new Connection({ ...parts, offered, connections, createHandlers }),
+    connect(offered = {}) {
+      const connection = new Connection({ ...parts, offered, connections, createHandlers })
+      if (connection.services.offers('relay')) relay?.add(connection.services)
+      return connection
+    },
     async close() {
       models.close()
       await Promise.all([naming.close(), remotes.close(), together.close()])

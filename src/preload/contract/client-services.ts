@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { nothing, project, session } from './command'
 import { boxSchema, dialogAnswerSchema, pageReportSchema, sentRequestSchema, viewportSchema } from './preview'
+import { relayRequestSchema, relaySetupSchema } from './relay'
 
 /** The reply is not read. */
 const done = z.unknown()
@@ -27,6 +28,12 @@ export const serviceMethods = {
   'proxy.resolve': { input: address, output: z.string() },
   /** Whether the user has just been typing or clicking where they could save a file. */
   'activity.check': { input: nothing, output: z.boolean() },
+
+  /** Only an engine on a host asks, when the client connects. Send later changes with `relay.update`. */
+  'relay.start': { input: nothing, output: relaySetupSchema },
+  /** Send the response with `relay.receive`. */
+  'relay.request': { input: relayRequestSchema, output: done },
+  'relay.cancel': { input: relayRequestSchema.pick({ id: true }), output: done },
 
   /** Makes the session's page, unless there is one. The client then sends `browser.report` after each change. */
   'browser.open': { input: session, output: pageReportSchema },
@@ -77,7 +84,16 @@ export const serviceMethods = {
   'browser.closeAll': { input: project, output: done },
 }
 
-export const SERVICE_NAMES = ['keychain', 'link', 'file', 'editor', 'proxy', 'activity', 'browser'] as const
+export const SERVICE_NAMES = [
+  'keychain',
+  'link',
+  'file',
+  'editor',
+  'proxy',
+  'activity',
+  'relay',
+  'browser',
+] as const
 export type ServiceName = (typeof SERVICE_NAMES)[number]
 export type ServiceMethod = keyof typeof serviceMethods
 export type ServiceInput<Name extends ServiceMethod> = z.infer<(typeof serviceMethods)[Name]['input']>

@@ -12,6 +12,7 @@ export const failureSchema = z.object({
     'overflow',
     'rejected',
     'unreachable',
+    'away',
     'server',
     'incomplete',
     'empty',

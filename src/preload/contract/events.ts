@@ -162,6 +162,8 @@ export type AppEvent =
   | { type: 'merge-progress'; root: string; step: MergeStep | 'push'; output: string }
   /** A file of Coppice's own could not be understood, and was renamed to `file`. */
   | { type: 'file-set-aside'; file: string }
+  /** The providers, their keys or the search service have changed. */
+  | { type: 'providers-changed' }
   | BaselineEvent
   | RemoteEvent
   | TogetherEvent

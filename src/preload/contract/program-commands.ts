@@ -6,6 +6,7 @@ import type { WorkStatus } from './goal-state'
 import { launchSchema, runOptionsSchema } from './launch'
 import type { ImagePart } from './messages'
 import type { Mode, SettingsProblem, TrustItem } from './permissions'
+import { relayCommands } from './relay'
 import type { Setup, Worktree } from './worktrees'
 
 /** A project folder that has been moved. With `isReplaced`, another folder is now at `from`. */
@@ -52,6 +53,7 @@ export interface SessionDetails {
 
 /** The engine's commands for a client program. The window's page cannot send them: they set flags and name any file. */
 export const programCommands = {
+  ...relayCommands,
   /** Runs nothing in the folder. Opening it again only adds the options, which hold in all its worktrees. */
   'project.open': command(
     z.object({ path: z.string().min(1), options: runOptionsSchema.optional() }),

@@ -15,6 +15,7 @@ import type { EngineParts } from './parts'
 import { permissionCommands } from './permissions'
 import { previewCommands } from './preview'
 import { projectCommands } from './projects'
+import { relayCommands } from './relay'
 import { remoteCommands } from './remotes'
 import { sessionCommands } from './sessions'
 import { statusCommands } from './sessions-status'
@@ -36,6 +37,7 @@ export function createHandlers(parts: EngineParts, client: Connection): Handlers
     ...goalCommands(parts),
     ...baselineCommands(parts),
     ...modelCommands(parts),
+    ...relayCommands(parts, client.services),
     ...permissionCommands(parts),
     ...checkCommands(parts),
     ...extensionCommands(parts),

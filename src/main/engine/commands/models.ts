@@ -21,20 +21,25 @@ export function modelCommands({
     )
   }
 
+  /** Hosts are sent the new providers. */
+  function announce<Result>(change: Promise<Result>): Promise<Result> {
+    return change.finally(() => services.emit({ type: 'providers-changed' }))
+  }
+
   return {
     'webSearch.status': () => webSearch.status(),
-    'webSearch.save': (choice) => webSearch.save(choice),
+    'webSearch.save': (choice) => announce(webSearch.save(choice)),
     'webSearch.test': () => webSearch.test(),
 
     'provider.list': () => providers.list(),
-    'provider.save': (input) => providers.save({ ...input, provider: input.provider ?? null }),
-    'provider.remove': ({ provider }) => providers.remove(provider),
+    'provider.save': (input) => announce(providers.save({ ...input, provider: input.provider ?? null })),
+    'provider.remove': ({ provider }) => announce(providers.remove(provider)),
     'provider.models': ({ provider, refresh }) => models.offer(provider, refresh),
-    'provider.setDefault': ({ model }) => providers.setDefault(model),
-    'provider.setFavourite': ({ model, isFavourite }) => providers.setFavourite(model, isFavourite),
+    'provider.setDefault': ({ model }) => announce(providers.setDefault(model)),
+    'provider.setFavourite': ({ model, isFavourite }) => announce(providers.setFavourite(model, isFavourite)),
 
     'model.status': () => models.status(),
-    'model.save': (input) => models.save(input),
+    'model.save': (input) => announce(models.save(input)),
     'model.list': ({ endpoint }) => models.list(endpoint),
     'model.options': ({ baseUrl }) => providers.optionsAt(baseUrl),
     async 'model.describe'({ model }) {
@@ -61,7 +66,7 @@ export function modelCommands({
       const found = (await importable()).find(({ offer }) => offer.id === id)
       if (!found)
         throw new CommandError('bad-request', 'Those settings no longer hold an endpoint to import.')
-      return models.import({ ...found.offer, key: found.key, options: found.options })
+      return announce(models.import({ ...found.offer, key: found.key, options: found.options }))
     },
   }
 }

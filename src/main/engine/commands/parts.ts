@@ -1,4 +1,5 @@
 import type { EngineCommandName, Handlers } from '#contract/commands'
+import type { Relay } from '../../models/relay/relay'
 import type { Merging } from '../../projects/merging'
 import type { Projects } from '../../projects/projects'
 import type { Remotes } from '../../projects/remotes'
@@ -14,6 +15,8 @@ export interface EngineParts {
   merging: Merging
   together: Together
   remotes: Remotes
+  /** Only on a host. */
+  relay?: Relay
   settings: UserSettingsOptions
   /** The variables that the engine was started with. */
   launchEnvironment: NodeJS.ProcessEnv

@@ -40,6 +40,7 @@ class FactFinder {
   readonly #fetch: typeof fetch
   #list: Listed[] | undefined
   #listAskedAt = -Infinity
+  #askedAt = -Infinity
   #loaded: ModelFacts = {}
   #catalogue: CatalogueEntry | null | undefined
   #asking: Promise<void> | undefined
@@ -68,8 +69,12 @@ class FactFinder {
   /** Never fails, and waits only briefly. */
   async refresh(): Promise<void> {
     const { baseUrl } = this.endpoint
-    this.#asking ??= this.#askServer()
-    await this.#asking
+    // Through the relay each question costs a round trip, so later ones are rare and nothing waits for them.
+    const isRepeated = this.endpoint.relay && this.#askedAt !== -Infinity
+    const isKnown = this.ollama ?? this.#loaded.contextWindow
+    if (!(isRepeated && isKnown && Date.now() - this.#askedAt < ASK_AGAIN_MS))
+      this.#asking ??= this.#askServer()
+    if (!isRepeated) await this.#asking
     if (this.#catalogue !== undefined || this.serverKind) return
     this.#catalogue =
       (await lookUp(baseUrl, this.model).catch(logged('look up the model in the catalogue'))) ?? null
@@ -116,7 +121,10 @@ class FactFinder {
   /** Only the first of the requests that meet a slow answer waits for it. */
   async #askServer(): Promise<void> {
     const isFirst = this.#listAskedAt === -Infinity
-    const answered = this.#readServer().finally(() => (this.#asking = undefined))
+    const answered = this.#readServer().finally(() => {
+      this.#asking = undefined
+      this.#askedAt = Date.now()
+    })
     await Promise.race([answered, sleep(WAIT_MS, undefined, { ref: false })])
     // Without its facts, a request to Ollama would get the smallest context.
     if (isFirst && this.serverKind === 'ollama') await answered
@@ -237,7 +245,8 @@ export class OpenedModels {
     options: ModelOptions,
     forced: Override,
   ): Promise<KnownModel> {
-    const { environment, blobs, secrets, fetch: send } = this.options
+    const { environment, blobs, secrets } = this.options
+    const send = endpoint.relay?.fetch ?? this.options.fetch
     const choice = options.protocol ?? 'auto'
     const facts = getOrCreate(
       this.#facts,

@@ -77,7 +77,7 @@ export class OllamaModel {
   static async find(probe: Probe, model: string): Promise<OllamaModel | undefined> {
     const shown = await ask(probe, 'show', showSchema, { model })
     if (!shown) return undefined
-    if (!THIS_MACHINE.test(new URL(probe.endpoint.baseUrl).hostname))
+    if (probe.endpoint.relay || !THIS_MACHINE.test(new URL(probe.endpoint.baseUrl).hostname))
       return new OllamaModel(model, shown, NaN)
     const [tags, running] = await Promise.all([
       ask(probe, 'tags', tagsSchema),

@@ -6,6 +6,8 @@ export interface Endpoint {
   baseUrl: string
   /** Empty for a server that needs none. */
   key: string
+  /** On a host, where `key` is empty: the only way to this endpoint. */
+  relay?: { target: string; fetch: typeof fetch }
 }
 
 /** Where a key that comes without an address belongs. */

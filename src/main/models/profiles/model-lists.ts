@@ -10,6 +10,7 @@ import { type Endpoint, parseOrigin, providerAt } from './endpoint'
 
 const IDLE_MS = 15_000
 const FRESH_MS = 600_000
+export const DEPLOYMENTS_PATH = '/openai/deployments?api-version=2023-03-15-preview'
 
 const deploymentsSchema = z.object({ data: z.array(z.object({ id: z.string() })) })
 
@@ -42,7 +43,7 @@ export class ModelLists {
 
   async ask(endpoint: Endpoint, protocol: ProtocolChoice | undefined): Promise<ModelList> {
     const { baseUrl } = endpoint
-    const send = this.options.fetch ?? fetch
+    const send = endpoint.relay?.fetch ?? this.options.fetch ?? fetch
     const isAzure = providerAt(baseUrl) === 'azure'
     const startedAt = performance.now()
     try {
@@ -67,7 +68,7 @@ async function listDeployments(
   const { origin, pathname } = new URL(baseUrl)
   const named = /^\/openai\/deployments\/([^/]+)/.exec(pathname)?.[1]
   if (named) return [named]
-  const response = await send(`${origin}/openai/deployments?api-version=2023-03-15-preview`, {
+  const response = await send(origin + DEPLOYMENTS_PATH, {
     headers: { 'api-key': key },
     redirect: 'error',
     signal: AbortSignal.timeout(IDLE_MS),

@@ -19,7 +19,13 @@ import {
 import { type KnownModel, OpenedModels, type OpenedModelsOptions } from '../catalogue/known-model'
 import { type Endpoint, parseOrigin } from './endpoint'
 import { ModelLists } from './model-lists'
-import { type Profile, Providers, type ProvidersOptions, type TypedEndpoint } from './providers'
+import {
+  type Profile,
+  Providers,
+  type ProvidersOptions,
+  type ProviderSource,
+  type TypedEndpoint,
+} from './providers'
 import { type NamedProfile, readContextWindow } from './variables'
 
 /** A session's choice, a model's name, or `null` for the default model. */
@@ -36,12 +42,13 @@ function toChoice(wanted: WantedModel): ModelChoice {
 
 /** Finds and opens the models of all providers. */
 export class ModelProfiles {
-  readonly providers: Providers
   readonly #lists: ModelLists
   readonly #opened: OpenedModels
 
-  constructor(private readonly options: ProvidersOptions & OpenedModelsOptions) {
-    this.providers = new Providers(options)
+  constructor(
+    private readonly options: ProvidersOptions & OpenedModelsOptions,
+    readonly providers: ProviderSource = new Providers(options),
+  ) {
     this.#lists = new ModelLists(options)
     this.#opened = new OpenedModels(options)
   }
@@ -234,11 +241,11 @@ function findNewestClaude(ids: readonly string[], family: string): string | unde
     .at(-1)
 }
 
-function toEndpoint({ baseUrl, key }: Profile): Endpoint {
-  return { baseUrl, key: key.value }
+function toEndpoint({ baseUrl, key, relay }: Profile): Endpoint {
+  return { baseUrl, key: key.value, relay }
 }
 
-function findProblem({ baseUrl, key, problem }: Profile): TurnFailure | null {
+export function findProblem({ baseUrl, key, problem }: Profile): TurnFailure | null {
   if (problem) return problem
   if (!baseUrl) return { kind: 'no-model', detail: 'No model endpoint is set up.' }
   if (key.source !== 'lost') return null

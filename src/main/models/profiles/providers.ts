@@ -15,7 +15,7 @@ import type { KeyStore } from '../../system/secrets/keychain'
 import { MODEL_KEY_VARIABLES } from '../../system/secrets/secret-variables'
 import type { Secrets } from '../../system/secrets/secrets'
 import { VersionedJsonFile } from '../../system/storage/versioned-json'
-import { parseAddress, parseKey, parseOrigin } from './endpoint'
+import { type Endpoint, parseAddress, parseKey, parseOrigin } from './endpoint'
 import { type Key, Keys } from './keys'
 import {
   findByAddress,
@@ -35,7 +35,7 @@ export interface ProvidersOptions {
 }
 
 /** A provider with its key: saved, from the environment, or still in a form. */
-export interface Profile extends Pick<Provider, 'baseUrl' | 'model' | 'options'> {
+export interface Profile extends Pick<Provider, 'baseUrl' | 'model' | 'options'>, Pick<Endpoint, 'relay'> {
   key: Key
   /** Why a variable that is set cannot be used. */
   problem?: TurnFailure
@@ -43,6 +43,8 @@ export interface Profile extends Pick<Provider, 'baseUrl' | 'model' | 'options'>
 
 /** An endpoint as the user has typed it. An absent key or options mean the saved ones. */
 export type TypedEndpoint = NonNullable<CommandInput<'model.list'>['endpoint']>
+
+export type ProviderSource = Pick<Providers, keyof Providers>
 
 const NO_KEY: Key = { value: '', source: 'none' }
 

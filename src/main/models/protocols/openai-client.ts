@@ -51,12 +51,17 @@ async function createClient(endpoint: Endpoint, send: typeof fetch): Promise<Ope
   )
 }
 
-function credentialsFor({ baseUrl, key }: Endpoint): Pick<ClientOptions, 'defaultHeaders' | 'fetchOptions'> {
-  if (!key) return { defaultHeaders: { Authorization: null } }
+export function openAiKeyHeaders({ baseUrl, key }: Endpoint): Record<string, string | null> {
+  if (!key) return { authorization: null }
   // Azure takes an Entra token, which is a JWT, as a bearer token, and a key in a header of its own.
-  if (providerAt(baseUrl) !== 'azure' || key.startsWith('eyJ')) return {}
-  // A redirect would carry that header to another host.
-  return { defaultHeaders: { Authorization: null, 'api-key': key }, fetchOptions: { redirect: 'manual' } }
+  const isAzureKey = providerAt(baseUrl) === 'azure' && !key.startsWith('eyJ')
+  return isAzureKey ? { authorization: null, 'api-key': key } : { authorization: `Bearer ${key}` }
+}
+
+function credentialsFor(endpoint: Endpoint): Pick<ClientOptions, 'defaultHeaders' | 'fetchOptions'> {
+  const defaultHeaders = openAiKeyHeaders(endpoint)
+  // A redirect would carry Azure's header to another host.
+  return { defaultHeaders, fetchOptions: 'api-key' in defaultHeaders ? { redirect: 'manual' } : undefined }
 }
 
 const listSchema = modelListSchema(z.object({ id: maybeText }))

@@ -26,7 +26,8 @@ export async function readStream(
     }
   } catch (error) {
     // After the finish reason, a broken connection costs only the usage.
-    if (!(assembler.finished && error instanceof RequestError && error.kind === 'incomplete')) throw error
+    if (!(assembler.finished && error instanceof RequestError && ['incomplete', 'away'].includes(error.kind)))
+      throw error
   } finally {
     clearTimeout(usageWait)
   }

@@ -70,9 +70,7 @@ export class Exchange {
     }, idleMs)
 
     const response = await send(url, init).catch((error: unknown) => {
-      throw this.#record(
-        isTimeout(error) ? this.#createStallError() : new RequestError('unreachable', describeCause(error)),
-      )
+      throw this.#record(this.#explain(error, 'unreachable', describeCause(error)))
     })
     this.#idleTimer.refresh()
     if (response.ok) return response
@@ -92,9 +90,7 @@ export class Exchange {
         pull: async (output) => {
           const { done, value } = await reader.read().catch((error: unknown) => {
             const detail = `The connection broke during the reply: ${describeCause(error)}`
-            throw this.#record(
-              isTimeout(error) ? this.#createStallError() : new RequestError('incomplete', detail),
-            )
+            throw this.#record(this.#explain(error, 'incomplete', detail))
           })
           this.#idleTimer?.refresh()
           bytes += value?.length ?? 0
@@ -113,6 +109,12 @@ export class Exchange {
       { highWaterMark: 0 },
     )
     return new Response(body, { headers: response.headers })
+  }
+
+  /** The relay's `fetch` names the kind of its own failures. */
+  #explain(error: unknown, kind: RequestError['kind'], detail: string): RequestError {
+    if (error instanceof RequestError) return error
+    return isTimeout(error) ? this.#createStallError() : new RequestError(kind, detail)
   }
 
   #record(error: RequestError): RequestError {

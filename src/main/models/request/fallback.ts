@@ -66,9 +66,10 @@ export class Fallback {
     listener: ReplyListener,
     signal: AbortSignal,
   ): Promise<Reply> {
-    const startedAt = Date.now()
+    let startedAt = Date.now()
     const givingUp = new AbortController()
     let hasStreamed = false
+    let wasAway = false
     let last: Retry | undefined
     const watching: ReplyListener = {
       delta(delta) {
@@ -78,7 +79,11 @@ export class Fallback {
       retrying: (retry) => {
         // A model that is known to be out gets one attempt.
         const attempts = name === this.#current ? PATIENCE.attempts : 1
-        if (retry.attempt < attempts && retry.at - startedAt < PATIENCE.ms) {
+        // A missing client says nothing about the model, and the next model would need the client too.
+        const isAway = retry.failure.kind === 'away'
+        if (wasAway) startedAt = Date.now()
+        wasAway = isAway
+        if (isAway || (retry.attempt < attempts && retry.at - startedAt < PATIENCE.ms)) {
           hasStreamed = false
           return listener.retrying(retry)
         }

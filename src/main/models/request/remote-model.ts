@@ -80,7 +80,7 @@ export class RemoteModel implements Model {
     const { model, endpoint, delays = RETRY_DELAYS, outage } = this.options
     const source = { model, host: this.#host }
     const outageMs = outage?.answered.has(endpoint.baseUrl) ? outage.ms : 0
-    const retries = new Retries(delays, outageMs)
+    let retries = new Retries(delays, outageMs)
 
     for (let attempt = 1; !signal.aborted; attempt++) {
       try {
@@ -101,6 +101,13 @@ export class RemoteModel implements Model {
         }
         return { ...answer, ...source, usage }
       } catch (error) {
+        if (error instanceof RequestError && error.details.wait) {
+          // Waiting for a client is no attempt, and its time is no part of an outage.
+          listener.retrying({ attempt: attempt--, at: Date.now(), failure: this.#failure(error) })
+          await error.details.wait(signal)
+          retries = new Retries(delays, outageMs)
+          continue
+        }
         const wait = retries.next(error)
         if (wait === null) throw new TurnError(this.#finalFailure(error, retries.elapsedMs))
         const until = outageMs > 0 ? Math.round(Date.now() + outageMs - retries.elapsedMs) : undefined

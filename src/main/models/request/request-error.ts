@@ -18,6 +18,8 @@ interface ErrorDetails {
   contextWindow?: number
   /** With `overflow`: the server's count of the request. */
   promptTokens?: number
+  /** With `away`: resolves when another attempt is worth making, or the signal aborts. */
+  wait?: (signal: AbortSignal) => Promise<void>
 }
 
 /** Why one attempt failed. The message may repeat the key, so the error leaves this layer only through `toTurnFailure`. */
@@ -72,7 +74,7 @@ export function toTurnFailure(error: unknown, endpoint: Endpoint, secrets: Secre
 }
 
 /** Servers echo a key whole, cut short, or with its middle masked. */
-function concealEchoes(text: string, key: string): string {
+export function concealEchoes(text: string, key: string): string {
   if (!key) return text
   const whole = /^[\w-]+$/.test(key) || key.length < 4 ? text : text.replaceAll(key, CONCEALED)
   return whole.replace(/(?:[\w*•…-]|\.{2,})+/g, (word) => {

@@ -25,6 +25,11 @@ export interface SearchEngine {
   findings: z.ZodType<Findings>
 }
 
+export function searchKeyHeaders({ keyHeader }: SearchEngine, key: string): Record<string, string> {
+  if (!key) return {}
+  return keyHeader ? { [keyHeader]: key } : { authorization: `Bearer ${key}` }
+}
+
 const text = z.string().catch('')
 const hit = z
   .object({ title: text, url: text, content: text })

@@ -11,7 +11,17 @@ import { VersionedJsonFile } from '../../system/storage/versioned-json'
 import { parseKey } from '../profiles/endpoint'
 import { Keys, keySourceSchema } from '../profiles/keys'
 import type { ModelProfiles, WantedModel } from '../profiles/profiles'
-import { type Findings, findProviderEngine, type Query, type SearchEngine, SERVICES } from './engines'
+import type { Relay } from '../relay/relay'
+import { refuseOnHost } from '../relay/relayed-providers'
+import { nameSearchTarget } from '../relay/targets'
+import {
+  type Findings,
+  findProviderEngine,
+  type Query,
+  type SearchEngine,
+  searchKeyHeaders,
+  SERVICES,
+} from './engines'
 
 const LIMIT_MS = 90_000
 const MAX_QUOTED_CHARACTERS = 300
@@ -22,7 +32,7 @@ const chosenSchema = z.object({
   keySource: keySourceSchema,
 })
 export const storedSearchSchema = z.object({ version: z.literal(1), chosen: chosenSchema.nullable() })
-type Chosen = z.infer<typeof chosenSchema>
+type Choice = Omit<z.infer<typeof chosenSchema>, 'keySource'>
 
 export type Search = (query: Query, signal: AbortSignal) => Promise<Findings>
 
@@ -32,6 +42,8 @@ interface WebSearchOptions {
   secrets: Secrets
   keychain?: KeyStore
   fetch: typeof fetch
+  /** Only on a host, which uses the search of the user's own machine. */
+  relay?: Relay
   onSetAside(file: string): void
 }
 
@@ -41,6 +53,8 @@ interface Target {
   address: string
   key: string
   model: string
+  /** The relay's, on a host. */
+  fetch?: typeof fetch
 }
 
 /** A gateway may serve the model at the same origin, with another key. */
@@ -73,6 +87,7 @@ export class WebSearch {
   }
 
   async status(): Promise<WebSearchStatus> {
+    if (this.options.relay) return refuseOnHost()
     const { chosen } = await this.#stored.read()
     return {
       service: chosen?.service ?? null,
@@ -86,6 +101,7 @@ export class WebSearch {
   }
 
   async save({ service, address: typed, key }: CommandInput<'webSearch.save'>): Promise<WebSearchStatus> {
+    if (this.options.relay) return refuseOnHost()
     const address = withScheme(typed.trim()).replace(/(\/search)?\/*$/, '')
     if (service && !(/^https?:\/\/[^@?#]+$/i.test(address) && URL.canParse(address)))
       throw new CommandError('bad-search-address', typed)
@@ -114,36 +130,50 @@ export class WebSearch {
   /** `null` where there is no search. The keychain is not asked until one is made. */
   async open(sessionModel: WantedModel): Promise<Search | null> {
     const { models } = this.options
-    const { chosen } = await this.#stored.read()
+    const chosen = await this.readChoice()
     if (chosen) return async (query, signal) => this.#ask(await this.#buildTarget(chosen), query, signal)
     const { provider, model } = await models.find(sessionModel)
     const own = findProviderEngine(provider?.baseUrl ?? '')
     if (!own) return null
     return async (query, signal) => {
-      const { baseUrl: address, key } = await models.endpoint(sessionModel)
+      const { baseUrl: address, key, relay } = await models.endpoint(sessionModel)
       if (address !== provider?.baseUrl) throw new Error('The session’s provider has changed. Search again.')
-      return this.#ask({ ...own, address, key, model }, query, signal)
+      return this.#ask({ ...own, address, key, model, fetch: relay?.fetch }, query, signal)
     }
   }
 
-  async #buildTarget({ service, address, keySource }: Chosen): Promise<Target> {
-    const { name } = SEARCH_SERVICES[service]
-    const { value: key, source } = await this.#keys.find(keychainAccount(address), keySource)
-    if (source === 'lost')
-      throw new Error(`The key for ${name} is not in the keychain. Enter it again in the settings.`)
-    return { name, engine: SERVICES[service], address, key, model: '' }
+  async readChoice(): Promise<Choice | null> {
+    if (this.options.relay) return (await this.options.relay.readSetup()).search
+    const { chosen } = await this.#stored.read()
+    return chosen && { service: chosen.service, address: chosen.address }
+  }
+
+  /** Empty where the service at this address needs none, or is no longer the chosen one. */
+  async findKey(address: string): Promise<string> {
+    const { chosen } = await this.#stored.read()
+    if (chosen?.address !== address) return ''
+    const { value, source } = await this.#keys.find(keychainAccount(address), chosen.keySource)
+    if (source !== 'lost') return value
+    const { name } = SEARCH_SERVICES[chosen.service]
+    throw new Error(`The key for ${name} is not in the keychain. Enter it again in the settings.`)
+  }
+
+  async #buildTarget(choice: Choice): Promise<Target> {
+    const { service, address } = choice
+    const fetch = this.options.relay?.createFetch(nameSearchTarget(choice))
+    const key = fetch ? '' : await this.findKey(address)
+    return { name: SEARCH_SERVICES[service].name, engine: SERVICES[service], address, key, model: '', fetch }
   }
 
   async #ask(target: Target, query: Query, signal: AbortSignal): Promise<Findings> {
-    const { name, engine, address, key, model } = target
+    const { name, engine, address, key, model, fetch: send = this.options.fetch } = target
     const { path, body } = engine.request(query, model)
-    const login = { [engine.keyHeader ?? 'authorization']: engine.keyHeader ? key : `Bearer ${key}` }
-    const response = await this.options.fetch(address + path, {
+    const response = await send(address + path, {
       method: body ? 'POST' : 'GET',
       headers: {
         accept: 'application/json',
         ...(body && { 'content-type': 'application/json' }),
-        ...(key && login),
+        ...searchKeyHeaders(engine, key),
       },
       body: body && JSON.stringify(body),
       // A redirect would take the key along.

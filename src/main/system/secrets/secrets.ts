@@ -15,6 +15,7 @@ export class Secrets {
   readonly #keys = new Set<string>()
   /** Each text to hide, with what is shown in its place. */
   readonly #hidden = new Map<string, string>()
+  #lent: readonly string[] = []
   #longestFirst: [string, string][] | undefined
 
   /** A key of Coppice's own, which no command gets. */
@@ -22,6 +23,12 @@ export class Secrets {
     if (!looksSecret(key)) return
     this.#keys.add(key)
     this.#hide(key)
+  }
+
+  /** The keys that a host has been lent. They count as those of `add`, until they are replaced. */
+  replaceLent(keys: readonly string[]): void {
+    this.#lent = keys.filter(looksSecret)
+    this.#longestFirst = undefined
   }
 
   /** Hides what is secret in the user's variables. `named` are secret, whatever they look like. */
@@ -39,20 +46,34 @@ export class Secrets {
   }
 
   get keys(): ReadonlySet<string> {
-    return this.#keys
+    return new Set([...this.#keys, ...this.#lent])
   }
 
   /** Every text that `conceal` replaces. */
   get hidden(): Iterable<string> {
-    return this.#hidden.keys()
+    return [...this.#hidden.keys(), ...this.#lent]
   }
 
   conceal(text: string): string {
-    this.#longestFirst ??= [...this.#hidden].sort(([one], [other]) => other.length - one.length)
+    this.#longestFirst ??= [
+      ...this.#hidden,
+      ...this.#lent.map((key): [string, string] => [key, CONCEALED]),
+    ].sort(([one], [other]) => other.length - one.length)
     return this.#longestFirst.reduce(
       (shown, [secret, replacement]) => shown.replaceAll(secret, replacement),
       text,
     )
+  }
+
+  /** For text that comes in pieces. Put `held`, which may be the start of a secret, before the next piece. */
+  concealPiece(piece: string): [shown: string, held: string] {
+    const text = this.conceal(piece)
+    let length = 0
+    for (const secret of this.hidden) {
+      for (let size = secret.length - 1; size > length; size--)
+        if (text.endsWith(secret.slice(0, size))) length = size
+    }
+    return [text.slice(0, text.length - length), text.slice(text.length - length)]
   }
 
   /** A secret that could be an ordinary word is hidden only between `before` and `after`. */

@@ -75,14 +75,9 @@ function stripEscapes(held: Held, more: string): string {
 }
 
 function concealKeys(held: Held, more: string, secrets: Secrets): string {
-  const text = secrets.conceal(held.keyStart + more)
-  let length = 0
-  for (const key of secrets.hidden) {
-    for (let size = key.length - 1; size > length; size--)
-      if (text.endsWith(key.slice(0, size))) length = size
-  }
-  held.keyStart = text.slice(text.length - length)
-  return text.slice(0, text.length - length)
+  const [shown, keyStart] = secrets.concealPiece(held.keyStart + more)
+  held.keyStart = keyStart
+  return shown
 }
 
 function collapseLines(held: Held, text: string): string {

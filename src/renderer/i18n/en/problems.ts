@@ -66,6 +66,10 @@ export const problemsEn = {
       title: 'The endpoint could not be reached',
       next: 'Check that the server is running, and check the address, your network and any proxy. Then continue.',
     },
+    away: {
+      title: 'The host is waiting for your computer',
+      next: 'Its model requests pass through your computer. Connect to the host again.',
+    },
     server: { title: 'The server had an error', next: 'This is usually temporary. Continue to try again.' },
     incomplete: {
       title: 'The reply was incomplete',

@@ -47,6 +47,7 @@ export const problemsZh: Translated<typeof problemsEn> = {
       next: '请确认服务器正在运行，并检查地址、网络和代理，然后继续。',
     },
     server: { title: '服务器出错', next: '这通常是暂时的，点击“继续”即可重试。' },
+    away: { title: '主机正在等待你的电脑', next: '它的模型请求要经过你的电脑。请重新连接该主机。' },
     incomplete: { title: '回复中途断开', next: '模型还没回复完，连接就断开了。点击“继续”重新请求。' },
     empty: { title: '模型没有给出回答', next: '已多次请求。点击“继续”重新请求，或用 /model 换一个模型。' },
     endless: {

@@ -114,6 +114,9 @@ function receive(event: AppEvent): void {
     case 'file-set-aside':
       // Main turns it into a notice of the app's state.
       return
+    case 'providers-changed':
+      // The window gets the new list as the answer to its own change.
+      return
     case 'menu':
       return runMenuAction(event.action)
   }

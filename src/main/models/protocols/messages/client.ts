@@ -41,7 +41,10 @@ async function createClient(endpoint: Endpoint, send: typeof fetch): Promise<Ant
     defaultQuery: Object.fromEntries(searchParams),
     // Without a key the SDK would look for one.
     apiKey: 'none',
-    defaultHeaders: { ...credentialsFor(endpoint), ...(providerAt(origin) !== 'anthropic' && OLDER_VERSION) },
+    defaultHeaders: {
+      ...messagesKeyHeaders(endpoint),
+      ...(providerAt(origin) !== 'anthropic' && OLDER_VERSION),
+    },
     // A redirect would carry `x-api-key` to another host.
     fetchOptions: { redirect: 'manual' },
     webhookKey: null,
@@ -57,7 +60,7 @@ async function createClient(endpoint: Endpoint, send: typeof fetch): Promise<Ant
 }
 
 /** Other servers read one header or the other, so they get both. */
-function credentialsFor({ baseUrl, key }: Endpoint): Record<string, string | null> {
+export function messagesKeyHeaders({ baseUrl, key }: Endpoint): Record<string, string | null> {
   const provider = providerAt(baseUrl)
   // Azure takes an Entra token, which is a JWT, as a bearer token, and a key in the other header.
   const isAzureKey = provider === 'azure' && !key.startsWith('eyJ')
@@ -72,13 +75,17 @@ const listSchema = modelListSchema(z.object({ id: maybeText }))
 const pageSchema = z.object({ has_more: maybe(z.boolean()) })
 const MAX_PAGES = 20
 
+export function withoutAnthropicPath(address: string): string {
+  return address.replace(/(?<!\/)\/anthropic(\/v1)?$/, '')
+}
+
 /** Several providers list their models only beside their Anthropic-style address. */
 export async function listMessagesModels(connection: Connection): Promise<string[]> {
   try {
     return await listPages(connection)
   } catch (error) {
     const { endpoint } = connection
-    const baseUrl = endpoint.baseUrl.replace(/(?<!\/)\/anthropic(\/v1)?$/, '')
+    const baseUrl = withoutAnthropicPath(endpoint.baseUrl)
     const lacksRoute = error instanceof RequestError && ['not-found', 'not-a-model'].includes(error.kind)
     if (!lacksRoute || baseUrl === endpoint.baseUrl) throw error
     return listPages({ ...connection, endpoint: { ...endpoint, baseUrl } })
