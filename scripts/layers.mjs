@@ -43,9 +43,9 @@ const DOES_NO_IO = ['main/agent', 'main/permissions']
 const CLIENTS = ['main/index', 'main/coppice', 'main/desktop', 'main/cli', 'main/acp', 'main/remote']
 const OPEN_TO_CLIENTS = [
   // The ways to get an `EngineClient`, or to serve one.
-  /^engine\/(local|serve|stdio-client)$/,
+  /^engine\/(local|serve|stdio-client|daemon\/(attach|daemon)|link\/(peer|wire))$/,
   // Plumbing that holds no state of the engine's.
-  /^system\/(command-error|errors|log|waiting|fs\/.+)$/,
+  /^system\/(command-error|errors|listeners|log|waiting|fs\/.+)$/,
   /^system\/(network\/addresses|secrets\/keychain|storage\/(paths|versioned-json))$/,
 ]
 const SOURCE = path.resolve(import.meta.dirname, '../src')

@@ -9,6 +9,8 @@ async function main(args: readonly string[]): Promise<number> {
     if (typeof request === 'number') return request
     if (request.kind === 'print') return await (await import('./cli/print')).print(request)
     if (request.kind === 'serve') return await (await import('./engine/serve')).serveStdio()
+    if (request.kind === 'attach') return await (await import('./engine/daemon/attach')).attach()
+    if (request.kind === 'daemon') return await (await import('./engine/daemon/daemon')).runDaemon()
 
     const { openWindow } = await import('./cli/open-window')
     await openWindow(path.join(import.meta.dirname, '..', '..'), request.launch, args)

@@ -29,7 +29,12 @@ export interface PrintRequest {
   verbose: boolean
 }
 
-type Request = PrintRequest | { kind: 'window'; launch: Launch } | { kind: 'serve' }
+type Request =
+  | PrintRequest
+  | { kind: 'window'; launch: Launch }
+  | { kind: 'serve' }
+  | { kind: 'attach' }
+  | { kind: 'daemon' }
 
 type Flags = {
   print?: true
@@ -57,6 +62,8 @@ type Flags = {
   trust?: true
   verbose?: true
   stdio?: true
+  attach?: true
+  daemon?: true
 }
 
 function parsePositiveInteger(value: string): number {
@@ -181,6 +188,8 @@ function describeCommand(cwd: string): Command {
     .option('--trust', 'trust the folder for this run')
     .option('--verbose', 'with -p: print tool results to stderr too')
     .option('--stdio', 'with serve: serve the engine as JSON-RPC on standard input and output')
+    .addOption(new Option('--attach').hideHelp())
+    .addOption(new Option('--daemon').hideHelp())
     .version(version, '-v, --version')
     .showHelpAfterError('Run coppice --help for the options. Put -- before a task that starts with a dash.')
     .exitOverride()
@@ -188,14 +197,15 @@ function describeCommand(cwd: string): Command {
 
 function toRequest(command: Command, cwd: string): Request {
   const flags = command.opts<Flags>()
+  const serveMode = (['stdio', 'attach', 'daemon'] as const).find((mode) => flags[mode])
   if (!flags.print && command.args[0] === 'serve') {
-    if (!flags.stdio || command.args.length + Object.keys(flags).length > 2)
+    if (!serveMode || command.args.length + Object.keys(flags).length > 2)
       command.error(
         'error: run coppice serve --stdio, with nothing else. To open a folder called serve, give ./serve',
       )
-    return { kind: 'serve' }
+    return { kind: serveMode === 'stdio' ? 'serve' : serveMode }
   }
-  if (flags.stdio) command.error('error: --stdio belongs to: coppice serve --stdio')
+  if (serveMode) command.error(`error: --${serveMode} belongs to: coppice serve --${serveMode}`)
 
   const {
     trust,

@@ -35,6 +35,8 @@ export class Connection implements EngineClient {
   /** The projects that this client has opened. */
   readonly #roots = new Set<string>()
   #closing: Promise<void> | undefined
+  #isAway = false
+  #isDetached = false
 
   constructor(private readonly options: ConnectionOptions) {
     const { projects, connections } = options
@@ -49,7 +51,8 @@ export class Connection implements EngineClient {
     name: Name,
     input: CommandInput<Name>,
   ): Promise<CommandOutput<Name>> {
-    if (this.#closing) throw new CommandError('bad-request', 'The connection to the engine has been closed.')
+    if (this.#closing || this.#isDetached)
+      throw new CommandError('bad-request', 'The connection to the engine has been closed.')
     if (!Object.hasOwn(engineCommands, name)) throw new CommandError('bad-request', 'unknown command')
     const parsed = parseInput<unknown>(engineCommands[name].input, input)
     try {
@@ -67,7 +70,23 @@ export class Connection implements EngineClient {
 
   /** Passes an event of the engine's on, if it is for this client. */
   send(event: AppEvent): void {
-    if (this.subscriptions.accepts(event)) this.#listeners.notify(event)
+    if (!this.subscriptions.accepts(event)) return
+    this.#listeners.notify(event)
+    if (this.#isAway && event.type === 'terminal-output') this.subscriptions.acknowledgeTerminals()
+  }
+
+  /** While the client's link is down, no work may wait for the client to draw or to answer. */
+  setAway(isAway: boolean): void {
+    this.#isAway = isAway
+    if (isAway) this.subscriptions.acknowledgeTerminals()
+  }
+
+  /** The client has left for good, and its work goes on. Its projects stay open until another client takes them over. */
+  async detach(): Promise<void> {
+    this.#isDetached = true
+    this.setAway(true)
+    await this.subscriptions.clear().catch(logged('end the subscriptions'))
+    if (this.#roots.size === 0) this.options.connections.delete(this)
   }
 
   close(): Promise<void> {
@@ -83,7 +102,12 @@ export class Connection implements EngineClient {
 
   /** A project stays open while any client holds it. */
   async hold(root: string): Promise<void> {
+    const { connections } = this.options
+    for (const other of connections)
+      if (other.#isDetached && other.#roots.delete(root) && other.#roots.size === 0) connections.delete(other)
     this.#roots.add(root)
+    // A client that detached while the project was opening holds it too.
+    if (this.#isDetached) connections.add(this)
     // The client may have left while the project was opening.
     if (this.#closing) await this.release(root)
   }

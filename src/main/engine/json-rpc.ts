@@ -11,7 +11,7 @@ import {
 } from 'vscode-jsonrpc/node'
 import { z } from 'zod'
 import { COMMAND_ERROR_TEXT } from '#contract/command-error-text'
-import { CommandError, type CommandErrorCode, errorMessage } from '#contract/errors'
+import { CommandError, type CommandErrorCode, errorMessage, failureSchema } from '#contract/errors'
 import { parseJson } from '#contract/json'
 import { toCommandError } from '../system/command-error'
 import { logError, logged } from '../system/log'
@@ -21,7 +21,11 @@ import { waitFor } from '../system/waiting'
 const COMMAND_FAILED = -32000
 const NOT_JSON = 'The line is not JSON. Send one message a line.'
 const NOT_A_MESSAGE = 'Send one JSON-RPC 2.0 object a line, with "jsonrpc", "id" and "method".'
-const failureSchema = z.object({ code: z.string(), detail: z.string() })
+const errorDataSchema = z.object({
+  code: z.string().refine((code) => Object.hasOwn(COMMAND_ERROR_TEXT, code)),
+  detail: z.string(),
+  failureKind: failureSchema.shape.kind.optional(),
+})
 const idSchema = z.union([z.string(), z.number()])
 const messageSchema = z.union([
   z.object({ jsonrpc: z.literal('2.0'), method: z.string(), id: idSchema.optional() }),
@@ -43,12 +47,14 @@ export interface PeerHandlers {
   onNotification(method: string, params: unknown): void
 }
 
-/** One end of JSON-RPC 2.0 with one message a line. A `CommandError` crosses it whole. */
+/** One end of JSON-RPC 2.0. A `CommandError` crosses it whole. */
 export interface Peer {
   request(method: string, params: object): Promise<unknown>
   notify(method: string, params: object): void
-  /** Resolves when the input has ended or the output has broken. Requests to the other end then fail. */
-  ended: Promise<void>
+  /** Takes one message from the other end. */
+  receive(text: string): void
+  /** Fails the requests to the other end, both those that wait and later ones. */
+  end(describe: (method: string) => CommandError): void
   /** Resolves when every request that was read has its answer written. */
   drain(): Promise<void>
 }
@@ -67,31 +73,32 @@ async function* readLines(input: Readable): AsyncGenerator<string> {
   yield rest
 }
 
-function toResponseError(error: unknown): ResponseError<unknown> {
+export function toResponseError(error: unknown): ResponseError<unknown> {
   if (error instanceof ResponseError) return error
-  const { code, detail } = toCommandError(error)
+  const { code, detail, failureKind } = toCommandError(error)
   const message = `${COMMAND_ERROR_TEXT[code]}\n${detail}`.trim()
   return new ResponseError(code === 'bad-request' ? ErrorCodes.InvalidParams : COMMAND_FAILED, message, {
     code,
     detail,
+    failureKind,
   })
 }
 
 function fromResponseError(error: unknown): CommandError {
-  const failure = failureSchema.safeParse(error instanceof ResponseError && error.data).data
+  const failure = errorDataSchema.safeParse(error instanceof ResponseError && error.data).data
   return failure
-    ? new CommandError(failure.code as CommandErrorCode, failure.detail)
+    ? new CommandError(failure.code as CommandErrorCode, failure.detail, failure.failureKind)
     : new CommandError('internal', errorMessage(error))
 }
 
-export function connectPeer(input: Readable, output: Writable, handlers: PeerHandlers): Peer {
+export function createPeer(send: (message: Message) => unknown, handlers: PeerHandlers): Peer {
   /** The ids of the requests that have been read and not answered. */
   const unanswered = new Set<unknown>()
   let onWritten: (() => void) | undefined
   let deliver: DataCallback | undefined
 
   async function write(message: Message): Promise<void> {
-    await new Promise((resolve) => output.write(`${JSON.stringify(message)}\n`, resolve))
+    await send(message)
     if (Message.isResponse(message)) unanswered.delete(message.id)
     onWritten?.()
   }
@@ -112,22 +119,14 @@ export function connectPeer(input: Readable, output: Writable, handlers: PeerHan
     deliver?.(message)
   }
 
-  async function read(): Promise<void> {
-    // Trimming also drops a byte order mark and a carriage return.
-    for await (const line of readLines(input)) if (line.trim()) receive(line.trim())
-  }
-
   function listen(callback: DataCallback): Disposable {
     deliver = callback
     return Disposable.create(() => (deliver = undefined))
   }
 
-  // The library's own reader and writer put a header before each message. `ended` reports the streams' end.
+  // The library's own reader and writer put a header before each message.
   const noEvents = { onError: Event.None, onClose: Event.None, onPartialMessage: Event.None, dispose() {} }
-  const connection = createMessageConnection(
-    { ...noEvents, listen },
-    { ...noEvents, write, end: () => output.end() },
-  )
+  const connection = createMessageConnection({ ...noEvents, listen }, { ...noEvents, write, end() {} })
   connection.onRequest(async (method, params) => {
     try {
       return await handlers.onRequest(method, params)
@@ -146,21 +145,47 @@ export function connectPeer(input: Readable, output: Writable, handlers: PeerHan
 
   const gone = new AbortController()
   setMaxListeners(0, gone.signal)
-  const broken = new Promise<void>((resolve) => output.on('error', () => resolve()))
-  const ended = Promise.race([read().catch(logged('read a JSON-RPC stream')), broken]).then(() =>
-    gone.abort(),
-  )
+  let describeEnd: (method: string) => CommandError
   return {
-    ended,
+    receive,
+    end(describe) {
+      describeEnd = describe
+      gone.abort()
+    },
     async drain() {
       while (unanswered.size > 0) await new Promise<void>((resolve) => (onWritten = resolve))
     },
     notify: (method, params) => void connection.sendNotification(method, params),
     async request(method, params) {
+      if (gone.signal.aborted) throw describeEnd(method)
       const reply = connection.sendRequest(method, params)
-      if ((await waitFor(reply, null, gone.signal)) === 'aborted')
-        throw new CommandError('internal', `The connection closed before ${method} was answered.`)
+      if ((await waitFor(reply, null, gone.signal)) === 'aborted') throw describeEnd(method)
       return reply.catch((error: unknown) => Promise.reject(fromResponseError(error)))
     },
   }
+}
+
+/** A peer with one message a line. `ended` resolves when the input has ended or the output has broken. */
+export function connectPeer(
+  input: Readable,
+  output: Writable,
+  handlers: PeerHandlers,
+): Peer & { ended: Promise<void> } {
+  const peer = createPeer(
+    (message) => new Promise((resolve) => output.write(`${JSON.stringify(message)}\n`, resolve)),
+    handlers,
+  )
+
+  async function read(): Promise<void> {
+    // Trimming also drops a byte order mark and a carriage return.
+    for await (const line of readLines(input)) if (line.trim()) peer.receive(line.trim())
+  }
+
+  const broken = new Promise<void>((resolve) => output.on('error', () => resolve()))
+  const ended = Promise.race([read().catch(logged('read a JSON-RPC stream')), broken]).then(() =>
+    peer.end(
+      (method) => new CommandError('internal', `The connection closed before ${method} was answered.`),
+    ),
+  )
+  return { ...peer, ended }
 }

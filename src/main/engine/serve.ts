@@ -21,12 +21,31 @@ const initializeSchema = z.object({
   loginShell: z.boolean().default(false),
 })
 
-/** Serves an engine on standard input and output, until the input ends or a signal comes. Gives the exit code. */
-export async function serveStdio(): Promise<number> {
+export function describeMismatch(protocolVersion: unknown): string {
+  return `The client speaks protocol version ${JSON.stringify(protocolVersion)}, and this engine speaks version ${PROTOCOL_VERSION}. Install the same release of Coppice on both sides.`
+}
+
+/** The services that a client has named, as requests to that client. */
+export function proxyServices(
+  names: readonly string[],
+  request: (method: string, input: object) => Promise<unknown>,
+): ClientServices {
+  const methods = SERVICE_NAMES.filter((name) => names.includes(name)).flatMap(listMethods)
+  return Object.fromEntries(methods.map((name) => [name, (input: object) => request(name, input)]))
+}
+
+/** Makes this process a server. Resolves when a signal asks it to stop. */
+export function prepareToServe(): Promise<unknown> {
   // Standard output carries the protocol alone, whatever a library prints.
   globalThis.console = new Console(process.stderr)
   // One error must not take the other sessions down with it. An unhandled rejection comes here too.
   process.on('uncaughtException', (error) => logError('handle an error', error))
+  return new Promise((resolve) => STOP_SIGNALS.forEach((signal) => process.on(signal, resolve)))
+}
+
+/** Serves an engine on standard input and output, until the input ends or a signal comes. Gives the exit code. */
+export async function serveStdio(): Promise<number> {
+  const signalled = prepareToServe()
   let engine: EngineClient | undefined
 
   function initialize(params: unknown): object {
@@ -35,16 +54,11 @@ export async function serveStdio(): Promise<number> {
     if (!parsed.success) throw new ResponseError(ErrorCodes.InvalidParams, z.prettifyError(parsed.error))
     const { protocolVersion, services, ...options } = parsed.data
     if (protocolVersion !== PROTOCOL_VERSION)
-      throw new ResponseError(
-        ErrorCodes.InvalidParams,
-        `The client speaks protocol version ${JSON.stringify(protocolVersion)}, and this engine speaks version ${PROTOCOL_VERSION}. Install the same release of Coppice on both sides.`,
-        { protocolVersion: PROTOCOL_VERSION },
-      )
-    const methods = SERVICE_NAMES.filter((name) => services.includes(name)).flatMap(listMethods)
-    const offered = Object.fromEntries(
-      methods.map((name) => [name, (input: object) => peer.request(name, input)]),
-    )
-    engine = startLocalEngine({ ...options, environment: process.env }, offered as ClientServices)
+      throw new ResponseError(ErrorCodes.InvalidParams, describeMismatch(protocolVersion), {
+        protocolVersion: PROTOCOL_VERSION,
+      })
+    const offered = proxyServices(services, (method, input) => peer.request(method, input))
+    engine = startLocalEngine({ ...options, environment: process.env }, offered)
     engine.onEvent((event) => peer.notify('event', event))
     return { protocolVersion }
   }
@@ -62,7 +76,6 @@ export async function serveStdio(): Promise<number> {
     onNotification: (method, params) =>
       void run(method, params).catch(logged('run a command that had no id')),
   })
-  const signalled = new Promise((resolve) => STOP_SIGNALS.forEach((signal) => process.on(signal, resolve)))
   await Promise.race([signalled, peer.ended.then(() => waitFor(peer.drain(), DRAIN_MS))])
   await engine?.close()
   return 0

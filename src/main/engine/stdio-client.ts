@@ -15,10 +15,18 @@ import { Listeners } from '../system/listeners'
 import { connectPeer } from './json-rpc'
 
 /** JSON has no bytes, so a command that takes them also takes base64. */
-function encodeBytes(input: object): object {
+export function encodeBytes(input: object): object {
   const encode = (value: unknown): unknown =>
     value instanceof Uint8Array ? Buffer.from(value).toString('base64') : value
   return Object.fromEntries(Object.entries(input).map(([name, value]) => [name, encode(value)]))
+}
+
+/** Answers a request of the engine's. Only offered services run, and only with valid input. */
+export function callService(services: ClientServices, method: string, params: unknown): unknown {
+  const name = method as ServiceMethod
+  const handler = Object.hasOwn(services, name) && (services[name] as (input: unknown) => unknown)
+  if (!handler) throw new ResponseError(ErrorCodes.MethodNotFound, `This client does not offer ${method}.`)
+  return handler(serviceMethods[name].input.parse(params))
 }
 
 /** Connects to a process that runs `coppice serve --stdio`. Closing the client waits for the process to exit. */
@@ -31,13 +39,7 @@ export async function connectOverStdio(
   const exited = new Promise((resolve) => child.once('exit', resolve).once('error', resolve))
   child.on('error', (error) => logError('run the engine', error))
   const peer = connectPeer(child.stdout, child.stdin, {
-    onRequest(method, params) {
-      const name = method as ServiceMethod
-      const handler = Object.hasOwn(services, name) && (services[name] as (input: unknown) => unknown)
-      if (!handler)
-        throw new ResponseError(ErrorCodes.MethodNotFound, `This client does not offer ${method}.`)
-      return handler(serviceMethods[name].input.parse(params))
-    },
+    onRequest: (method, params) => callService(services, method, params),
     onNotification(method, params) {
       if (method === 'event') listeners.notify(params as AppEvent)
     },

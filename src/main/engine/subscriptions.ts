@@ -66,6 +66,16 @@ export class Subscriptions {
     return event.type !== 'files-changed' || this.#files.has(event.root)
   }
 
+  /** Counts all output as drawn. A terminal pauses its program while a view is behind. */
+  acknowledgeTerminals(): void {
+    for (const { root, id, view } of this.#terminals.values())
+      if (this.projects.isTrusted(root))
+        this.projects
+          .get(root)
+          .terminals.find(id)
+          ?.send({ type: 'acknowledge', view, characters: Number.MAX_SAFE_INTEGER })
+  }
+
   async clear(): Promise<void> {
     for (const view of this.#terminals.keys()) this.#hide(view)
     await Promise.all([

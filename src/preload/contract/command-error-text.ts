@@ -127,5 +127,10 @@ export const COMMAND_ERROR_TEXT = {
   'storage-busy':
     'A session is working or running a job, so nothing was cleared. Stop it or wait, then try again.',
   'export-failed': 'The file could not be saved. Choose another folder.',
+  'link-lost':
+    'The connection to the host ended before this was answered, so it may have run. Connect again, and check before you repeat it.',
+  'link-down': 'Nothing was sent, because the connection to the host has been lost. Connect again.',
+  'link-full':
+    'That is more than the connection to the host can carry at once. Send less, or wait and try again.',
   internal: 'Something went wrong in Coppice. Try again, and restart Coppice if it keeps happening.',
 } satisfies Record<CommandErrorCode, string>

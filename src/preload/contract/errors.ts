@@ -138,6 +138,9 @@ export type CommandErrorCode =
   | 'too-many-images'
   | 'image-unreadable'
   | 'image-too-large'
+  | 'link-lost'
+  | 'link-down'
+  | 'link-full'
   | 'internal'
 
 export class CommandError extends Error {

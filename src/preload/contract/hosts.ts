@@ -1,0 +1,8 @@
+/** The state of the link to the engine on a host. `lost` and `closed` are final. */
+export type LinkState =
+  | { status: 'connected' }
+  /** Commands wait meanwhile. `retryAt` is the time of attempt number `attempt`, and `null` while that attempt runs. */
+  | { status: 'reconnecting'; reason: string; attempt: number; retryAt: number | null }
+  /** The connection cannot be resumed. A new link starts from snapshots. */
+  | { status: 'lost'; reason: string }
+  | { status: 'closed' }
