@@ -7,6 +7,8 @@ const TO_TEST = [
   'git-lfs',
   'gnupg',
   'openssh-client',
+  'openssh-server',
+  'iproute2',
   'make',
   'python3-venv',
   'openssl',
