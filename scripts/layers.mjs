@@ -46,7 +46,7 @@ const OPEN_TO_CLIENTS = [
   /^engine\/(local|serve|stdio-client|daemon\/(attach|daemon)|link\/(peer|wire))$/,
   // Plumbing that holds no state of the engine's.
   /^system\/(command-error|errors|listeners|log|waiting|fs\/.+)$/,
-  /^system\/(network\/addresses|secrets\/keychain|storage\/(paths|versioned-json))$/,
+  /^system\/(network\/addresses|secrets\/keychain|shell\/quote|storage\/(paths|versioned-json))$/,
 ]
 const SOURCE = path.resolve(import.meta.dirname, '../src')
 

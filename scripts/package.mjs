@@ -1,9 +1,11 @@
 import { buildApp } from './package/app.mjs'
-import { npm, outputOf } from './run.mjs'
+import { fail, npm, outputOf } from './run.mjs'
 import { setUp } from './setup/index.mjs'
+import { fetchLinuxParts } from './setup/linux-parts.mjs'
 
 const electron = setUp()
 npm('run', '--silent', 'build')
+if (!fetchLinuxParts()) fail('The package would not work on every Linux host.')
 const { folder, installers } = await buildApp(electron)
 
 if (process.platform === 'linux' && outputOf('dpkg-deb', ['--version'])) {

@@ -2,6 +2,7 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { npm, root } from './run.mjs'
 import { installDependencies } from './setup/dependencies.mjs'
+import { fetchLinuxParts } from './setup/linux-parts.mjs'
 
 // npm runs this before it packs the checkout, and in its own clone when it installs from a git URL.
 
@@ -26,5 +27,6 @@ if (!unlinkClone()) {
     if (/^npm_config_(global|location|dry_run)$/i.test(name)) delete process.env[name]
   }
   installDependencies()
+  fetchLinuxParts()
   npm('run', '--silent', 'build')
 }

@@ -25,7 +25,8 @@ const CONFIG = {
     '!node_modules/node-addon-api',
     '!node_modules/keytar/{build,script,src,node_modules}',
     `!node_modules/keytar/prebuilds/!(${process.platform}-${process.arch})`,
-    `!node_modules/fs-native-extensions/prebuilds/!(${process.platform}-${process.arch})`,
+    // The binaries for Linux are uploaded to remote hosts.
+    `!node_modules/fs-native-extensions/prebuilds/!(${process.platform}-${process.arch}|linux-x64|linux-arm64)`,
   ],
   publish: null,
   // The builder's own .deb needs helpers from GitHub, so deb.mjs makes it.

@@ -3,6 +3,7 @@ import path from 'node:path'
 import { fail, isRoot, lacksDisplay, outputOf } from '../run.mjs'
 import { installDependencies } from './dependencies.mjs'
 import { installElectron } from './electron.mjs'
+import { fetchLinuxParts } from './linux-parts.mjs'
 import { installSystemPackages } from './system-packages.mjs'
 
 /** Installs whatever is missing and returns the Electron executable. */
@@ -14,6 +15,7 @@ export function setUp({ tests = false, packages = false } = {}) {
   // Editors built on Electron leak this into their terminals, and with it Electron opens no window.
   delete process.env.ELECTRON_RUN_AS_NODE
   installDependencies()
+  if (process.platform !== 'linux') fetchLinuxParts()
   installSystemPackages({ tests, packages, virtualDisplay: tests && lacksDisplay })
   return installElectron()
 }

@@ -24,6 +24,8 @@ export interface Ending {
 /** A started `sh` on a host. */
 export interface StartedShell {
   child: ChildProcessWithoutNullStreams
+  /** Called once, when the shell has answered or the program has ended. */
+  endSignIn?(): void
   /** Says why the program ended too early. */
   explain(ending: Ending): HostError
 }

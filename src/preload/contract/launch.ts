@@ -36,3 +36,8 @@ export const launchSchema = z.object({
   images: z.array(z.string()).optional(),
 })
 export type Launch = z.infer<typeof launchSchema>
+
+/** ssh would read a dash as an option, and may put the destination into the shell line of a ProxyCommand. */
+export function isSshDestination(text: string): boolean {
+  return /^[^\s\p{Cc}'"`$;&|<>(){}]+$/u.test(text) && !/(^|@|\/\/)-/.test(text)
+}

@@ -1,0 +1,74 @@
+import { once } from 'node:events'
+import { mkdtemp, rm } from 'node:fs/promises'
+import { createServer, type Socket } from 'node:net'
+import os from 'node:os'
+import path from 'node:path'
+import { createInterface } from 'node:readline'
+import { z } from 'zod'
+import { logged } from '../system/log'
+import { APP_FOLDER } from './install/bundle'
+
+/** A prompt of ssh's. Part of its text may come from the host. */
+export interface SshPrompt {
+  /** A `notice`, such as "touch your security key", takes no answer. */
+  kind: 'secret' | 'yes-no' | 'notice'
+  text: string
+}
+
+/** Gives `null` to cancel the sign-in. The signal says that ssh no longer waits for the answer. */
+export type AskUser = (prompt: SshPrompt, signal: AbortSignal) => Promise<string | null>
+
+export interface Askpass {
+  /** The variables that send ssh's prompts here. */
+  variables: Record<string, string>
+  close(): void
+}
+
+const requestSchema = z.object({ text: z.string(), hint: z.string().optional() })
+
+function parsePrompt(line: string): SshPrompt {
+  const { text, hint } = requestSchema.parse(JSON.parse(line))
+  if (hint === 'none') return { kind: 'notice', text }
+  const isQuestion = hint === 'confirm' || /\(yes\/no[^)]*\)\??:? *$|^Please type 'yes'/.test(text)
+  return { kind: isQuestion ? 'yes-no' : 'secret', text }
+}
+
+/** Listens, in a private folder, for the prompts that ssh gives to `resources/bin/askpass`. */
+export async function startAskpass(ask: AskUser, onCancel: () => void): Promise<Askpass> {
+  async function answer(socket: Socket): Promise<void> {
+    const gone = new AbortController()
+    socket.on('close', () => gone.abort())
+    const [line] = await once(createInterface({ input: socket }), 'line', { signal: gone.signal })
+    const prompt = parsePrompt(String(line))
+    const reply = await ask(prompt, gone.signal)
+    if (prompt.kind === 'notice' || gone.signal.aborted) return
+    // ssh would take a missing answer for an empty password, and an empty answer for a yes.
+    if (reply === null) onCancel()
+    else socket.end(`${prompt.kind === 'yes-no' ? reply.trim() || 'no' : reply}\n`)
+  }
+
+  const folder = await mkdtemp(path.join(os.tmpdir(), 'coppice-'))
+  const address = path.join(folder, 'askpass')
+  const sockets = new Set<Socket>()
+  const server = createServer((socket) => {
+    sockets.add(socket.on('error', () => socket.destroy()))
+    answer(socket).catch((error: unknown) => {
+      logged('answer a prompt of ssh')(error)
+      onCancel()
+    })
+  })
+  await once(server.listen(address), 'listening')
+  return {
+    variables: {
+      SSH_ASKPASS: path.join(APP_FOLDER, 'resources', 'bin', 'askpass'),
+      SSH_ASKPASS_REQUIRE: 'force',
+      COPPICE_ASKPASS_NODE: process.execPath,
+      COPPICE_ASKPASS_SOCKET: address,
+    },
+    close() {
+      server.close()
+      for (const socket of sockets) socket.destroy()
+      void rm(folder, { recursive: true, force: true }).catch(logged('remove the folder of askpass'))
+    },
+  }
+}

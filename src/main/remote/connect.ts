@@ -1,0 +1,73 @@
+import type { Duplex } from 'node:stream'
+import type { EngineClient } from '#contract/engine-client'
+import { createHostServices } from './host-services'
+import { HostShell } from './host-shell'
+import { Installer, type PreparedHost, type UploadProgress } from './install/installer'
+import { connectLink, type Link } from './link'
+import { type SshOptions, sshTransport } from './ssh'
+import { HostError, type Transport } from './transport'
+import { wslTransport } from './wsl'
+
+export interface ConnectOptions extends SshOptions {
+  /** This computer's engine, which has the providers and their keys. */
+  local: EngineClient
+  unattended: boolean
+  onUpload?(progress: UploadProgress): void
+  /** Gives up the first connection. */
+  signal?: AbortSignal
+}
+
+export interface ConnectedHost extends Pick<PreparedHost, 'home' | 'folder'> {
+  label: string
+  link: Link
+}
+
+/** A host's name is its kind, a colon and the name that the kind knows, as in `ssh:me@devbox`. */
+function createTransport(host: string, options: ConnectOptions): Transport {
+  const [, kind, name = ''] = /^(\w+):(.*)$/s.exec(host) ?? []
+  switch (kind) {
+    case 'ssh':
+      return sshTransport(name, options)
+    case 'wsl':
+      return wslTransport(name, options.environment)
+    default:
+      throw new HostError(`${host} is no kind of host that this version of Coppice knows.`)
+  }
+}
+
+/** Signs in, puts the engine on the host if it is not there, and links to it. A reconnection does the same. */
+export async function connectHost(host: string, options: ConnectOptions): Promise<ConnectedHost> {
+  const transport = createTransport(host, options)
+  const installer = new Installer((progress) => options.onUpload?.(progress))
+  let place = { home: '', folder: '' }
+
+  async function dial(signal: AbortSignal): Promise<Duplex> {
+    const shell = new HostShell(transport.label, await transport.start())
+    const close = (): void => shell.close()
+    signal.addEventListener('abort', close)
+    try {
+      signal.throwIfAborted()
+      const { command, ...found } = await installer.prepare(shell)
+      place = found
+      return await shell.handOver(`${command} serve --attach`)
+    } catch (error) {
+      close()
+      throw error
+    } finally {
+      signal.removeEventListener('abort', close)
+    }
+  }
+
+  const offered = createHostServices(options.local)
+  const { unattended, signal } = options
+  try {
+    // A shell that ssh starts for a command has not read the user's profile.
+    const link = await connectLink({ dial, services: offered.services, unattended, loginShell: true, signal })
+    offered.attach(link)
+    link.onState(({ status }) => (status === 'closed' || status === 'lost') && offered.close())
+    return { label: transport.label, link, ...place }
+  } catch (error) {
+    offered.close()
+    throw error
+  }
+}

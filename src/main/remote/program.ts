@@ -1,0 +1,39 @@
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process'
+
+/** A ProxyCommand may need other secrets, such as a cloud's, so only those for models are named. */
+const MODEL_VARIABLE = /^(OPENAI|ANTHROPIC)_|API_?KEY/i
+const KEY_VARIABLE = /API_?KEY|AUTH_TOKEN/i
+/** A shorter value is a placeholder for a local server, and may be part of any other value. */
+const MIN_KEY_LENGTH = 12
+
+function withoutKeys(environment: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const variables = Object.entries(environment)
+  const keys = variables.flatMap(([name, value = '']) =>
+    MODEL_VARIABLE.test(name) && KEY_VARIABLE.test(name) && value.length >= MIN_KEY_LENGTH ? [value] : [],
+  )
+  return Object.fromEntries(
+    variables.filter(
+      ([name, value]) =>
+        !MODEL_VARIABLE.test(name) &&
+        name !== 'ELECTRON_RUN_AS_NODE' &&
+        !keys.some((key) => value?.includes(key)),
+    ),
+  )
+}
+
+/** Starts a transport's program. It gets no model key, which a setting such as `SendEnv *` would pass on. */
+export function startProgram(
+  file: string,
+  args: string[],
+  environment: NodeJS.ProcessEnv,
+): ChildProcessWithoutNullStreams {
+  // In a process group of its own, the program outlasts Ctrl+C and can carry the request to stop.
+  const detached = process.platform !== 'win32'
+  return spawn(file, args, { env: withoutKeys(environment), detached, windowsHide: true })
+}
+
+/** The last lines that a program printed, for a message. */
+export function lastLines(text: string, count = 3): string {
+  const lines = text.split(/[\r\n]+/).filter((line) => line.trim())
+  return lines.slice(-count).join('\n').trim().slice(-600)
+}
