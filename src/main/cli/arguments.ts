@@ -1,9 +1,11 @@
 import { existsSync, statSync } from 'node:fs'
+import os from 'node:os'
 import path from 'node:path'
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander'
 import { z } from 'zod'
+import { errorMessage } from '#contract/errors'
 import { DEFAULT_GOAL_CAPS, MAX_GOAL_COMMANDS } from '#contract/goals'
-import type { Launch, RunOptions } from '#contract/launch'
+import { isSshDestination, type Launch, type RunOptions } from '#contract/launch'
 import { MAX_MESSAGE_IMAGES } from '#contract/messages'
 import { EFFORT_NAMES, parseEffort } from '#contract/model-options'
 import { type Mode, modeSchema } from '#contract/permissions'
@@ -27,6 +29,10 @@ export interface PrintRequest {
   until: string[]
   format: OutputFormat
   verbose: boolean
+  /** Such as `ssh:devbox`. The folders in `cwd` and `launch` are then that host's, and may be relative. */
+  host?: string
+  sshConfig?: string
+  cwd?: string
 }
 
 type Request =
@@ -59,6 +65,9 @@ type Flags = {
   fallbackModel?: string
   effort?: string
   worktree?: string
+  cwd?: string
+  host?: string
+  sshConfig?: string
   trust?: true
   verbose?: true
   stdio?: true
@@ -119,6 +128,12 @@ function parseAgents(value: string): RunOptions['agents'] {
   }
 }
 
+function parseHost(value: string): string {
+  if (!isSshDestination(value))
+    throw new InvalidArgumentError('Give HOST, USER@HOST, ssh://USER@HOST:PORT or wsl:NAME.')
+  return value.startsWith('wsl:') ? value : `ssh:${value}`
+}
+
 function requireExisting(kind: 'file' | 'folder', cwd: string, value: string): string {
   const target = absolutePath(cwd, value)
   const stats = existsSync(target) ? statSync(target) : null
@@ -128,9 +143,7 @@ function requireExisting(kind: 'file' | 'folder', cwd: string, value: string): s
 }
 
 function describeCommand(cwd: string): Command {
-  function collect(kind: 'file' | 'folder'): (value: string, earlier?: string[]) => string[] {
-    return (value, earlier = []) => [...earlier, requireExisting(kind, cwd, value)]
-  }
+  const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value]
 
   return new Command('coppice')
     .description('A coding agent. It opens FOLDER in the window, or with -p runs TASK in the current folder.')
@@ -154,9 +167,11 @@ function describeCommand(cwd: string): Command {
         'the same as --permission-mode bypassPermissions',
       ).conflicts('permissionMode'),
     )
-    .option('--add-dir <folder>', 'add a folder to the workspace; can be repeated', collect('folder'))
-    .option('--image <file>', 'attach a picture; can be repeated', collect('file'))
-    .option('--plugin-dir <folder>', 'load a plugin for this run; can be repeated', collect('folder'))
+    .option('--add-dir <folder>', 'add a folder to the workspace; can be repeated', collect)
+    .option('--image <file>', 'attach a picture; can be repeated', (value, earlier?: string[]) =>
+      collect(requireExisting('file', cwd, value), earlier),
+    )
+    .option('--plugin-dir <folder>', 'load a plugin for this run; can be repeated', collect)
     .option('--agents <JSON>', 'subagents for this run, by name', parseAgents)
     .option('--settings <file or JSON>', 'settings for this run', (value) =>
       value.trimStart().startsWith('{') ? value : requireExisting('file', cwd, value),
@@ -185,6 +200,12 @@ function describeCommand(cwd: string): Command {
     .option('--fallback-model <ids>', 'the models that take over during an outage, in order', parseNonBlank)
     .option('--effort <level>', `how hard the model reasons: ${EFFORT_NAMES.join(', ')}`, parseEffortName)
     .option('-w, --worktree <name>', 'work in that git worktree, making it if needed', parseNonBlank)
+    .option('--cwd <folder>', 'with -p: the folder to work in', parseNonBlank)
+    .option('--host <destination>', 'with -p: work on that SSH host, or in wsl:NAME', parseHost)
+    .option('--ssh-config <file>', 'with --host: the configuration for ssh -F', (value) =>
+      // To ssh, "none" means no file at all.
+      value === 'none' || value === os.devNull ? value : requireExisting('file', cwd, value),
+    )
     .option('--trust', 'trust the folder for this run')
     .option('--verbose', 'with -p: print tool results to stderr too')
     .option('--stdio', 'with serve: serve the engine as JSON-RPC on standard input and output')
@@ -207,6 +228,17 @@ function toRequest(command: Command, cwd: string): Request {
   }
   if (serveMode) command.error(`error: --${serveMode} belongs to: coppice serve --${serveMode}`)
 
+  const { host, sshConfig } = flags
+  if (sshConfig && !host?.startsWith('ssh:'))
+    command.error('error: --ssh-config needs --host and an SSH destination')
+  function findFolder(flag: string, value: string): string {
+    try {
+      return host ? value : requireExisting('folder', cwd, value)
+    } catch (error) {
+      return command.error(`error: ${flag}: ${errorMessage(error)}`)
+    }
+  }
+
   const {
     trust,
     allowedTools,
@@ -224,10 +256,12 @@ function toRequest(command: Command, cwd: string): Request {
       ...(trust && { trust }),
       ...(allowedTools && { allowedTools }),
       ...(disallowedTools && { disallowedTools }),
-      ...(addDir && { addDirs: addDir }),
+      ...(addDir && { addDirs: addDir.map((folder) => findFolder('--add-dir', folder)) }),
       ...(permissionMode && { permissionMode }),
       ...(settings && { settings }),
-      ...(flags.pluginDir && { pluginDirs: flags.pluginDir }),
+      ...(flags.pluginDir && {
+        pluginDirs: flags.pluginDir.map((folder) => findFolder('--plugin-dir', folder)),
+      }),
       ...(flags.agents && { agents: flags.agents }),
       ...(flags.fallbackModel && { fallbackModel: flags.fallbackModel }),
       ...(maxTurns && { maxTurns }),
@@ -254,10 +288,15 @@ function toRequest(command: Command, cwd: string): Request {
       until,
       format,
       verbose: flags.verbose === true,
+      host,
+      sshConfig,
+      cwd: flags.cwd && findFolder('--cwd', flags.cwd),
     }
   }
 
   if (flags.outputFormat || flags.verbose) command.error('error: --output-format and --verbose need -p')
+  if (host) command.error('error: the window cannot open a folder on a host yet. Add -p and a task')
+  if (flags.cwd) command.error('error: --cwd needs -p. For the window, give the folder alone: coppice FOLDER')
   if (flags.until) command.error('error: --until needs -p and a task. In the window, use /goal')
   if (command.args.length > 1) command.error('error: give one folder, or -p and a task')
   if (Buffer.byteLength(JSON.stringify(launch)) > MAX_WINDOW_BYTES)

@@ -5,7 +5,7 @@ import { logged } from '../system/log'
 import type { CommandOutcome, SessionAddress } from './report'
 import { describeGoal, formatVerdict } from './verdict'
 
-const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const
+export const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const
 
 /** Stops the session's work when the process is asked to end, or when nothing reads its output any more. */
 export function stopOnSignals(engine: EngineClient, at: SessionAddress): void {

@@ -136,7 +136,12 @@ export function describeEnding(outcome: TurnOutcome, failure?: TurnFailure): str
   return failure ? describeFailure(failure) : (ENDINGS[outcome] ?? `Stopped. ${CONTINUE_HINT}`)
 }
 
-/** Progress and errors go to stderr. Text from a model or a file must not be able to control the terminal. */
+/** Text from a model, a file or a host must not be able to control the terminal. */
+export function withoutControls(text: string): string {
+  return text.replace(/[^\P{Cc}\n\t]/gu, '')
+}
+
+/** Progress and errors go to stderr. */
 export function printNote(text: string): void {
-  process.stderr.write(`${text.replace(/[^\P{Cc}\n\t]/gu, '')}\n`)
+  process.stderr.write(`${withoutControls(text)}\n`)
 }

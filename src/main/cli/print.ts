@@ -18,6 +18,7 @@ import type { PrintRequest } from './arguments'
 import { isGoalAction, stopOnSignals } from './checks'
 import { describeError, describeRetry, printNote, UsageError } from './messages'
 import { decodePipedInput, readPipedInput } from './piped-input'
+import { findPlace, openProject, type Place } from './place'
 import { Report, type SessionAddress } from './report'
 import {
   prepareCommand,
@@ -46,24 +47,37 @@ export async function print(request: PrintRequest): Promise<number> {
     request.verbose,
     request.launch.options.maxBudgetUsd !== undefined,
   )
-  const engine = startLocalEngine({ environment: process.env, unattended: true, loginShell: false })
-  engine.onEvent((event) => {
-    if (event.type === 'file-set-aside')
-      printNote(`A file could not be read and was renamed to ${event.file}`)
-  })
+  const local = startLocalEngine({ environment: process.env, unattended: true, loginShell: false })
+  reportFilesSetAside(local)
+  let place: Place | undefined
   try {
-    return await run(engine, request, report)
+    place = await findPlace(request, local)
+    if (place.engine !== local) reportFilesSetAside(place.engine)
+    const running = run(place, request, report)
+    return await (place.lost ? Promise.race([place.lost, running]) : running)
   } catch (error) {
     if (error instanceof UsageError) throw error
     return report.fail(describeError(error))
   } finally {
-    await engine.close()
+    // A host that is still stopping may need the local engine's relay.
+    if (place?.engine !== local) await place?.engine.close()
+    await local.close()
   }
 }
 
-async function run(engine: EngineClient, request: PrintRequest, report: Report): Promise<number> {
-  const { launch, until } = request
-  const input = await readInput(engine, request)
+function reportFilesSetAside(engine: EngineClient): void {
+  engine.onEvent((event) => {
+    if (event.type === 'file-set-aside')
+      printNote(`A file could not be read and was renamed to ${event.file}`)
+  })
+}
+
+async function run(place: Place, request: PrintRequest, report: Report): Promise<number> {
+  const { engine, options } = place
+  const { until } = request
+  // The pictures are read here, and a host has no use for their paths.
+  const launch = { ...request.launch, options, images: undefined }
+  const input = await readInput(place, request)
   const { folder, command } = input
   if (!command) await requireReadableSettings(engine, folder)
 
@@ -101,12 +115,12 @@ async function run(engine: EngineClient, request: PrintRequest, report: Report):
   return report.endTurn(ended)
 }
 
-/** Opens the current folder, and reads the task from the arguments and the pipe. */
-async function readInput(engine: EngineClient, { task, launch, until }: PrintRequest): Promise<Input> {
+/** Opens the folder, and reads the task from the arguments and the pipe. */
+async function readInput(place: Place, { task, launch, until }: PrintRequest): Promise<Input> {
+  const { engine } = place
   const isResuming = launch.resume !== undefined
-  let opened: Promise<{ root: string }> | undefined
-  const openFolder = async (): Promise<string> =>
-    (await (opened ??= engine.invoke('project.open', { path: process.cwd(), options: launch.options }))).root
+  let opened: Promise<string> | undefined
+  const openFolder = (): Promise<string> => (opened ??= openProject(place))
   const findCommand = async (text: string): Promise<UserCommandCall | null> => {
     const listSkills = async (): Promise<SkillView[]> =>
       (await engine.invoke('skills.list', { root: await openFolder() })).items
@@ -122,7 +136,7 @@ async function readInput(engine: EngineClient, { task, launch, until }: PrintReq
 
   const images: ImagePart[] = []
   try {
-    for (const path of launch.images ?? []) images.push(await engine.invoke('image.addFile', { path }))
+    for (const path of launch.images ?? []) images.push(await place.addImage(path))
   } catch (error) {
     throw new UsageError(describeImageError(error) ?? describeError(error))
   }

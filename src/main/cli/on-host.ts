@@ -1,0 +1,91 @@
+import { readFile, stat } from 'node:fs/promises'
+import path from 'node:path'
+import type { EngineClient } from '#contract/engine-client'
+import { CommandError } from '#contract/errors'
+import type { RunOptions } from '#contract/launch'
+import { type ImagePart, MAX_IMAGE_BYTES } from '#contract/messages'
+import { type ConnectedHost, connectHost } from '../remote/connect'
+import type { UploadProgress } from '../remote/install/installer'
+import type { Link } from '../remote/link'
+import type { PrintRequest } from './arguments'
+import { STOP_SIGNALS } from './checks'
+import { printNote } from './messages'
+import { findTerminalPrompt } from './terminal-prompt'
+import type { Place } from './place'
+
+const UPLOADS: Record<UploadProgress['kind'], string> = { engine: 'Coppice', runtime: 'Node.js' }
+
+/** Prints a line for each quarter. */
+function reportUploads(): (progress: UploadProgress) => void {
+  let last = ''
+  return ({ kind, sentBytes, totalBytes }) => {
+    const percent = Math.floor((4 * sentBytes) / totalBytes) * 25
+    const line = `Uploading ${UPLOADS[kind]} (${Math.ceil(totalBytes / 1e6)} MB): ${percent}%`
+    if (line !== last) printNote((last = line))
+  }
+}
+
+async function connect(host: string, local: EngineClient, sshConfig?: string): Promise<ConnectedHost> {
+  const { env: environment } = process
+  const hasOwnAskpass =
+    environment.SSH_ASKPASS && /^(force|prefer)$/.test(environment.SSH_ASKPASS_REQUIRE ?? '')
+  const ask = hasOwnAskpass ? undefined : await findTerminalPrompt()
+  const stopping = new AbortController()
+  const { signal } = stopping
+  const stop = (): void => stopping.abort()
+  for (const name of STOP_SIGNALS) process.once(name, stop)
+  try {
+    const onUpload = reportUploads()
+    return await connectHost(host, { environment, sshConfig, ask, local, unattended: true, onUpload, signal })
+  } catch (error) {
+    throw signal.aborted ? new Error('Stopped while connecting.') : error
+  } finally {
+    for (const name of STOP_SIGNALS) process.off(name, stop)
+  }
+}
+
+/** Says when the link drops and returns, and rejects when it is lost for good. */
+function watchLink(link: Link, label: string): Promise<never> {
+  let isDown = false
+  return new Promise((_resolve, reject) => {
+    link.onState((state) => {
+      if (state.status === 'lost') reject(new Error(`The connection to ${label} is lost. ${state.reason}`))
+      if (state.status === 'reconnecting' && !isDown)
+        printNote(`The connection to ${label} dropped. Reconnecting… To give up, press Ctrl+C twice.`)
+      if (state.status === 'connected' && isDown) printNote(`Connected to ${label} again.`)
+      isDown = state.status === 'reconnecting'
+    })
+  })
+}
+
+async function sendImage(engine: EngineClient, file: string): Promise<ImagePart> {
+  if ((await stat(file)).size > MAX_IMAGE_BYTES) throw new CommandError('image-too-large', file)
+  return engine.invoke('image.add', { name: path.basename(file), bytes: await readFile(file) })
+}
+
+/** The place of a run on a host. Its folders are the host's, and its pictures and settings are this computer's. */
+export async function openHost(host: string, request: PrintRequest, local: EngineClient): Promise<Place> {
+  const { addDirs, pluginDirs, settings } = request.launch.options
+  const settingsText = settings && path.isAbsolute(settings) ? await readFile(settings, 'utf8') : settings
+  const { label, link, home, folder } = await connect(host, local, request.sshConfig)
+  const resolve = (given: string): string =>
+    path.posix.resolve(
+      folder,
+      given.replace(/^~(?=$|\/)/, () => home),
+    )
+  if (request.cwd === undefined) printNote(`Working in ${folder} on ${label}. Choose a folder with --cwd.`)
+  const options: RunOptions = {
+    ...request.launch.options,
+    settings: settingsText,
+    ...(addDirs && { addDirs: addDirs.map(resolve) }),
+    ...(pluginDirs && { pluginDirs: pluginDirs.map(resolve) }),
+  }
+  return {
+    engine: link,
+    label,
+    folder: resolve(request.cwd ?? '.'),
+    options,
+    addImage: (file) => sendImage(link, file),
+    lost: watchLink(link, label),
+  }
+}
