@@ -4,6 +4,7 @@ import { unlessMissing } from '../system/errors'
 import { afterMoves, type Move } from '../system/fs/moves'
 import { isInside, movedInto } from '../system/fs/paths'
 import { logged, loggedUnlessMissing } from '../system/log'
+import { findOwnContainer } from '../system/process/container'
 import { namedDirectory, readPointer } from './head'
 import { repositoryTop } from './repository'
 
@@ -114,6 +115,8 @@ async function repairSubmodules(folder: string, directory: Move, top: Move): Pro
 
 /** Makes a worktree and its git directory name each other, after either has moved. It runs no git. */
 export async function relink(directory: Move, top: Move): Promise<void> {
+  // A folder that is mounted at another path looks moved, and its links must keep working outside the container.
+  if (findOwnContainer()) return
   await repairSubmodules(path.join(directory.to, 'modules'), directory, top)
   await pointTo(directory.to, top.to)
   await register(directory.to, top.to)
@@ -124,7 +127,7 @@ export async function relink(directory: Move, top: Move): Promise<void> {
 /** Repairs the links of a repository that has moved, and gives the worktrees that needed it. */
 export async function repairWorktrees(common: string, moves: readonly Move[] = []): Promise<Move[]> {
   const repaired: Move[] = []
-  for (const directory of await worktreeDirectories(common)) {
+  for (const directory of findOwnContainer() ? [] : await worktreeDirectories(common)) {
     const from = await registeredTop(directory).catch(logged('read where a worktree is'))
     for (const to of from ? new Set([afterMoves(moves, from), from]) : []) {
       // A worktree that cannot be read now is repaired by a later listing.

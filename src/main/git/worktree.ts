@@ -1,35 +1,71 @@
-import { realpath } from 'node:fs/promises'
+import { lstat, readdir, realpath } from 'node:fs/promises'
 import path from 'node:path'
+import { isMissing } from '../system/errors'
+import { findOwnContainer } from '../system/process/container'
 import type { Git } from './git'
+import { namedDirectory } from './head'
+import { repositoryTop } from './repository'
 import { readText, runGit } from './runner'
+import { registeredTop } from './worktree-link'
+import { findCommonDirectory, isShared, SHARING_LOCK } from './worktree-sharing'
 
 export interface ListedCheckout {
   top: string
   /** `null` before the first commit. */
   head: string | null
   branch: string | null
+  /** The lock of a repository that a container shares does not count. */
   isLocked: boolean
+  /** A container shares the repository, and the checkout's files are not on this side of it. */
+  isOutOfSight: boolean
 }
 
-/** The main checkout, or the bare repository, comes first. `\0` is safe for every path, and needs git 2.36. */
-export async function listCheckouts(git: Git, separator: '\n' | '\0' = '\n'): Promise<ListedCheckout[]> {
+/** In a container, a linked worktree is usually mounted at another path than the one that git lists. */
+async function findMountedWorktree(origin: string): Promise<{ listed: string; top: string } | null> {
+  const top = findOwnContainer() && (await repositoryTop(origin))
+  const directory = top && (await namedDirectory(top))
+  const listed = directory && (await registeredTop(directory))
+  return top && listed ? { listed, top } : null
+}
+
+async function lacksFiles(git: Git, top: string, head: string | null): Promise<boolean> {
+  if (await lstat(path.join(top, '.git')).then(() => false, isMissing)) return true
+  // Mounting only a repository's git directory makes an empty folder around it.
+  const isEmpty = findOwnContainer() && (await readdir(top).catch(() => [])).length === 1
+  return !!isEmpty && !!head && (await readText(git, ['ls-tree', head])) !== ''
+}
+
+/**
+ * The main checkout, or the bare repository, comes first. `origin` is the project folder.
+ * `\0` is safe for every path, and needs git 2.36.
+ */
+export async function listCheckouts(
+  git: Git,
+  origin: string,
+  separator: '\n' | '\0' = '\n',
+): Promise<ListedCheckout[]> {
   const args = ['worktree', 'list', '--porcelain', ...(separator === '\0' ? ['-z'] : [])]
   // The command fails at the instant when another git has half written a new worktree's files.
   const output = await readText(git, args).catch(() => readText(git, args))
   const blocks = output.split(separator + separator).filter(Boolean)
+  const [common, mounted] = await Promise.all([findCommonDirectory(origin), findMountedWorktree(origin)])
+  const hasTwoSides = !!common && (await isShared(common))
   return Promise.all(
     blocks.map(async (block) => {
       const lines = block.split(separator)
       const field = (start: string): string | null =>
         lines.find((line) => line.startsWith(start))?.slice(start.length) ?? null
-      const top = path.resolve(field('worktree ') ?? '')
-      const head = field('HEAD ')
+      const named = path.resolve(field('worktree ') ?? '')
+      // The folder may be gone, or on a drive that is unplugged.
+      const listed = await realpath(named).catch(() => named)
+      const top = listed === mounted?.listed ? mounted.top : listed
+      const head = /[^0]/.test(field('HEAD ') ?? '') ? field('HEAD ') : null
       return {
-        // The folder may be gone, or on a drive that is unplugged.
-        top: await realpath(top).catch(() => top),
-        head: head && /[^0]/.test(head) ? head : null,
+        top,
+        head,
         branch: field('branch refs/heads/'),
-        isLocked: field('locked') !== null,
+        isLocked: field('locked') !== null && field('locked ') !== SHARING_LOCK,
+        isOutOfSight: hasTwoSides && (await lacksFiles(git, top, head)),
       }
     }),
   )

@@ -1,5 +1,6 @@
 import { access, constants, lstat, statfs } from 'node:fs/promises'
 import path from 'node:path'
+import { CommandError } from '#contract/errors'
 import type { MergeOutcome } from '#contract/merging'
 import { type FileChange, listPaths } from '../git/diff'
 import { listUntrackedIn } from '../git/ls-files'
@@ -17,9 +18,19 @@ const BLOCK_BYTES = 4096
 const SPARE_BYTES = 4 * 1024 * 1024
 
 /** The checkout that has the base branch checked out, or is rebasing it. */
-export async function findBaseCheckout({ git, base, services }: MergeContext): Promise<Checkout | null> {
-  for (const { top: folder, branch } of await listCheckouts(git, '\0')) {
+export async function findBaseCheckout({
+  git,
+  base,
+  origin,
+  services,
+}: MergeContext): Promise<Checkout | null> {
+  for (const { top: folder, branch, isOutOfSight } of await listCheckouts(git, origin, '\0')) {
     const isOnBase = branch === base
+    if (isOnBase && isOutOfSight)
+      throw new CommandError(
+        'git-failed',
+        `${base} is checked out in ${folder}, which is deleted or on the other side of a container. Merge there, or choose another base.`,
+      )
     if (!isOnBase && branch !== null) continue
     const found = unlessMissing(lstat(path.join(folder, '.git')))
     // Moving the branch under a checkout that is only unreadable would leave its files behind.

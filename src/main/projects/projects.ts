@@ -9,6 +9,8 @@ import { isInside } from '../system/fs/paths'
 import { Listeners } from '../system/listeners'
 import { logged } from '../system/log'
 import { findOrigin } from '../git/worktree-link'
+import { shareRepository } from '../git/worktree-sharing'
+import { findOwnContainer } from '../system/process/container'
 import { Worktrees } from '../worktrees/worktrees'
 import { ASIDE, type KnownFolders } from './moves/known-folders'
 import type { RunOptions } from '#contract/launch'
@@ -51,6 +53,7 @@ export class Projects {
   /** Runs nothing in the folder. Opening it again only adds the options, which hold in all its worktrees. */
   async open(root: string, options: RunOptions = {}): Promise<Project> {
     await this.follow(root)
+    if (findOwnContainer()) await shareRepository(root)
     const family = this.#open.get(root)?.project.family ?? (await this.#openFamily(await findOrigin(root)))
     family.options = { ...family.options, ...options }
     const project = this.#add(root, family)

@@ -9,6 +9,7 @@ import { checkOutIndex } from '../git/staging'
 import { readCheckoutStatus } from '../git/status'
 import { addWorktree, type NewCheckout } from '../git/worktree'
 import { pointTo, register, registeredDirectory, unlist } from '../git/worktree-link'
+import { lockIfShared } from '../git/worktree-sharing'
 import { errorCode } from '../system/errors'
 import { shownPath } from '../system/fs/paths'
 import { realPath } from '../system/fs/real-path'
@@ -56,6 +57,7 @@ export async function addCheckout(repository: Repository, checkout: NewCheckout)
   await makeEmptyFolder(top)
   try {
     await addWorktree(repository.git, checkout)
+    await lockIfShared(repository.common)
   } catch (error) {
     await discardCheckout(repository, checkout)
     throw error

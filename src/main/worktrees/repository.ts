@@ -91,8 +91,13 @@ export class Repository implements WorktreeServices {
     own: ListedCheckout | undefined
     linked: LinkedCheckout[]
   }> {
-    const all = await listCheckouts(this.git)
-    const others = all.slice(1).filter(({ top }) => top !== this.top)
+    const all = await listCheckouts(this.git, this.top)
+    const others: ListedCheckout[] = []
+    for (const checkout of all.slice(1)) {
+      // A worktree on the other side of a container is not missing, so it must not be recreated or forgotten.
+      const isOurs = !checkout.isOutOfSight || (await this.records.find(checkout.top))
+      if (isOurs && checkout.top !== this.top) others.push(checkout)
+    }
     const linked = await Promise.all(
       others.map(async (checkout) => {
         const directory = await linkedDirectory(checkout.top).catch(logged('read the link of a worktree'))

@@ -4,6 +4,7 @@ import type { ArchivePreview, Setup, StartChoices, Worktree, WorktreeList } from
 import { BRANCH_PREFIX } from '../git/refs'
 import { explainGitError, unattendedGit } from '../git/git'
 import { repairWorktrees } from '../git/worktree-link'
+import { lockIfShared } from '../git/worktree-sharing'
 import { logged } from '../system/log'
 import { readArchives, summarise } from './archives'
 import { archiveWorktree, deleteArchive, findArchive, previewArchive, restoreWorktree } from './archiving'
@@ -41,8 +42,10 @@ export class Worktrees {
       return { origin, unavailable, worktrees: [projectFolder(origin)], archives }
     }
     // A move to another disk is a copy, which is not recognised when the folder is opened.
-    if (this.#changes.size === 0)
+    if (this.#changes.size === 0) {
       await repairWorktrees(repository.common).catch(logged('repair the links of worktrees'))
+      await lockIfShared(repository.common).catch(logged('lock the worktrees of a repository'))
+    }
     // A change that ends meanwhile is announced, and the list is then asked for again.
     const earlier = [...this.#changes.values()]
     const isHidden = (top: string): boolean =>
