@@ -1,6 +1,7 @@
 // `!COMMAND`, `/btw`, `/diff`, `/status` and `/config` as the task of `-p`.
 import { COST_TEXT, formatSpending } from '#contract/cost'
 import type { EngineClient } from '#contract/engine-client'
+import { CONTAINER_BOUNDARY, isBoundedByContainer } from '#contract/permissions'
 import { describeShellEnd } from '#contract/habits'
 import type { ChangedFile, Content, Scope } from '#contract/review'
 import { STATUS_LABELS, type StatusField, type StatusView } from '#contract/status'
@@ -94,7 +95,7 @@ function describeStatus(view: StatusView): Record<StatusField, string> {
     provider: view.endpoint && `${view.provider} (${view.endpoint})`,
     effort: view.effort ?? 'auto',
     mode: view.mode,
-    sandbox: view.sandbox.kind,
+    sandbox: isBoundedByContainer(view.sandbox) ? CONTAINER_BOUNDARY : view.sandbox.kind,
     context: `${formatNumber(used)}${window ? ` of ${formatNumber(window)}` : ''} tokens`,
     cost: formatSpending(view.spending) ?? (view.spending.requests > 0 ? COST_TEXT.noPrice : ''),
     checks: view.checks.join('\n'),

@@ -6,6 +6,7 @@ import { TurnError, errorMessage } from '#contract/errors'
 import type { ExtensionProblem } from '#contract/extensions'
 import { firstBy } from '../extensions/definitions'
 import { STARTUP_MS } from '../extensions/mcp/server'
+import { CONTAINER_BOUNDARY, isBoundedByContainer } from '#contract/permissions'
 import { describeExtensionProblem, describeSettingsProblem } from '#contract/problem-text'
 import { readGitVersion } from '../git/version'
 import { runCheck } from '../models/profiles/connection-test'
@@ -102,6 +103,7 @@ const CHECKS: Record<DoctorTopic, Check> = {
 
   async sandbox({ permissions }) {
     const { sandbox } = await permissions.access()
+    if (isBoundedByContainer(sandbox)) return ok(CONTAINER_BOUNDARY)
     if (sandbox.kind === 'none')
       return { status: 'warning', detail: `${sandbox.why} ${sandbox.detail}`.trim() }
     return ok(sandbox.kind === 'off' ? 'sandbox.enabled: false' : sandbox.kind)

@@ -4,6 +4,7 @@ import path from 'node:path'
 import type { SandboxSupport } from '#contract/permissions'
 import { repositoryTop } from '../git/repository'
 import { isInside } from '../system/fs/paths'
+import { findOwnContainer } from '../system/process/container'
 import { canRun } from '../system/process/programs'
 import { type Environment, parseSearchPath } from '../system/shell/variables'
 
@@ -56,8 +57,12 @@ export class SupportProbe {
     }
     if (process.platform !== 'linux') return { kind: 'none', why: 'platform', detail: '' }
     const program = await this.find('bwrap')
-    if (!program) return { kind: 'none', why: 'not-installed', detail: '' }
-    return trySandbox('bubblewrap', program, BUBBLEWRAP_TRIAL)
+    const support: SandboxSupport = program
+      ? await trySandbox('bubblewrap', program, BUBBLEWRAP_TRIAL)
+      : { kind: 'none', why: 'not-installed', detail: '' }
+    // Containers seldom allow namespaces, so installing bubblewrap would not help.
+    const isContained = support.kind === 'none' && findOwnContainer()
+    return isContained ? { kind: 'none', why: 'container', detail: '' } : support
   }
 }
 

@@ -80,6 +80,7 @@ export const entryBodySchema = z.discriminatedUnion('type', [
       'goal',
       'user-shell',
       'paste',
+      'container',
     ]),
     parts: z.array(partSchema),
     value: z.string().optional(),

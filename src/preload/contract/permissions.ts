@@ -134,11 +134,18 @@ export interface TrustItem {
 
 export type SandboxSupport =
   | { kind: 'bubblewrap' | 'seatbelt' }
-  /** `blocked`: it is installed but cannot start, and `detail` has its words. */
-  | { kind: 'none'; why: 'not-installed' | 'blocked' | 'platform'; detail: string }
+  /** `blocked`: it is installed but cannot start, and `detail` has its words. `container`: the container is the boundary. */
+  | { kind: 'none'; why: 'not-installed' | 'blocked' | 'platform' | 'container'; detail: string }
+
+export const CONTAINER_BOUNDARY =
+  'The container is the boundary. Commands can reach all that it can, including its network and the folders mounted in it.'
 
 /** `off` where the settings turn it off. */
 export type SandboxStatus = SandboxSupport | { kind: 'off' }
+
+export function isBoundedByContainer(status: SandboxStatus): boolean {
+  return status.kind === 'none' && status.why === 'container'
+}
 
 /** What `/permissions` and the status bar show for a session. */
 export interface PermissionsView {

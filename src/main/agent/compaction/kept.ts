@@ -24,6 +24,7 @@ const STATE_TOPICS = new Set([
   'used-skills',
   'goal',
   'paste',
+  'container',
 ])
 
 export function isState(entry: Entry): boolean {

@@ -2,6 +2,7 @@
 import os from 'node:os'
 import type { Entry, EntryBody, EntryOf } from '#contract/entries'
 import { errorMessage } from '#contract/errors'
+import { isBoundedByContainer, type SandboxStatus } from '#contract/permissions'
 import type { Setup } from '#contract/worktrees'
 import planModeNote from '#resources/prompts/plan-mode.md?raw'
 import unattendedNote from '#resources/prompts/unattended.md?raw'
@@ -90,6 +91,13 @@ export function describeAttendance(path: Path, canAskUser: boolean): EntryBody[]
     ? 'The user is at the window again and can approve calls and answer.'
     : unattendedNote.trim()
   return [contextEntry('attendance', text, value)]
+}
+
+export function describeContainer(path: Path, sandbox: SandboxStatus): EntryBody[] {
+  if (!isBoundedByContainer(sandbox)) return []
+  const text =
+    "You work in a container, and the container is the boundary: no sandbox runs inside it, and none needs installing. Mounted folders, usually including the project, are the user's real files. Leave locked git worktrees alone, since those that seem missing are outside the container."
+  return ifChanged(path, 'container', 'boundary', text)
 }
 
 export async function describeWorktree(

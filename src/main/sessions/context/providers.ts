@@ -53,6 +53,7 @@ function listProviders(sources: ContextSources): ProviderList {
       () => instructions.addInstructions(log.path, project, services),
       () => instructions.addMemory(log.path, project, services),
       () => environment.describeAttendance(log.path, role.canAskUser),
+      async () => environment.describeContainer(log.path, (await sources.permissions.access()).sandbox),
       (setup) => environment.describeWorktree(log.path, project, setup),
       () =>
         role.takesUserMessages

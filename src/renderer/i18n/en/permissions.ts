@@ -1,3 +1,4 @@
+import { CONTAINER_BOUNDARY } from '#contract/permissions'
 import type { AskReason, Mode, Scope, TrustItem } from '#contract/permissions'
 
 export const permissionsEn = {
@@ -126,6 +127,7 @@ export const permissionsEn = {
         'No sandbox here, so commands have all your access. It could not start: {{detail}}. On Ubuntu 24.04 and later, give bwrap an AppArmor profile that allows user namespaces.',
       platform:
         'No sandbox on this system, so commands have all your access. On Windows, run Coppice in WSL2 to get one.',
+      container: CONTAINER_BOUNDARY,
     },
     status: {
       on: 'Sandbox on',
@@ -133,6 +135,7 @@ export const permissionsEn = {
       'not-installed': 'No sandbox: install bubblewrap and socat',
       blocked: 'No sandbox: allow user namespaces',
       platform: 'No sandbox: use WSL2',
+      container: 'The container is the boundary',
     },
     inside: 'Runs in the sandbox, with the network.',
     insideOnly:

@@ -123,6 +123,7 @@ export const permissionsZh: Translated<typeof permissionsEn> = {
       blocked:
         '这里没有沙箱，命令拥有你的全部权限。沙箱无法启动：{{detail}}。在 Ubuntu 24.04 及更新版本上，请为 bwrap 添加允许用户命名空间的 AppArmor 配置。',
       platform: '此系统没有沙箱，命令拥有你的全部权限。在 Windows 上，可在 WSL2 中运行 Coppice 来启用。',
+      container: '容器就是边界。命令可以访问容器能访问的一切，包括它的网络和挂载到其中的文件夹。',
     },
     status: {
       on: '沙箱已开启',
@@ -130,6 +131,7 @@ export const permissionsZh: Translated<typeof permissionsEn> = {
       'not-installed': '无沙箱：请安装 bubblewrap 和 socat',
       blocked: '无沙箱：请允许用户命名空间',
       platform: '无沙箱：请使用 WSL2',
+      container: '以容器为边界',
     },
     inside: '在沙箱中运行，可以联网。',
     insideOnly: '在沙箱中运行：即使允许，写入工作区之外也会失败。如需写入，请用 /add-dir 添加该文件夹。',
