@@ -44,6 +44,8 @@ const CLIENTS = ['main/index', 'main/coppice', 'main/desktop', 'main/cli', 'main
 const OPEN_TO_CLIENTS = [
   // The ways to get an `EngineClient`, or to serve one.
   /^engine\/(local|serve|stdio-client|daemon\/(attach|daemon)|link\/(peer|wire))$/,
+  // Files that say which repository a container needs, and that lock its worktrees. This runs no git.
+  /^git\/worktree-sharing$/,
   // Plumbing that holds no state of the engine's.
   /^system\/(command-error|errors|listeners|log|waiting|fs\/.+)$/,
   /^system\/(network\/addresses|secrets\/keychain|shell\/quote|storage\/(paths|versioned-json))$/,

@@ -32,6 +32,7 @@ export interface PrintRequest {
   /** Such as `ssh:devbox`. The folders in `cwd` and `launch` are then that host's, and may be relative. */
   host?: string
   sshConfig?: string
+  trustsDevContainer?: boolean
   cwd?: string
 }
 
@@ -68,6 +69,8 @@ type Flags = {
   cwd?: string
   host?: string
   sshConfig?: string
+  container?: string
+  trustDevcontainer?: true
   trust?: true
   verbose?: true
   stdio?: true
@@ -132,6 +135,12 @@ function parseHost(value: string): string {
   if (!isSshDestination(value))
     throw new InvalidArgumentError('Give HOST, USER@HOST, ssh://USER@HOST:PORT or wsl:NAME.')
   return value.startsWith('wsl:') ? value : `ssh:${value}`
+}
+
+/** What cannot be a container's name is the path of a dev container. */
+function parseContainer(cwd: string, value: string): string {
+  const isPath = /^[.~]|[\\/]|^devcontainer\.json$/.test(parseNonBlank(value))
+  return isPath ? `devcontainer:${absolutePath(cwd, value)}` : `container:${value}`
 }
 
 function requireExisting(kind: 'file' | 'folder', cwd: string, value: string): string {
@@ -206,6 +215,15 @@ function describeCommand(cwd: string): Command {
       // To ssh, "none" means no file at all.
       value === 'none' || value === os.devNull ? value : requireExisting('file', cwd, value),
     )
+    .addOption(
+      new Option(
+        '--container <name or path>',
+        'with -p: work in that running container, or in the dev container of that path',
+      )
+        .argParser((value) => parseContainer(cwd, value))
+        .conflicts('host'),
+    )
+    .option('--trust-devcontainer', 'with --container and a path: trust its configuration as it is now')
     .option('--trust', 'trust the folder for this run')
     .option('--verbose', 'with -p: print tool results to stderr too')
     .option('--stdio', 'with serve: serve the engine as JSON-RPC on standard input and output')
@@ -228,7 +246,9 @@ function toRequest(command: Command, cwd: string): Request {
   }
   if (serveMode) command.error(`error: --${serveMode} belongs to: coppice serve --${serveMode}`)
 
-  const { host, sshConfig } = flags
+  const { host = flags.container, sshConfig } = flags
+  if (flags.trustDevcontainer && !host?.startsWith('devcontainer:'))
+    command.error('error: --trust-devcontainer needs --container and a path, such as --container .')
   if (sshConfig && !host?.startsWith('ssh:'))
     command.error('error: --ssh-config needs --host and an SSH destination')
   function findFolder(flag: string, value: string): string {
@@ -290,12 +310,14 @@ function toRequest(command: Command, cwd: string): Request {
       verbose: flags.verbose === true,
       host,
       sshConfig,
+      trustsDevContainer: flags.trustDevcontainer,
       cwd: flags.cwd && findFolder('--cwd', flags.cwd),
     }
   }
 
   if (flags.outputFormat || flags.verbose) command.error('error: --output-format and --verbose need -p')
-  if (host) command.error('error: the window cannot open a folder on a host yet. Add -p and a task')
+  if (host)
+    command.error('error: the window cannot open a folder on a host or in a container yet. Add -p and a task')
   if (flags.cwd) command.error('error: --cwd needs -p. For the window, give the folder alone: coppice FOLDER')
   if (flags.until) command.error('error: --until needs -p and a task. In the window, use /goal')
   if (command.args.length > 1) command.error('error: give one folder, or -p and a task')

@@ -9,6 +9,7 @@ import type { UploadProgress } from '../remote/install/installer'
 import type { Link } from '../remote/link'
 import type { PrintRequest } from './arguments'
 import { STOP_SIGNALS } from './checks'
+import { trustDevContainer } from './container'
 import { printNote } from './messages'
 import { findTerminalPrompt } from './terminal-prompt'
 import type { Place } from './place'
@@ -25,7 +26,8 @@ function reportUploads(): (progress: UploadProgress) => void {
   }
 }
 
-async function connect(host: string, local: EngineClient, sshConfig?: string): Promise<ConnectedHost> {
+async function connect(host: string, local: EngineClient, request: PrintRequest): Promise<ConnectedHost> {
+  const { sshConfig } = request
   const { env: environment } = process
   const hasOwnAskpass =
     environment.SSH_ASKPASS && /^(force|prefer)$/.test(environment.SSH_ASKPASS_REQUIRE ?? '')
@@ -36,7 +38,17 @@ async function connect(host: string, local: EngineClient, sshConfig?: string): P
   for (const name of STOP_SIGNALS) process.once(name, stop)
   try {
     const onUpload = reportUploads()
-    return await connectHost(host, { environment, sshConfig, ask, local, unattended: true, onUpload, signal })
+    return await connectHost(host, {
+      environment,
+      sshConfig,
+      ask,
+      local,
+      unattended: true,
+      onUpload,
+      signal,
+      onNote: printNote,
+      trustDevContainer: async (question) => trustDevContainer(request, question),
+    })
   } catch (error) {
     throw signal.aborted ? new Error('Stopped while connecting.') : error
   } finally {
@@ -67,7 +79,7 @@ async function sendImage(engine: EngineClient, file: string): Promise<ImagePart>
 export async function openHost(host: string, request: PrintRequest, local: EngineClient): Promise<Place> {
   const { addDirs, pluginDirs, settings } = request.launch.options
   const settingsText = settings && path.isAbsolute(settings) ? await readFile(settings, 'utf8') : settings
-  const { label, link, home, folder } = await connect(host, local, request.sshConfig)
+  const { label, link, home, folder } = await connect(host, local, request)
   const resolve = (given: string): string =>
     path.posix.resolve(
       folder,

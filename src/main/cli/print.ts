@@ -16,6 +16,7 @@ import { startLocalEngine } from '../engine/local'
 import { waitFor } from '../system/waiting'
 import type { PrintRequest } from './arguments'
 import { isGoalAction, stopOnSignals } from './checks'
+import { reportBoundary } from './container'
 import { describeError, describeRetry, printNote, UsageError } from './messages'
 import { decodePipedInput, readPipedInput } from './piped-input'
 import { findPlace, openProject, type Place } from './place'
@@ -91,6 +92,7 @@ async function run(place: Place, request: PrintRequest, report: Report): Promise
   const settings = await engine.invoke('project.settings', { root })
   if (!command) listExtensionWarnings(details).forEach(printNote)
   listRunWarnings(settings, launch.options, details).forEach(printNote)
+  if (request.host && !command) await reportBoundary(engine, at)
   const { model } = details
   const tools = details.tools.flatMap(({ name, isHidden }) => (isHidden ? [] : name))
   report.begin(sessionId, { cwd: root, model, tools, permissionMode: state.mode })

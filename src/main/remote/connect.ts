@@ -1,5 +1,8 @@
 import type { Duplex } from 'node:stream'
 import type { EngineClient } from '#contract/engine-client'
+import { containerTransport } from './container'
+import { devContainerTransport } from './devcontainer'
+import type { DevContainerOptions } from './devcontainer-trust'
 import { createHostServices } from './host-services'
 import { HostShell } from './host-shell'
 import { Installer, type PreparedHost, type UploadProgress } from './install/installer'
@@ -8,7 +11,7 @@ import { type SshOptions, sshTransport } from './ssh'
 import { HostError, type Transport } from './transport'
 import { wslTransport } from './wsl'
 
-export interface ConnectOptions extends SshOptions {
+export interface ConnectOptions extends SshOptions, DevContainerOptions {
   /** This computer's engine, which has the providers and their keys. */
   local: EngineClient
   unattended: boolean
@@ -30,6 +33,10 @@ function createTransport(host: string, options: ConnectOptions): Transport {
       return sshTransport(name, options)
     case 'wsl':
       return wslTransport(name, options.environment)
+    case 'container':
+      return containerTransport(name, options)
+    case 'devcontainer':
+      return devContainerTransport(name, options)
     default:
       throw new HostError(`${host} is no kind of host that this version of Coppice knows.`)
   }
@@ -62,7 +69,8 @@ export async function connectHost(host: string, options: ConnectOptions): Promis
   const { unattended, signal } = options
   try {
     // A shell that ssh starts for a command has not read the user's profile.
-    const link = await connectLink({ dial, services: offered.services, unattended, loginShell: true, signal })
+    const loginShell = !transport.hasOwnVariables
+    const link = await connectLink({ dial, services: offered.services, unattended, loginShell, signal })
     offered.attach(link)
     link.onState(({ status }) => (status === 'closed' || status === 'lost') && offered.close())
     return { label: transport.label, link, ...place }

@@ -1,4 +1,6 @@
-import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process'
+import type { ChildProcessWithoutNullStreams } from 'node:child_process'
+// On Windows, a program from npm is a .cmd file, which Node alone does not start.
+import { spawn } from 'cross-spawn'
 
 /** A ProxyCommand may need other secrets, such as a cloud's, so only those for models are named. */
 const MODEL_VARIABLE = /^(OPENAI|ANTHROPIC)_|API_?KEY/i

@@ -34,6 +34,8 @@ export interface StartedShell {
 export interface Transport {
   /** The host, as messages name it. */
   readonly label: string
+  /** The shell has all of the user's variables already, and a profile would only reorder its PATH. */
+  readonly hasOwnVariables?: boolean
   /** Starts a program whose standard streams are those of a plain `sh` on the host, without a terminal. */
   start(): Promise<StartedShell>
 }
