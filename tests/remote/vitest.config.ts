@@ -7,6 +7,7 @@ export default defineConfig({
   test: {
     include: ['tests/remote/**/*.test.ts'],
     setupFiles: ['tests/support/clean-environment.ts'],
+    provide: { downloadEnvironment: { ...process.env } },
     maxWorkers: 2,
     testTimeout: 300_000,
     hookTimeout: 900_000,

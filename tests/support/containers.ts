@@ -3,9 +3,18 @@ import { chmodSync, existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } fro
 import os from 'node:os'
 import path from 'node:path'
 import { promisify } from 'node:util'
+import { inject } from 'vitest'
 import { makeFolder, removeFolder, writeFiles } from './scratch'
 
+declare module 'vitest' {
+  interface ProvidedContext {
+    downloadEnvironment: NodeJS.ProcessEnv
+  }
+}
+
 const run = promisify(execFile)
+/** Unlike the tests, a package manager needs the developer's own mirrors, proxies and certificates. */
+const download = (file: string, args: string[]) => run(file, args, { env: inject('downloadEnvironment') })
 
 export const IMAGE = 'localhost/bare'
 
@@ -30,7 +39,7 @@ async function cached(name: string, fill: (folder: string) => Promise<unknown>):
 /** The root folder of a small Debian with git, no Node, and the user `dev`. Making it needs root. Do not change it. */
 export function bareSystem(): Promise<string> {
   return cached('bare-system', async (root) => {
-    await run('debootstrap', ['--variant=minbase', '--include=git', 'bookworm', root])
+    await download('debootstrap', ['--variant=minbase', '--include=git', 'bookworm', root])
     await run('chroot', [
       root,
       'sh',
@@ -43,14 +52,14 @@ export function bareSystem(): Promise<string> {
 /** Installs a tool from npm that needs Node 22, such as `acpx@1.0.0`. Gives the folder of its programs, and that Node. */
 export async function installNodeTool(spec: string): Promise<{ node: string; bin: string }> {
   const install = (prefix: string) =>
-    run('npm', ['install', '--prefix', prefix, '--no-audit', '--no-fund', spec])
+    download('npm', ['install', '--prefix', prefix, '--no-audit', '--no-fund', spec])
   const bin = path.join(
     await cached(spec.replace(/[^\w.]+/g, '-').replace(/^-/, ''), install),
     'node_modules/.bin',
   )
   if (Number.parseInt(process.versions.node) >= 22) return { node: process.execPath, bin }
   const create = (folder: string) =>
-    run('micromamba', ['create', '-y', '-p', path.join(folder, 'env'), '-c', 'conda-forge', 'nodejs=24'])
+    download('micromamba', ['create', '-y', '-p', path.join(folder, 'env'), '-c', 'conda-forge', 'nodejs=24'])
   return { node: path.join(await cached('node-24', create), 'env/bin/node'), bin }
 }
 
