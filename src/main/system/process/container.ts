@@ -3,6 +3,8 @@
  * Coppice sets it in each container that it opens.
  */
 export function findOwnContainer(): 'docker' | 'podman' | null {
-  const { container } = process.env
+  const { container, DISTROBOX_ENTER_PATH } = process.env
+  // Distrobox shares the whole home at its usual path, so it is no boundary and hides no worktree.
+  if (DISTROBOX_ENTER_PATH) return null
   return container === 'docker' || container === 'podman' ? container : null
 }
