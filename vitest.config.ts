@@ -1,5 +1,6 @@
-import { readdirSync } from 'node:fs'
+import { readdirSync, rmSync } from 'node:fs'
 import { availableParallelism } from 'node:os'
+import path from 'node:path'
 import { defineConfig } from 'vitest/config'
 import { assets } from './tests/support/assets.ts'
 import { nodeWorkers } from './tests/support/node-workers.ts'
@@ -25,6 +26,10 @@ const GROUPS = Array.from({ length: Math.ceil(FOLDERS.length / 3) }, (_, at) =>
   FOLDERS.slice(at * 3, at * 3 + 3),
 )
 
+/** The groups share their compiled modules. A later run must not, because a worker's module holds the code of others. */
+const COMPILED = path.join(import.meta.dirname, 'node_modules', '.cache', `coppice-modules-${process.pid}`)
+process.once('exit', () => rmSync(COMPILED, { recursive: true, force: true }))
+
 export default defineConfig({
   plugins: [assets(), nodeWorkers()],
   test: {
@@ -40,6 +45,8 @@ export default defineConfig({
         },
       })),
     ],
+    tags: [{ name: 'slow', description: 'Left to `npm run test:slow`' }],
+    experimental: { fsModuleCache: true, fsModuleCachePath: COMPILED },
     restoreMocks: true,
     unstubEnvs: true,
     setupFiles: ['tests/support/clean-environment.ts'],

@@ -23,8 +23,14 @@ async function placeAbove(controls: Locator, line: Locator, rows: number) {
 
 async function clickAbove(controls: Locator, line: Locator, rows: number) {
   await expect(async () => {
-    await line.page().mouse.click(...(await placeAbove(controls, line, rows)))
-  }).toPass({ timeout: 5000 })
+    // Monaco moves its zones over several frames, and a person clicks once they are at rest.
+    const place = await placeAbove(controls, line, rows)
+    await line.page().evaluate(async () => {
+      for (let frame = 0; frame < 10; frame++) await new Promise(requestAnimationFrame)
+    })
+    expect(await placeAbove(controls, line, rows)).toEqual(place)
+    await line.page().mouse.click(...place)
+  }).toPass({ timeout: 20_000 })
 }
 
 test('the bar above a conflict resolves that conflict after earlier ones are resolved', async ({

@@ -15,30 +15,34 @@ function reads(count: number): Step[] {
   }))
 }
 
-test('500 steps fit a 16,000-token window, and between compactions each request extends the last', async () => {
-  const { session, model, play } = await smallSession({ files: { 'AGENTS.md': 'Use tabs, always.' } })
-  play([TODOS, ...reads(500), done], { text: 'Pieces were read. 已读取若干片段。'.repeat(40) })
-  await session.send(TASK)
-  await expect.poll(() => session.state().workingSince, { timeout: 120_000, interval: 250 }).toBeNull()
+test(
+  '500 steps fit a 16,000-token window, and between compactions each request extends the last',
+  { tags: 'slow', timeout: 150_000 },
+  async () => {
+    const { session, model, play } = await smallSession({ files: { 'AGENTS.md': 'Use tabs, always.' } })
+    play([TODOS, ...reads(500), done], { text: 'Pieces were read. 已读取若干片段。'.repeat(40) })
+    await session.send(TASK)
+    await expect.poll(() => session.state().workingSince, { timeout: 120_000, interval: 250 }).toBeNull()
 
-  expect(session.entries('turn-end')).toMatchObject([{ outcome: 'done' }])
-  expect(model.violations).toEqual([])
-  expect(session.results().filter(({ status }) => status === 'ok')).toHaveLength(501)
-  const requests = model.requests.filter((request) => !isSummaryRequest(request))
-  for (const kept of [TASK, 'Use tabs, always.', 'Read every piece'])
-    expect(sent(requests.at(-1))).toContain(kept)
+    expect(session.entries('turn-end')).toMatchObject([{ outcome: 'done' }])
+    expect(model.violations).toEqual([])
+    expect(session.results().filter(({ status }) => status === 'ok')).toHaveLength(501)
+    const requests = model.requests.filter((request) => !isSummaryRequest(request))
+    for (const kept of [TASK, 'Use tabs, always.', 'Read every piece'])
+      expect(sent(requests.at(-1))).toContain(kept)
 
-  const types = session.numbered().flatMap(({ event }) => (event.type === 'entry' ? event.entry.type : []))
-  const betweenReplies = types.join(' ').split('assistant')
-  const compacted = requests.map((_, index) => /cleared|summary/.test(betweenReplies[index]!))
-  for (const [index, request] of requests.entries()) {
-    if (index === 0 || compacted[index]) continue
-    expect(sent(request).startsWith(sent(requests[index - 1]).slice(0, -1))).toBe(true)
-  }
-  expect(compacted.filter(Boolean).length).toBeLessThan(250)
-  expect(session.entries('summary').length).toBeGreaterThan(1)
-  expect(session.entries('summary').length).toBeLessThan(session.entries('cleared').length / 2)
-}, 150_000)
+    const types = session.numbered().flatMap(({ event }) => (event.type === 'entry' ? event.entry.type : []))
+    const betweenReplies = types.join(' ').split('assistant')
+    const compacted = requests.map((_, index) => /cleared|summary/.test(betweenReplies[index]!))
+    for (const [index, request] of requests.entries()) {
+      if (index === 0 || compacted[index]) continue
+      expect(sent(request).startsWith(sent(requests[index - 1]).slice(0, -1))).toBe(true)
+    }
+    expect(compacted.filter(Boolean).length).toBeLessThan(250)
+    expect(session.entries('summary').length).toBeGreaterThan(1)
+    expect(session.entries('summary').length).toBeLessThan(session.entries('cleared').length / 2)
+  },
+)
 
 test('an unknown window is learned from one refusal, and is still known after a restart', async () => {
   const { session, model, play, world, engine } = await smallSession({

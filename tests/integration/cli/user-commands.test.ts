@@ -57,20 +57,24 @@ const EXPECTED: Record<
   doctor: 'asks the model',
 }
 
-test('every built-in command runs or names the next step, and none goes to the model', async () => {
-  const { run, model } = await afterOneTurn()
-  for (const name of USER_COMMAND_NAMES) {
-    const expected = EXPECTED[name]
-    if (expected === 'asks the model') continue
-    const [argument, code, printed] = expected
-    const result = await run(['-c', `/${name} ${argument}`])
-    expect(result, name).toMatchObject({
-      code,
-      [code === 0 ? 'stdout' : 'stderr']: expect.stringContaining(printed),
-    })
-  }
-  expect(model.requests).toHaveLength(1)
-}, 180_000)
+test(
+  'every built-in command runs or names the next step, and none goes to the model',
+  { tags: 'slow', timeout: 180_000 },
+  async () => {
+    const { run, model } = await afterOneTurn()
+    for (const name of USER_COMMAND_NAMES) {
+      const expected = EXPECTED[name]
+      if (expected === 'asks the model') continue
+      const [argument, code, printed] = expected
+      const result = await run(['-c', `/${name} ${argument}`])
+      expect(result, name).toMatchObject({
+        code,
+        [code === 0 ? 'stdout' : 'stderr']: expect.stringContaining(printed),
+      })
+    }
+    expect(model.requests).toHaveLength(1)
+  },
+)
 
 test('the commands that use the model send their own requests, and a path is a task', async () => {
   const { run, model } = await afterOneTurn()

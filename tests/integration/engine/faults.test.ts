@@ -9,7 +9,7 @@ import { makeFolder, removeFolder } from '../../support/scratch'
 const CONFINED = ['unshare', '--map-root-user', '--mount', 'setpriv', '--bounding-set=-dac_override']
 const canMount = spawnSync(CONFINED[0]!, [...CONFINED.slice(1), 'true']).status === 0
 
-describe.runIf(process.platform === 'linux')('faults', () => {
+describe.runIf(process.platform === 'linux')('faults', { tags: 'slow' }, () => {
   const built = makeFolder()
   beforeAll(() => buildHosts(built))
   afterAll(() => removeFolder(built))

@@ -19,45 +19,49 @@ const busy: Step = {
   body: { error: { message: 'Slow down.' } },
 }
 
-test('a session that switches protocols through 429s, cut streams and stalls runs each tool once', async () => {
-  const model = await strictServer({ key: KEY, demands: (id) => (id === 'codex' ? 'responses' : 'chat') })
-  const world = {
-    home: scratchFolder(),
-    root: scratchFolder(),
-    model,
-    variables: { COPPICE_IDLE_SECONDS: '2' },
-  }
-  const { open, commands } = await startEngine(world, { allowedTools: ['Bash'] })
-  const session = await open()
+test(
+  'a session that switches protocols through 429s, cut streams and stalls runs each tool once',
+  { tags: 'slow', timeout: 90_000 },
+  async () => {
+    const model = await strictServer({ key: KEY, demands: (id) => (id === 'codex' ? 'responses' : 'chat') })
+    const world = {
+      home: scratchFolder(),
+      root: scratchFolder(),
+      model,
+      variables: { COPPICE_IDLE_SECONDS: '2' },
+    }
+    const { open, commands } = await startEngine(world, { allowedTools: ['Bash'] })
+    const session = await open()
 
-  const turns: [string, Step[]][] = [
-    ['test-model', [busy, { ...append('one'), drop: true }, append('one')]],
-    [
-      'codex',
+    const turns: [string, Step[]][] = [
+      ['test-model', [busy, { ...append('one'), drop: true }, append('one')]],
       [
-        busy,
-        { ...append('two'), drop: true },
-        append('two'),
-        { ...append('three'), hang: true },
-        append('three'),
+        'codex',
+        [
+          busy,
+          { ...append('two'), drop: true },
+          append('two'),
+          { ...append('three'), hang: true },
+          append('three'),
+        ],
       ],
-    ],
-    ['test-model', [{ ...append('four'), hang: true }, append('four'), busy]],
-    ['codex', [append('five')]],
-  ]
-  for (const [id, steps] of turns) {
-    await commands['session.setModel']({ ...session.at, model: id })
-    model.script(...steps, { text: 'Done.' })
-    expect(await session.run()).toMatchObject({ outcome: 'done' })
-    expect(model.requests.at(-1)?.path).toBe(id === 'codex' ? '/v1/responses' : '/v1/chat/completions')
-  }
+      ['test-model', [{ ...append('four'), hang: true }, append('four'), busy]],
+      ['codex', [append('five')]],
+    ]
+    for (const [id, steps] of turns) {
+      await commands['session.setModel']({ ...session.at, model: id })
+      model.script(...steps, { text: 'Done.' })
+      expect(await session.run()).toMatchObject({ outcome: 'done' })
+      expect(model.requests.at(-1)?.path).toBe(id === 'codex' ? '/v1/responses' : '/v1/chat/completions')
+    }
 
-  expect(await readFile(path.join(world.root, 'ran.txt'), 'utf8')).toBe('one\ntwo\nthree\nfour\nfive\n')
-  const last = model.requests.at(-1)!
-  expect(results(last)).toHaveLength(5)
-  const thoughts = last.responses!.input.flatMap((item) => item.summary?.[0].text ?? [])
-  expect(thoughts).toEqual(['Now two.', 'Now three.', 'Now five.'])
-}, 90_000)
+    expect(await readFile(path.join(world.root, 'ran.txt'), 'utf8')).toBe('one\ntwo\nthree\nfour\nfive\n')
+    const last = model.requests.at(-1)!
+    expect(results(last)).toHaveLength(5)
+    const thoughts = last.responses!.input.flatMap((item) => item.summary?.[0].text ?? [])
+    expect(thoughts).toEqual(['Now two.', 'Now three.', 'Now five.'])
+  },
+)
 
 /** Two models share a host where they can, since reasoning of the same host is the easiest to send back wrongly. */
 const MODELS: [provider: string, protocol: ProtocolName, model: string][] = [

@@ -158,7 +158,7 @@ const HARD_CASES = Number(process.env.VITEST_UNDO_CASES ?? 20)
 
 test.skipIf(process.platform === 'win32')(
   `no byte is lost in ${HARD_CASES} cases with saves and kills during commands, large and ignored files, a second process or a move`,
-  { timeout: 120_000 + HARD_CASES * 5000 },
+  { tags: 'slow', timeout: 120_000 + HARD_CASES * 5000 },
   async () => {
     const project = await HardProject.start()
     const seed = Number(process.env.VITEST_UNDO_SEED ?? 20_261_231)
