@@ -83,7 +83,7 @@ test('makes a React app in an empty folder, serves it, and leaves no process beh
 }) => {
   test.setTimeout(420_000)
   const installing = { timeout: 180_000 }
-  const taskId = (text: string) => /"task_id":\s*"(\w+)"/.exec(text)?.[1]
+  const taskId = (text: string) => /\bas job (\w+)/.exec(text)?.[1]
   const address = (texts: string[]) => /http:\/\/127\.0\.0\.1:\d+\//.exec(texts.join())?.[0]
   let served = ''
   const fetchOnceServed: Parameters<typeof model.script>[0] = (request) => {
