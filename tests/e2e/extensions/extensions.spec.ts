@@ -93,49 +93,47 @@ test('skills, subagents, servers, hooks, plugins and help work from the window',
   })
 })
 
-test('the Chrome preset reaches a page that is open in the user’s browser', async ({
-  launch,
-  model,
-  project,
-  home,
-  environment,
-}) => {
-  test.skip(!existsSync('/usr/bin/chromium'), 'It needs Debian’s Chromium.')
-  test.setTimeout(180_000)
-  const site = await startWebServer({ '/': { body: '<title>Shop</title><h1>Signed in as Ada</h1>' } })
-  const browser = spawn(
-    '/usr/bin/chromium',
-    [
-      '--headless',
-      '--no-sandbox',
-      '--remote-debugging-port=0',
-      '--disable-background-networking',
-      '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
-      `--user-data-dir=${home}/.config/google-chrome`,
-      site.url,
-    ],
-    { env: environment, stdio: 'ignore' },
-  )
-  try {
-    const env = { ...registryAccess(), CHROME_DEVTOOLS_MCP_NO_UPDATE_CHECKS: '1' }
-    const app = await launch({ args: [project, '--trust', '--allowedTools', 'mcp__chrome'], env })
-    await app.send('/mcp')
-    await app.button('Use my Chrome').click()
-    await expect(app.page.getByRole('dialog')).toContainText('Connected', { timeout: 120_000 })
-    await app.page.keyboard.press('Escape')
-    model.script(
-      deferred('mcp__chrome__list_pages'),
-      (request) =>
-        deferred('mcp__chrome__take_snapshot', {
-          pageId: Number(/^(\d+): /m.exec(lastResult(request))?.[1]),
-        }),
-      done,
+test(
+  'the Chrome preset reaches a page that is open in the user’s browser',
+  { tag: '@slow' },
+  async ({ launch, model, project, home, environment }) => {
+    test.skip(!existsSync('/usr/bin/chromium'), 'It needs Debian’s Chromium.')
+    test.setTimeout(180_000)
+    const site = await startWebServer({ '/': { body: '<title>Shop</title><h1>Signed in as Ada</h1>' } })
+    const browser = spawn(
+      '/usr/bin/chromium',
+      [
+        '--headless',
+        '--no-sandbox',
+        '--remote-debugging-port=0',
+        '--disable-background-networking',
+        '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
+        `--user-data-dir=${home}/.config/google-chrome`,
+        site.url,
+      ],
+      { env: environment, stdio: 'ignore' },
     )
-    await app.send('Who is signed in?')
-    await expect(app.conversation).toContainText('Done', { timeout: 60_000 })
-    expect(results(model.requests.at(-1)!).join()).toContain('Signed in as Ada')
-  } finally {
-    site.close()
-    if (browser.kill()) await once(browser, 'exit')
-  }
-})
+    try {
+      const env = { ...registryAccess(), CHROME_DEVTOOLS_MCP_NO_UPDATE_CHECKS: '1' }
+      const app = await launch({ args: [project, '--trust', '--allowedTools', 'mcp__chrome'], env })
+      await app.send('/mcp')
+      await app.button('Use my Chrome').click()
+      await expect(app.page.getByRole('dialog')).toContainText('Connected', { timeout: 120_000 })
+      await app.page.keyboard.press('Escape')
+      model.script(
+        deferred('mcp__chrome__list_pages'),
+        (request) =>
+          deferred('mcp__chrome__take_snapshot', {
+            pageId: Number(/^(\d+): /m.exec(lastResult(request))?.[1]),
+          }),
+        done,
+      )
+      await app.send('Who is signed in?')
+      await expect(app.conversation).toContainText('Done', { timeout: 60_000 })
+      expect(results(model.requests.at(-1)!).join()).toContain('Signed in as Ada')
+    } finally {
+      site.close()
+      if (browser.kill()) await once(browser, 'exit')
+    }
+  },
+)

@@ -18,73 +18,72 @@ const one = (name: string, input: object): Step => ({ calls: [call(name, input)]
 const browse = (action: string, more = {}) => one('Browser', { action, ...more })
 
 for (const mode of ['default', 'auto']) {
-  test(`a dropped design is matched on a real dev server, in ${mode} mode`, async ({
-    launch,
-    model,
-    project,
-    home,
-  }) => {
-    const isCard = (x: number, y: number) => x >= 80 && x < 680 && y >= 200 && y < 520
-    writeFiles(home, {
-      'design@2x.png': png(1600, 1000, (x, y) =>
-        y < 120 ? [34, 34, 34] : isCard(x, y) ? [46, 125, 50] : [255, 255, 255],
-      ),
-    })
-    writeFiles(project, {
-      // With it, Vite keeps its cache in node_modules, where a late write is no change to the project.
-      'package.json': '{}',
-      'index.html':
-        '<!doctype html><link rel="stylesheet" href="/style.css"><header></header><main><div class="card"></div></main>',
-      'style.css':
-        'body { margin: 0 } header { height: 60px; background: #222 }\n.card { margin: 40px; width: 300px; height: 160px; background: #c62828 }\n',
-    })
-    const spare = await startWebServer({})
-    spare.close()
-    const vite = path.join(APP_FOLDER, 'node_modules')
-    model.script(
-      bash(`NODE_PATH=${vite} node ${vite}/vite/bin/vite.js --port ${spare.port} --strictPort`, {
-        run_in_background: true,
-      }),
-      ...(mode === 'auto' ? [{ text: '{"decision":"allow","reason":"A dev server."}' }] : []),
-      browse('navigate', { url: `localhost:${spare.port}` }),
-      browse('compare'),
-      one('Read', { file_path: 'style.css' }),
-      one('Edit', { file_path: 'style.css', old_string: '#c62828', new_string: '#2e7d32' }),
-      browse('compare'),
-      done,
-    )
-    const app = await launch({ args: [project, '--trust', '--permission-mode', mode] })
-    const { page } = app
-    await page.getByRole('tab', { name: 'Preview' }).click()
-    const devTools = await page.context().newCDPSession(page)
-    const data = {
-      items: [],
-      files: [path.join(home, 'design@2x.png'), path.join(project, 'index.html')],
-      dragOperationsMask: 1,
-    }
-    for (const type of ['dragEnter', 'dragOver', 'drop'] as const)
-      await devTools.send('Input.dispatchDragEvent', { type, x: 600, y: 300, data })
-    await expect(page.getByRole('list', { name: 'Attached images' }).getByRole('img')).toHaveCount(1)
-    await expect(app.message).toHaveValue('@index.html ')
-    await app.send('Make it look like this')
-    if (mode === 'default') for (const asked of ['vite.js', 'style.css']) await app.allow(asked)
+  test(
+    `a dropped design is matched on a real dev server, in ${mode} mode`,
+    { tag: mode === 'auto' ? '@slow' : [] },
+    async ({ launch, model, project, home }) => {
+      const isCard = (x: number, y: number) => x >= 80 && x < 680 && y >= 200 && y < 520
+      writeFiles(home, {
+        'design@2x.png': png(1600, 1000, (x, y) =>
+          y < 120 ? [34, 34, 34] : isCard(x, y) ? [46, 125, 50] : [255, 255, 255],
+        ),
+      })
+      writeFiles(project, {
+        // With it, Vite keeps its cache in node_modules, where a late write is no change to the project.
+        'package.json': '{}',
+        'index.html':
+          '<!doctype html><link rel="stylesheet" href="/style.css"><header></header><main><div class="card"></div></main>',
+        'style.css':
+          'body { margin: 0 } header { height: 60px; background: #222 }\n.card { margin: 40px; width: 300px; height: 160px; background: #c62828 }\n',
+      })
+      const spare = await startWebServer({})
+      spare.close()
+      const vite = path.join(APP_FOLDER, 'node_modules')
+      model.script(
+        bash(`NODE_PATH=${vite} node ${vite}/vite/bin/vite.js --port ${spare.port} --strictPort`, {
+          run_in_background: true,
+        }),
+        ...(mode === 'auto' ? [{ text: '{"decision":"allow","reason":"A dev server."}' }] : []),
+        browse('navigate', { url: `localhost:${spare.port}` }),
+        browse('compare'),
+        one('Read', { file_path: 'style.css' }),
+        one('Edit', { file_path: 'style.css', old_string: '#c62828', new_string: '#2e7d32' }),
+        browse('compare'),
+        done,
+      )
+      const app = await launch({ args: [project, '--trust', '--permission-mode', mode] })
+      const { page } = app
+      await page.getByRole('tab', { name: 'Preview' }).click()
+      const devTools = await page.context().newCDPSession(page)
+      const data = {
+        items: [],
+        files: [path.join(home, 'design@2x.png'), path.join(project, 'index.html')],
+        dragOperationsMask: 1,
+      }
+      for (const type of ['dragEnter', 'dragOver', 'drop'] as const)
+        await devTools.send('Input.dispatchDragEvent', { type, x: 600, y: 300, data })
+      await expect(page.getByRole('list', { name: 'Attached images' }).getByRole('img')).toHaveCount(1)
+      await expect(app.message).toHaveValue('@index.html ')
+      await app.send('Make it look like this')
+      if (mode === 'default') for (const asked of ['vite.js', 'style.css']) await app.allow(asked)
 
-    await expect(page.getByRole('region', { name: 'Turn summary' })).toContainText(
-      /design@2x\.png\s*matches/,
-      { timeout: 90_000 },
-    )
-    const [first, second] = results(model.requests.at(-1)!).filter((text) => text.includes('pixels differ'))
-    expect(first).toContain('12.00% of the pixels differ, at 800×500 CSS pixels and 2x')
-    expect(first).toMatch(
-      /mostly #2e7d32 in the design and #c62828 on the page\n +div\.card \(300×160 at 40,100\)/,
-    )
-    expect(second).toMatch(/^0\.00%/)
-    await app.conversation.getByRole('slider').last().fill('20')
-    await expect(app.conversation.getByRole('img', { name: 'Design' }).last()).toHaveCSS(
-      'clip-path',
-      'inset(0px 80% 0px 0px)',
-    )
-  })
+      await expect(page.getByRole('region', { name: 'Turn summary' })).toContainText(
+        /design@2x\.png\s*matches/,
+        { timeout: 90_000 },
+      )
+      const [first, second] = results(model.requests.at(-1)!).filter((text) => text.includes('pixels differ'))
+      expect(first).toContain('12.00% of the pixels differ, at 800×500 CSS pixels and 2x')
+      expect(first).toMatch(
+        /mostly #2e7d32 in the design and #c62828 on the page\n +div\.card \(300×160 at 40,100\)/,
+      )
+      expect(second).toMatch(/^0\.00%/)
+      await app.conversation.getByRole('slider').last().fill('20')
+      await expect(app.conversation.getByRole('img', { name: 'Design' }).last()).toHaveCSS(
+        'clip-path',
+        'inset(0px 80% 0px 0px)',
+      )
+    },
+  )
 }
 
 const SERVER = `import { createServer } from 'node:http'
@@ -100,101 +99,100 @@ createServer((request, response) => {
 }).listen(process.env.PORT, '127.0.0.1')
 `
 
-test('two worktrees are driven and previewed at once, one of them never shown, and stay apart', async ({
-  launch,
-  model,
-  project,
-  home,
-}) => {
-  const elsewhere = await startWebServer({ '/': '<h1>Elsewhere</h1>' })
-  writeFiles(home, { 'private.html': 'Private' })
-  writeFiles(project, {
-    'server.mjs': SERVER,
-    'local.html': `<script>fetch('file://${home}/private.html').then((got) => got.text()).catch(() => 'refused').then((text) => document.write(text))</script>`,
-  })
-  commitAll(project)
-  const steps = (name: string, request: ChatRequest): Step[] => [
-    bash(`node server.mjs ${elsewhere.url}`, { run_in_background: true }),
-    browse('navigate', { url: `http://localhost:${/ PORT=(\d+)/.exec(JSON.stringify(request))![1]}` }),
-    browse('tree'),
-    browse('type', { target: /textbox "Name" .*?\[(e\d+)/.exec(lastResult(request))?.[1], text: name }),
-    browse('type', { target: 'select', text: 'M' }),
-    browse('click', { target: 'button' }),
-    browse('wait', { text: `name=${name},undefined,undefined` }),
-    browse('click', { target: 'a' }),
-    browse('console'),
-    browse('screenshot', { full_page: true }),
-    browse('tree'),
-  ]
-  const last = new Map<string, ChatRequest>()
-  const reply = (request: ChatRequest) => {
-    const name = messageText(request.messages[1]!).split('\n').at(-1)!
-    last.set(name, request)
-    return steps(name, request)[results(request).length] ?? { text: `${name} is done.` }
-  }
-  model.script(...Array.from({ length: 24 }, () => reply))
-
-  const app = await launch({ args: [project, '--trust', '--allowedTools', 'Bash(node server.mjs *)'] })
-  const { page } = app
-  const address = page.getByRole('combobox', { name: 'Address' })
-  for (const name of ['Apples', 'Pears']) {
-    await app.button('New worktree').click()
-    await page.getByRole('textbox', { name: 'Set-up command' }).waitFor()
-    await app.send(name)
-    await expect(page.getByRole('heading', { level: 1 })).toHaveText(name)
-  }
-  await page.getByRole('tab', { name: 'Preview' }).click()
-  await expect.poll(() => model.requests.length).toBe(24)
-  for (const [name, request] of last) {
-    const [, opened, before, , , , waited, away, logged, , after] = results(request)
-    expect(opened).toContain(`Requests to ${elsewhere.url} were blocked`)
-    expect(before).toContain('",undefined,undefined"')
-    expect(waited).toContain('It is there.')
-    expect(away).toContain(`Navigation to ${elsewhere.url}/`)
-    expect(logged).toMatch(/oops is not defined/)
-    expect(logged).toMatch(/\/missing: HTTP 404/)
-    expect(after).toContain(`heading "${name.toLowerCase()}"`)
-    expect(after).toContain('combobox value="M"')
-    expect(JSON.stringify(request)).toContain('data:image/png')
-  }
-  expect(elsewhere.requests).toEqual([])
-
-  await test.step('each panel shows its own server, and an element is picked', async () => {
-    const port = async () => /PORT (\d{5})/.exec((await page.getByRole('contentinfo').textContent())!)![1]
-    await expect(address).toHaveValue(`http://localhost:${await port()}/`)
-    await app.sessions.getByRole('link', { name: 'Apples' }).click()
-    await page.getByRole('tab', { name: 'Preview' }).click()
-    await expect(app.conversation).toContainText('Apples is done.')
-    await expect(address).toHaveValue(`http://localhost:${await port()}/`)
-    await page.getByRole('combobox', { name: 'Device size' }).selectOption('phone')
-    await app.button('Pick an element for the message').click()
-    await page.getByRole('img', { name: 'The page' }).click({ position: { x: 40, y: 20 } })
-    await expect(app.message).toHaveValue(/^```element\nh1 on http.*\n<h1 .*>apples<\/h1>\n```/)
-    await expect(page.getByRole('list', { name: 'Attached images' }).getByRole('img')).toHaveCount(1)
-  })
-
-  await test.step('another origin asks, and files outside the workspace stay closed', async () => {
-    model.script(
-      browse('navigate', { url: elsewhere.url }),
+test(
+  'two worktrees are driven and previewed at once, one of them never shown, and stay apart',
+  { tag: '@slow' },
+  async ({ launch, model, project, home }) => {
+    const elsewhere = await startWebServer({ '/': '<h1>Elsewhere</h1>' })
+    writeFiles(home, { 'private.html': 'Private' })
+    writeFiles(project, {
+      'server.mjs': SERVER,
+      'local.html': `<script>fetch('file://${home}/private.html').then((got) => got.text()).catch(() => 'refused').then((text) => document.write(text))</script>`,
+    })
+    commitAll(project)
+    const steps = (name: string, request: ChatRequest): Step[] => [
+      bash(`node server.mjs ${elsewhere.url}`, { run_in_background: true }),
+      browse('navigate', { url: `http://localhost:${/ PORT=(\d+)/.exec(JSON.stringify(request))![1]}` }),
       browse('tree'),
-      browse('navigate', { url: 'local.html' }),
-      browse('wait', { text: 'refused' }),
-      done,
-    )
-    await app.message.press('Enter')
-    await app.allow(elsewhere.url)
-    await expect(app.conversation).toContainText('Done.')
-    expect(results(model.requests.at(-1)!).slice(-3)).toEqual(
-      ['Elsewhere', 'local.html', 'It is there.'].map((text) => expect.stringContaining(text)),
-    )
-    await address.fill(path.join(home, 'private.html'))
-    await address.press('Enter')
-    await expect(page.getByRole('alert')).toContainText(
-      'The preview opens web addresses and the workspace’s own files',
-    )
-  })
-  elsewhere.close()
-})
+      browse('type', { target: /textbox "Name" .*?\[(e\d+)/.exec(lastResult(request))?.[1], text: name }),
+      browse('type', { target: 'select', text: 'M' }),
+      browse('click', { target: 'button' }),
+      browse('wait', { text: `name=${name},undefined,undefined` }),
+      browse('click', { target: 'a' }),
+      browse('console'),
+      browse('screenshot', { full_page: true }),
+      browse('tree'),
+    ]
+    const last = new Map<string, ChatRequest>()
+    const reply = (request: ChatRequest) => {
+      const name = messageText(request.messages[1]!).split('\n').at(-1)!
+      last.set(name, request)
+      return steps(name, request)[results(request).length] ?? { text: `${name} is done.` }
+    }
+    model.script(...Array.from({ length: 24 }, () => reply))
+
+    const app = await launch({ args: [project, '--trust', '--allowedTools', 'Bash(node server.mjs *)'] })
+    const { page } = app
+    const address = page.getByRole('combobox', { name: 'Address' })
+    for (const name of ['Apples', 'Pears']) {
+      await app.button('New worktree').click()
+      await page.getByRole('textbox', { name: 'Set-up command' }).waitFor()
+      await app.send(name)
+      await expect(page.getByRole('heading', { level: 1 })).toHaveText(name)
+    }
+    await page.getByRole('tab', { name: 'Preview' }).click()
+    await expect.poll(() => model.requests.length).toBe(24)
+    for (const [name, request] of last) {
+      const [, opened, before, , , , waited, away, logged, , after] = results(request)
+      expect(opened).toContain(`Requests to ${elsewhere.url} were blocked`)
+      expect(before).toContain('",undefined,undefined"')
+      expect(waited).toContain('It is there.')
+      expect(away).toContain(`Navigation to ${elsewhere.url}/`)
+      expect(logged).toMatch(/oops is not defined/)
+      expect(logged).toMatch(/\/missing: HTTP 404/)
+      expect(after).toContain(`heading "${name.toLowerCase()}"`)
+      expect(after).toContain('combobox value="M"')
+      expect(JSON.stringify(request)).toContain('data:image/png')
+    }
+    expect(elsewhere.requests).toEqual([])
+
+    await test.step('each panel shows its own server, and an element is picked', async () => {
+      const port = async () => /PORT (\d{5})/.exec((await page.getByRole('contentinfo').textContent())!)![1]
+      await expect(address).toHaveValue(`http://localhost:${await port()}/`)
+      await app.sessions.getByRole('link', { name: 'Apples' }).click()
+      await page.getByRole('tab', { name: 'Preview' }).click()
+      await expect(app.conversation).toContainText('Apples is done.')
+      await expect(address).toHaveValue(`http://localhost:${await port()}/`)
+      await page.getByRole('combobox', { name: 'Device size' }).selectOption('phone')
+      await app.button('Pick an element for the message').click()
+      await page.getByRole('img', { name: 'The page' }).click({ position: { x: 40, y: 20 } })
+      await expect(app.message).toHaveValue(/^```element\nh1 on http.*\n<h1 .*>apples<\/h1>\n```/)
+      await expect(page.getByRole('list', { name: 'Attached images' }).getByRole('img')).toHaveCount(1)
+    })
+
+    await test.step('another origin asks, and files outside the workspace stay closed', async () => {
+      model.script(
+        browse('navigate', { url: elsewhere.url }),
+        browse('tree'),
+        browse('navigate', { url: 'local.html' }),
+        browse('wait', { text: 'refused' }),
+        done,
+      )
+      await app.message.press('Enter')
+      await app.allow(elsewhere.url)
+      await expect(app.conversation).toContainText('Done.')
+      expect(results(model.requests.at(-1)!).slice(-3)).toEqual(
+        ['Elsewhere', 'local.html', 'It is there.'].map((text) => expect.stringContaining(text)),
+      )
+      await address.fill(path.join(home, 'private.html'))
+      await address.press('Enter')
+      await expect(page.getByRole('alert')).toContainText(
+        'The preview opens web addresses and the workspace’s own files',
+      )
+    })
+    elsewhere.close()
+  },
+)
 
 const FORM = `<!doctype html><body style="margin:0"><header style="position:sticky;top:0;height:80px;background:#000"></header>
 <button id=up onclick="log('up')">Up</button><select><option>S<option selected>M</select><input id=name maxlength=3>
