@@ -1,16 +1,19 @@
 import { randomInt, randomUUID } from 'node:crypto'
-import { readdir, readFile, rm } from 'node:fs/promises'
+import { readdir, readFile, rm, stat, utimes } from 'node:fs/promises'
 import path from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
 import { z } from 'zod'
 import { parseJson } from '#contract/json'
 import { unlessMissing } from '../system/errors'
 import { writePrivateFile } from '../system/fs/private-files'
-import { identify, isAlive, processIdentitySchema } from '../system/process/process-identity'
-import { logError } from '../system/log'
+import { identify, isAlive, isOnOtherHost, processIdentitySchema } from '../system/process/process-identity'
+import { logError, loggedUnlessMissing } from '../system/log'
 
 const lockSchema = z.object({ version: z.literal(1), holder: processIdentitySchema })
 const ATTEMPTS = 4
+/** Another host cannot check the holder, and goes by the time of the file, which the holder renews. */
+const RENEW_MS = 30_000
+const EXPIRY_MS = 5 * 60_000
 
 /** The right to write one session's log. */
 export interface SessionLock {
@@ -22,7 +25,9 @@ async function isLive(file: string): Promise<boolean> {
   const text = await unlessMissing(readFile(file, 'utf8'))
   // Lock files are written atomically, so a file that does not parse has no holder.
   const lock = lockSchema.safeParse(parseJson(text ?? '')).data
-  return lock !== undefined && isAlive(lock.holder)
+  if (!lock || !isOnOtherHost(lock.holder)) return lock !== undefined && isAlive(lock.holder)
+  const stats = await unlessMissing(stat(file))
+  return stats !== null && Date.now() - stats.mtimeMs < EXPIRY_MS
 }
 
 async function hasOtherHolder(folder: string, sessionId: string, own: string): Promise<boolean> {
@@ -50,7 +55,13 @@ export function isSessionLocked(folder: string, sessionId: string): Promise<bool
 export async function lockSession(folder: string, sessionId: string): Promise<SessionLock | null> {
   const file = path.join(folder, `${sessionId}.${randomUUID()}.json`)
   const content = JSON.stringify({ version: 1, holder: await identify(process.pid) })
-  const release = (): Promise<void> => rm(file, { force: true })
+  let renewal: NodeJS.Timeout | undefined
+  const renew = (): void =>
+    void utimes(file, new Date(), new Date()).catch(loggedUnlessMissing('renew a session lock'))
+  const release = (): Promise<void> => {
+    clearInterval(renewal)
+    return rm(file, { force: true })
+  }
 
   for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
     await writePrivateFile(file, content)
@@ -60,7 +71,10 @@ export async function lockSession(folder: string, sessionId: string): Promise<Se
     } finally {
       if (isTaken) await release()
     }
-    if (!isTaken) return { release }
+    if (!isTaken) {
+      renewal = setInterval(renew, RENEW_MS).unref()
+      return { release }
+    }
     // Two that arrive together both step back. A random wait lets one of them through.
     if (attempt < ATTEMPTS) await delay(randomInt(5, 40))
   }

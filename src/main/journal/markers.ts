@@ -13,6 +13,7 @@ import { logged, loggedUnlessMissing } from '../system/log'
 import {
   identify,
   isAlive,
+  isOnOtherHost,
   type ProcessIdentity,
   processIdentitySchema,
 } from '../system/process/process-identity'
@@ -124,6 +125,8 @@ export class Markers {
       const file = path.join(this.folder, name)
       const text = (await unlessMissing(readFile(file, 'utf8'))) ?? ''
       const header = headerSchema.safeParse(parseJson(text.split('\n', 1)[0] ?? '')).data
+      // The same path on another host may be another folder.
+      if (header && isOnOtherHost(header.owner)) continue
       if (header && (await this.#isAlive(header.owner))) others.push(header)
       // The owner of a half-written marker has yet to read the other markers, and will find this activity then.
       else if (header || (await isOld(file))) {

@@ -7,6 +7,7 @@ import { errorMessage } from '#contract/errors'
 import type { Gap } from '#contract/journal'
 import { temporaryFileIn } from '../system/fs/atomic-write'
 import { logError, logged, loggedUnlessMissing } from '../system/log'
+import { hasOtherHostsTag, HOST_TAG } from '../system/process/host-identity'
 import { pidExists } from '../system/process/process-table'
 import type { Secrets } from '../system/secrets/secrets'
 import type { Environment } from '../system/shell/environment'
@@ -157,7 +158,7 @@ class Scanner {
   #failure: ScannerReply | null = null
 
   constructor(setup: Omit<ScannerSetup, 'temporary' | 'savedFile'>) {
-    const name = `${process.pid}-${randomUUID()}`
+    const name = `${process.pid}-${randomUUID()}${HOST_TAG}`
     this.#savedFile = path.join(setup.snapshotFolder, `${name}.trees`)
     this.#heldFolder = path.join(setup.heldFolder, name)
     this.#temporary = temporaryFileIn(setup.snapshotFolder)
@@ -212,7 +213,7 @@ async function removeAbandonedBackups(heldFolder: string, expiryDays: number): P
   for (const name of await readdir(heldFolder)) {
     const folder = path.join(heldFolder, name)
     const isExpired = Date.now() - (await lstat(folder)).mtimeMs > expiryDays * DAY_MS
-    if (!isExpired && pidExists(Number.parseInt(name, 10))) continue
+    if (!isExpired && (hasOtherHostsTag(name) || pidExists(Number.parseInt(name, 10)))) continue
     let isNeeded = false
     for (const inner of isExpired ? [] : await readdir(folder, { recursive: true })) {
       const file = path.join(folder, inner)

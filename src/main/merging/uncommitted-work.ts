@@ -8,6 +8,7 @@ import { listUntracked } from '../git/ls-files'
 import { findId, locateGitFile } from '../git/rev-parse'
 import { copyIndex, stageAll, writeTreeFromDisk } from '../git/staging'
 import { makePrivateFolder } from '../system/fs/private-files'
+import { hasOtherHostsTag, HOST_TAG } from '../system/process/host-identity'
 import { pidExists } from '../system/process/process-table'
 import { type Checkout, type MergeContext, type MergeRun, startAsStep } from './merge-context'
 import { listOutOfStep } from './submodules'
@@ -77,9 +78,10 @@ export class TrialStore {
     const objects = await locateGitFile(git, 'objects')
     await makePrivateFolder(parent)
     for (const name of await readdir(parent)) {
-      if (!pidExists(parseInt(name, 10))) await rm(path.join(parent, name), { recursive: true, force: true })
+      if (!hasOtherHostsTag(name) && !pidExists(parseInt(name, 10)))
+        await rm(path.join(parent, name), { recursive: true, force: true })
     }
-    const folder = await mkdtemp(path.join(parent, `${process.pid}-`))
+    const folder = await mkdtemp(path.join(parent, `${process.pid}${HOST_TAG}-`))
     await mkdir(path.join(folder, 'objects', 'info'), { recursive: true })
     await writeFile(path.join(folder, 'objects', 'info', 'alternates'), `${objects}\n`)
     return new TrialStore(folder)

@@ -15,6 +15,7 @@ import { Locks } from '../../system/fs/locks'
 import { makePrivateFolder } from '../../system/fs/private-files'
 import { isUnder, resolveExisting, tryLstat, tryReaddir, tryReadText } from '../../system/fs/probe'
 import { logError, logged, loggedUnlessMissing } from '../../system/log'
+import { hasOtherHostsTag, HOST_TAG } from '../../system/process/host-identity'
 import { pidExists } from '../../system/process/process-table'
 import type { Environment } from '../../system/shell/variables'
 import { sha256 } from '../../system/storage/blobs'
@@ -70,7 +71,7 @@ export class GitCopies {
   async guard(workspace: readonly string[], command: string): Promise<HistoryGuard> {
     const directories = await findGitDirectories(workspace)
     const markers = directories.map((one) =>
-      path.join(this.folder, RUNNING, `${hashName(one)}.${process.pid}.${randomUUID()}`),
+      path.join(this.folder, RUNNING, `${hashName(one)}.${process.pid}.${randomUUID()}${HOST_TAG}`),
     )
     const syncAll = async (mayRemove: boolean): Promise<string[]> =>
       (await Promise.all(directories.map((one) => this.#sync(one, mayRemove)))).flat()
@@ -91,7 +92,7 @@ export class GitCopies {
   async recover(): Promise<void> {
     for (const { name } of await tryReaddir(path.join(this.folder, RUNNING))) {
       const [copy = '', pid] = name.split('.')
-      if (pidExists(Number(pid))) continue
+      if (hasOtherHostsTag(name) || pidExists(Number(pid))) continue
       const record = await readRecord(path.join(this.folder, copy))
       if (record) {
         // The sandbox would have set this pointer aside. Git never puts one beside its objects.

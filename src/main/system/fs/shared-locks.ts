@@ -1,5 +1,5 @@
 import { randomInt, randomUUID } from 'node:crypto'
-import { readdir, readFile, unlink, writeFile } from 'node:fs/promises'
+import { readdir, readFile, stat, unlink, writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
 import { z } from 'zod'
@@ -7,6 +7,7 @@ import { parseJson } from '#contract/json'
 import { unlessMissing } from '../errors'
 import { Locks } from './locks'
 import { makePrivateFolder, PRIVATE_FILE_MODE } from './private-files'
+import { hasOtherHostsTag, HOST_TAG } from '../process/host-identity'
 import { identify, isAlive } from '../process/process-identity'
 import { pidExists } from '../process/process-table'
 import { logged, loggedUnlessMissing } from '../log'
@@ -20,6 +21,12 @@ let ownStart: Promise<string> | undefined
 
 const remove = (file: string): Promise<void> => unlink(file).catch(loggedUnlessMissing('remove a lock file'))
 
+/** A holder on another host cannot be checked. Its lock counts for as long as anyone would wait for it. */
+async function isRecent(file: string): Promise<boolean> {
+  const stats = await unlessMissing(stat(file))
+  return stats !== null && Date.now() - stats.mtimeMs < WAIT_LIMIT_MS
+}
+
 /**
  * Locks that also hold between the processes that share `folder`. Each process writes its keys to its own
  * file and then reads the other files, so removing a dead holder's file can never free a live lock.
@@ -31,7 +38,7 @@ export class SharedLocks extends Locks {
 
   override hold<Value>(keys: readonly string[], work: () => Promise<Value>): Promise<Value> {
     return super.hold(keys, async () => {
-      const file = path.join(this.folder, `${process.pid}-${randomUUID()}.json`)
+      const file = path.join(this.folder, `${process.pid}-${randomUUID()}${HOST_TAG}.json`)
       try {
         await this.#acquire(file, keys)
         return await work()
@@ -75,15 +82,17 @@ export class SharedLocks extends Locks {
       const file = path.join(this.folder, name)
       const pid = Number(/^[1-9]\d*(?=-)/.exec(name)?.[0])
       if (file === own || !pid) continue
-      if (pidExists(pid)) {
+      const isElsewhere = hasOtherHostsTag(name)
+      if (isElsewhere ? await isRecent(file) : pidExists(pid)) {
         const text = (await readFile(file, 'utf8').catch(loggedUnlessMissing('read a lock file'))) ?? ''
         // A process whose file is incomplete has not read the other files yet, and will find ours.
         const lock = lockSchema.safeParse(parseJson(text), { jitless: true }).data
         const key = lock?.keys.find((held) => keys.has(held))
         if (!lock || key === undefined) continue
-        const isRunning = lock.started
-          ? await isAlive({ pid, started: lock.started }).catch(logged('check a lock’s holder'))
-          : true
+        const isRunning =
+          lock.started && !isElsewhere
+            ? await isAlive({ pid, started: lock.started }).catch(logged('check a lock’s holder'))
+            : true
         if (isRunning !== false) return { pid, key }
       }
       await remove(file)

@@ -1,17 +1,26 @@
 import { createHash } from 'node:crypto'
-import { readFile } from 'node:fs/promises'
+import { readFileSync } from 'node:fs'
 import os from 'node:os'
 
-let host: Promise<string> | undefined
+/** Empty where there is none, as in many containers. */
+function readMachineId(): string {
+  try {
+    return readFileSync('/etc/machine-id', 'utf8').trim()
+  } catch {
+    return ''
+  }
+}
 
-/**
- * Tells apart the Linux machines and containers that share a home folder. Cloned machines share a machine id, so the
- * name counts too. Other systems rename themselves with the network, and all count as one host.
- */
-export function identifyHost(): Promise<string | undefined> {
-  if (process.platform !== 'linux') return Promise.resolve(undefined)
-  host ??= readFile('/etc/machine-id', 'utf8')
-    .catch(() => '')
-    .then((id) => createHash('sha256').update(`${id.trim()} ${os.hostname()}`).digest('hex').slice(0, 12))
-  return host
+/** Cloned machines share a machine id, so the name counts too. Other systems change their name with the network. */
+const description = process.platform === 'linux' ? `${readMachineId()} ${os.hostname()}` : process.platform
+
+/** Tells apart the machines and containers that share a home folder. A pid means nothing on another host. */
+export const THIS_HOST = createHash('sha256').update(description).digest('hex').slice(0, 12)
+
+/** For the name of a file that has a pid in it. */
+export const HOST_TAG = `@${THIS_HOST}`
+
+/** A name without a tag is this host's. */
+export function hasOtherHostsTag(name: string): boolean {
+  return /@[0-9a-f]{12}/.test(name) && !name.includes(HOST_TAG)
 }

@@ -6,7 +6,13 @@ import { parseJson } from '#contract/json'
 import { unlessMissing } from '../errors'
 import { writePrivateFile } from '../fs/private-files'
 import { endFamily, findFamily, isAmong } from './process-family'
-import { identify, isAlive, processIdentitySchema, type ProcessIdentity } from './process-identity'
+import {
+  identify,
+  isAlive,
+  isOnOtherHost,
+  processIdentitySchema,
+  type ProcessIdentity,
+} from './process-identity'
 import { listProcesses, type ProcessEntry } from './process-table'
 import { ProcessTree, type Launch } from './process-tree'
 import { logError, logged, loggedUnlessMissing } from '../log'
@@ -54,7 +60,7 @@ export class Processes {
     for (const name of (await unlessMissing(readdir(this.folder))) ?? []) {
       const file = path.join(this.folder, name)
       const record = name.endsWith('.json') ? await readRecord(file) : null
-      if (!record) continue
+      if (!record || isOnOtherHost(record.owner)) continue
       if (await isAlive(record.owner)) living.push(record.owner.pid)
       else abandoned.set(file, record)
     }
