@@ -26,7 +26,7 @@ export class ServiceCaller {
   }
 
   offers(service: ServiceName): boolean {
-    return this.#offered.includes(service)
+    return !this.isClosed && this.#offered.includes(service)
   }
 
   /** The link to the client is down, or the client has left. */
@@ -60,7 +60,7 @@ export class ServiceCaller {
     const method = this.services[name] as ServiceHandlers[Name] | undefined
     if (!method) throw new CommandError('bad-request', `This needs a client that offers ${name}.`)
     // The relay has its own way to wait. Any other call would hold up a turn for as long as the link is down.
-    if (this.#state === 'away' && !name.startsWith('relay.'))
+    if (this.isAway && !name.startsWith('relay.'))
       throw new CommandError('bad-request', 'This needs the user’s own computer, which is not connected now.')
     const reply = serviceMethods[name].output.safeParse(await method(input))
     if (!reply.success) throw new CommandError('bad-request', `The client's reply to ${name} is not valid.`)
@@ -103,10 +103,12 @@ interface SharedServices {
   findBrowsers: () => Browsers | undefined
 }
 
-/** The services that the engine's own work needs. Each call goes to the oldest client that offers the service. */
+/** The services that the engine's own work needs. Each call goes to the oldest client that offers the service, and is present if any is. */
 export function shareServices(clients: ReadonlySet<Client>): SharedServices {
   const find = (service: ServiceName): Client | undefined =>
-    [...clients].find(({ services }) => services.offers(service))
+    [...clients]
+      .filter(({ services }) => services.offers(service))
+      .sort((one, other) => Number(one.services.isAway) - Number(other.services.isAway))[0]
   const browsers: Browsers = {
     async openPage(session) {
       const client = find('browser')

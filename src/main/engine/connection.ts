@@ -35,7 +35,6 @@ export class Connection implements EngineClient {
   /** The projects that this client has opened. */
   readonly #roots = new Set<string>()
   #closing: Promise<void> | undefined
-  #isAway = false
   #isDetached = false
 
   constructor(private readonly options: ConnectionOptions) {
@@ -72,19 +71,19 @@ export class Connection implements EngineClient {
   send(event: AppEvent): void {
     if (!this.subscriptions.accepts(event)) return
     this.#listeners.notify(event)
-    if (this.#isAway && event.type === 'terminal-output') this.subscriptions.acknowledgeTerminals()
+    if (this.services.isAway && event.type === 'terminal-output') this.subscriptions.acknowledgeTerminals()
   }
 
   /** While the client's link is down, no work may wait for the client to draw or to answer. */
   setAway(isAway: boolean): void {
-    this.#isAway = isAway
+    this.services.setAway(isAway)
     if (isAway) this.subscriptions.acknowledgeTerminals()
   }
 
   /** The client has left for good, and its work goes on. Its projects stay open until another client takes them over. */
   async detach(): Promise<void> {
     this.#isDetached = true
-    this.setAway(true)
+    this.services.close()
     await this.subscriptions.clear().catch(logged('end the subscriptions'))
     if (this.#roots.size === 0) this.options.connections.delete(this)
   }

@@ -167,6 +167,12 @@ export class Reporter implements ReplyListener {
     this.stateChanged()
   }
 
+  /** For an answer, or for the relay of a model request, with no command running meanwhile. */
+  get isWaitingForClient(): boolean {
+    const { questions, retry } = this.#state
+    return (questions.length > 0 || retry?.failure.kind === 'away') && !this.#activity.activity
+  }
+
   get #state(): SessionState {
     return {
       ...this.options.state(),

@@ -269,6 +269,10 @@ export class Session {
     return this.runner.workingSince !== null || this.review.isReading
   }
 
+  get isWaitingForClient(): boolean {
+    return this.#reporter.isWaitingForClient
+  }
+
   /** Nobody is watching and nothing runs, so another process may have the session. */
   get isUnused(): boolean {
     return (

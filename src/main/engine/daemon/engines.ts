@@ -18,7 +18,7 @@ export class Engines {
 
   open({ unattended, loginShell }: Hello): Engine {
     if (!unattended && this.#shared) return this.#shared
-    const engine = createEngine({ environment: this.environment, unattended, loginShell })
+    const engine = createEngine({ environment: this.environment, unattended, loginShell, isRemote: true })
     this.#all.add(engine)
     if (!unattended) this.#shared = engine
     // The process has one log, which must hide the secrets of every engine.
@@ -48,7 +48,7 @@ export class Engines {
     const sessions = projects.roots.flatMap((root) =>
       projects.isTrusted(root) ? projects.getSessions(root).opened : [],
     )
-    const waiting = sessions.filter(({ isWorking, summary }) => isWorking && summary.status !== 'working')
+    const waiting = sessions.filter(({ isWorking, isWaitingForClient }) => isWorking && isWaitingForClient)
     return waiting.length === turns ? 'waiting' : 'running'
   }
 

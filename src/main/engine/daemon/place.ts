@@ -2,7 +2,7 @@ import { constants } from 'node:fs'
 import { access, lstat, mkdir, realpath, stat, statfs } from 'node:fs/promises'
 import path from 'node:path'
 import { errorCode } from '../../system/errors'
-import { identifyHost } from '../../system/process/host-identity'
+import { THIS_HOST } from '../../system/process/host-identity'
 import { sha256 } from '../../system/storage/blobs'
 import { StoragePaths } from '../../system/storage/paths'
 
@@ -64,7 +64,7 @@ export async function findPlace(
   const uid = process.getuid?.()
   if (uid === undefined) throw new Error('Windows cannot be a host. Use a Linux distribution in WSL.')
   const entry = await realpath(script)
-  const user = sha256(`${await identifyHost()} ${new StoragePaths(environment).home}`).slice(0, 8)
+  const user = sha256(`${THIS_HOST} ${new StoragePaths(environment).home}`).slice(0, 8)
   const installation = sha256(`${entry} ${(await stat(entry)).mtimeMs}`).slice(0, 8)
   for (const parent of [environment.TMPDIR ?? '', ...TEMPORARY_FOLDERS]) {
     if (!(await isUsable(parent))) continue
