@@ -25,6 +25,7 @@ export interface World {
   variables?: Record<string, string>
   /** Where the organisation's policy is. */
   policy?: string
+  isRemote?: boolean
 }
 
 /** A scratch home, a project and a scripted model. Several engines can be started on one world. */
@@ -50,6 +51,7 @@ export async function startEngine(world: World, options: RunOptions = {}) {
     environment: environmentOf(world),
     unattended: false,
     loginShell: false,
+    isRemote: world.isRemote,
     policyFolders: world.policy ? [world.policy] : [],
   })
   onTestFinished(() => engine.close())

@@ -47,7 +47,7 @@ export function createHostServices(local: EngineClient): HostServices {
     const host = await attached
     const setup = await describe()
     const text = JSON.stringify(setup)
-    if (isClosed || (text === lastSent && !force)) return
+    if (!force && (isClosed || text === lastSent)) return
     lastSent = text
     await host.invoke('relay.update', { ...setup, ...force })
   }

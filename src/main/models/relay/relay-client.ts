@@ -15,11 +15,17 @@ export interface RelayServices {
   call<Name extends ServiceMethod>(name: Name, input: ServiceInput<Name>): Promise<ServiceOutput<Name>>
 }
 
+interface OpenRequest {
+  output: ReadableStreamDefaultController<RelayPart>
+  /** Resolves when the client has taken the request, or has failed to. */
+  taken: Promise<unknown>
+}
+
 /** A host's view of one client that relays, with the requests that it has been given. */
 export class RelayClient {
   /** Absent until the client has described its providers. */
   setup: RelaySetup | undefined
-  readonly #open = new Map<string, ReadableStreamDefaultController<RelayPart>>()
+  readonly #open = new Map<string, OpenRequest>()
   #grace: NodeJS.Timeout | undefined
 
   constructor(readonly services: RelayServices) {
@@ -33,19 +39,20 @@ export class RelayClient {
   /** Costs one round trip, since the client pushes the whole response. */
   send(request: RelayRequest, signal: AbortSignal): AsyncIterator<RelayPart, void> {
     const { id } = request
-    const parts = new ReadableStream<RelayPart>({ start: (output) => void this.#open.set(id, output) })
     const fail = (error: unknown): void =>
       this.#cancel(
         id,
         this.services.isAway ? AWAY : { type: 'failure', kind: 'unreachable', detail: errorMessage(error) },
       )
     signal.addEventListener('abort', () => fail(signal.reason))
-    this.services.call('relay.request', request).catch(fail)
-    return parts.values()
+    const taken = this.services.call('relay.request', request).catch(fail)
+    return new ReadableStream<RelayPart>({
+      start: (output) => void this.#open.set(id, { output, taken }),
+    }).values()
   }
 
   receive(id: string, part: RelayPart): void {
-    this.#open.get(id)?.enqueue(part)
+    this.#open.get(id)?.output.enqueue(part)
     if (part.type === 'end' || part.type === 'failure') this.#open.delete(id)
   }
 
@@ -55,9 +62,11 @@ export class RelayClient {
   }
 
   #cancel(id: string, last: RelayPart): void {
-    if (!this.#open.has(id)) return
+    const taken = this.#open.get(id)?.taken
     this.receive(id, last)
-    if (!this.services.isClosed)
-      this.services.call('relay.cancel', { id }).catch(logged('cancel a relayed request'))
+    // A short message can overtake a long one on the link.
+    taken
+      ?.then(() => this.services.isClosed || this.services.call('relay.cancel', { id }))
+      .catch(logged('cancel a relayed request'))
   }
 }
