@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto'
 import { expect, onTestFinished, test } from 'vitest'
 import { listOffered } from '#contract/client-services'
 import type { EngineClient } from '#contract/engine-client'
+import { ENVIRONMENT_PROVIDER } from '#contract/model-refs'
 import type { RelayPart, RelayRequest } from '#contract/relay'
 import { buildRequest } from '../../../src/main/models/relay/routes'
 import { createHostServices } from '../../../src/main/remote/host-services'
@@ -28,7 +29,7 @@ async function start(pages?: Record<string, Page>) {
 
   async function send(method: string, url: string, more: Partial<RelayRequest> = {}) {
     const id = randomUUID()
-    const request = { id, target: `environment ${baseUrl}`, method, url, headers: {}, ...more }
+    const request = { id, target: `${ENVIRONMENT_PROVIDER} ${baseUrl}`, method, url, headers: {}, ...more }
     await offered.services['relay.request'](request)
     const parts = () => received.filter((one) => one.id === id).map(({ part }) => part)
     await until(() => parts().some(({ type }) => type === 'end' || type === 'failure'))
@@ -56,7 +57,7 @@ test('a host is offered the relay alone, and only for the routes that Coppice us
     ['GET', '/v1/models'],
   ] as const)
     expect(await send(method, url), url).toMatchObject([{ type: 'failure', kind: 'rejected' }])
-  const target = `environment ${other.url}/v1`
+  const target = `${ENVIRONMENT_PROVIDER} ${other.url}/v1`
   expect(await send('GET', `${other.url}/v1/models`, { target })).toMatchObject([{ kind: 'no-provider' }])
   expect([...web.requests, ...other.requests]).toEqual([])
 })

@@ -65,7 +65,7 @@ test.each(PROTOCOL_NAMES)(
     await session.run()
     await until(() => model.namings.length > 0)
 
-    expect(await session.run()).toMatchObject({ outcome: 'completed' })
+    expect(await session.run()).toMatchObject({ outcome: 'done' })
     expect(link.calls().slice(counts[0], counts[2])).toEqual(['relay.request', 'relay.request'])
     expect(model.requests.at(-1)?.path).toContain(
       { chat: 'completions', ollama: 'api/chat' }[protocol as string] ?? protocol,
@@ -122,7 +122,7 @@ test('a reply streams, outlasts a short cut, and is cancelled by Stop', async ()
   link.cut()
   reply.finish()
   link.resume()
-  expect(await session.idle()).toMatchObject({ outcome: 'completed' })
+  expect(await session.idle()).toMatchObject({ outcome: 'done' })
   expect(session.streamed()).toBe('First second.')
 
   await session.send('Again')
@@ -155,7 +155,7 @@ test('a turn waits for the same or a new client, without using up retries or its
   }
   model.script(done)
   host.connect(laptop.local)
-  expect(await session.idle()).toMatchObject({ outcome: 'completed' })
+  expect(await session.idle()).toMatchObject({ outcome: 'done' })
   expect(new Set(model.requests.map((request) => request.model))).toEqual(new Set(['test-model']))
 })
 
@@ -164,7 +164,7 @@ test('a lent key works while the laptop is away, until a later client takes it b
   await link.offered.lendKeys()
   await link.quit()
   model.script(read, done)
-  expect(await session.run()).toMatchObject({ outcome: 'completed' })
+  expect(await session.run()).toMatchObject({ outcome: 'done' })
   expect(link.calls()).toEqual(['relay.start'])
 
   const later = host.connect(laptop.local)
@@ -181,7 +181,7 @@ test('with a lent key, a provider that only the laptop can reach is still relaye
   const { model, laptop, host, link, session } = await start()
   await link.offered.lendKeys()
   model.script({ status: 403, body: { error: { message: 'Not available in your region' } } }, done)
-  expect(await session.run()).toMatchObject({ outcome: 'completed' })
+  expect(await session.run()).toMatchObject({ outcome: 'done' })
   expect(link.calls()).toContain('relay.request')
 
   // On another machine, `localhost` is not the laptop's, so the host must not even try.
