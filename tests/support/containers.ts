@@ -66,7 +66,7 @@ export async function installNodeTool(spec: string): Promise<{ node: string; bin
 /** Podman needs root here, and debootstrap too. */
 export const canRunContainers =
   process.getuid?.() === 0 &&
-  ['podman', 'runc', 'debootstrap'].every((name) => spawnSync(name, ['--version']).status === 0)
+  ['podman', 'runc', 'debootstrap', 'unshare'].every((name) => spawnSync(name, ['--version']).status === 0)
 
 /** A Podman with settings, images and containers of its own. Its containers have no network. */
 export async function startPodman() {
@@ -85,7 +85,8 @@ tmp_dir = "${folder}/tmp"
 network_config_dir = "${folder}/networks"
 `,
     'storage.conf': `[storage]\ndriver = "overlay"\ngraphroot = "${folder}/graph"\nrunroot = "${folder}/run"\n`,
-    'bin/devcontainer': `#!/bin/sh\nexec '${cli.node}' '${cli.bin}/devcontainer' "$@"\n`,
+    // The CLI would ask containers.dev for a list of blocked features, so it gets no network.
+    'bin/devcontainer': `#!/bin/sh\nTMPDIR='${folder}' exec unshare --net '${cli.node}' '${cli.bin}/devcontainer' "$@"\n`,
   })
   chmodSync(path.join(folder, 'bin/devcontainer'), 0o755)
   // Other users must be able to reach a container's root folder.
