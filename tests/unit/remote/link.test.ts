@@ -1,0 +1,123 @@
+import { setImmediate as nextTurn } from 'node:timers/promises'
+import { expect, onTestFinished, test, vi } from 'vitest'
+import { createLinkPeer } from '../../../src/main/engine/link/peer'
+import { helloSchema, Wire } from '../../../src/main/engine/link/wire'
+import { HostError } from '../../../src/main/remote/transport'
+import { type Cable, makeCable, openLink } from '../../support/link'
+
+async function pass(ms: number, step = 250) {
+  for (let passed = 0; passed <= ms; passed += step) {
+    for (let turn = 0; turn < 4; turn++) await nextTurn()
+    if (passed < ms) await vi.advanceTimersByTimeAsync(step)
+  }
+}
+
+/** A link to the far end of the protocol, with no engine behind it. Commands other than the link's own never end. */
+async function start() {
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'setInterval', 'clearInterval', 'Date'] })
+  onTestFinished(() => void vi.useRealTimers())
+  const { peer, channel } = createLinkPeer({
+    onRequest: (method) => (method.startsWith('connection.') ? null : new Promise(() => undefined)),
+    onNotification: () => undefined,
+    onOverflow: () => expect.fail('The buffer is full.'),
+  })
+  const host = {
+    peer,
+    dials: 0,
+    failure: null as Error | null,
+    hangsUp: false,
+    cable: null as unknown as Cable,
+  }
+  async function accept(cable: Cable) {
+    const wire = new Wire(cable.far)
+    const { received } = helloSchema.parse(await wire.readGreeting())
+    channel.hangUp()
+    wire.greet({ received: channel.received })
+    if (host.hangsUp) wire.close()
+    else await channel.run(wire, received)
+  }
+  async function dial() {
+    host.dials++
+    if (host.failure) throw host.failure
+    void accept((host.cable = makeCable()))
+    return host.cable.near
+  }
+  const opened: string[] = []
+  const services = { 'link.open': ({ url }: { url: string }) => void opened.push(url) }
+  return { host, opened, ...(await openLink({ dial, services })) }
+}
+
+test('a host that is down is tried with one growing back-off, which the state shows', async () => {
+  const { host, link, states } = await start()
+  host.failure = new HostError('No route to host.', { canRetry: true })
+  host.cable.cut()
+  void link.invoke('model.status', {}).catch(() => undefined)
+  await pass(300_000, 1000)
+
+  expect(host.dials).toBeGreaterThan(12)
+  expect(host.dials).toBeLessThan(22)
+  expect(states[0]).toMatchObject({ status: 'reconnecting', attempt: 1, retryAt: null })
+  expect(link.state).toMatchObject({ reason: 'No route to host.', retryAt: expect.any(Number) })
+  host.failure = null
+  link.retryNow()
+  await pass(0)
+  expect(link.state).toEqual({ status: 'connected' })
+})
+
+test('a host that accepts and hangs up is not tried in a loop', async () => {
+  const { host } = await start()
+  host.hangsUp = true
+  host.cable.cut()
+  await pass(60_000)
+  expect(host.dials).toBeGreaterThan(5)
+  expect(host.dials).toBeLessThan(12)
+})
+
+test('heartbeats keep a quiet link, and notice a dead one and a wake from sleep', async () => {
+  const { host, link } = await start()
+  await pass(60_000, 1000)
+  expect(host.dials).toBe(1)
+
+  host.cable.far.cork()
+  await pass(25_000, 1000)
+  expect([host.dials, link.state.status]).toEqual([2, 'connected'])
+
+  vi.setSystemTime(Date.now() + 8 * 3_600_000)
+  await pass(6000)
+  expect([host.dials, link.state.status]).toEqual([3, 'connected'])
+})
+
+test('a refused sign-in ends the link, and only the commands that waited may have run', async () => {
+  const { host, link } = await start()
+  const pending = link.invoke('model.status', {})
+  host.failure = new HostError('The host key has changed.')
+  host.cable.cut()
+  await expect(pending).rejects.toMatchObject({ code: 'link-lost', detail: 'The host key has changed.' })
+  await expect(link.invoke('model.status', {})).rejects.toMatchObject({ code: 'link-down' })
+  await pass(60_000, 10_000)
+  expect([host.dials, link.state]).toEqual([2, { status: 'lost', reason: 'The host key has changed.' }])
+})
+
+test('closing while the host cannot be reached says that its work may go on', async () => {
+  const { host, link } = await start()
+  host.failure = new Error('Timed out.')
+  host.cable.cut()
+  await Promise.all([pass(0).then(() => link.close()), pass(17_000)])
+  expect(link.state).toEqual({ status: 'lost', reason: expect.stringContaining('may still be running') })
+})
+
+test("only the engine's events and the offered services pass, and other bytes end the link", async () => {
+  const { host, link, events, opened } = await start()
+  const changed = { type: 'settings-changed', root: '/srv' }
+  for (const event of [{ type: 'menu' }, { type: 'app' }, { type: 'preview-state' }, {}, [], changed])
+    host.peer.notify('event', event)
+  host.peer.notify('event', { ...changed, host: 'ssh:other' })
+  await expect(host.peer.request('keychain.get', { account: 'a' })).rejects.toThrow('does not offer')
+  await expect(host.peer.request('link.open', { url: 3 })).rejects.toThrow('expected string')
+  await host.peer.request('link.open', { url: 'https://example.com' })
+  expect([events, opened]).toEqual([[changed], ['https://example.com']])
+
+  host.cable.far.write('You have new mail.\n')
+  await pass(0)
+  expect(link.state).toEqual({ status: 'lost', reason: expect.stringContaining('not a message') })
+})
