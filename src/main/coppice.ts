@@ -8,6 +8,7 @@ async function main(args: readonly string[]): Promise<number> {
     const request = parseArguments(args, process.cwd())
     if (typeof request === 'number') return request
     if (request.kind === 'print') return await (await import('./cli/print')).print(request)
+    if (request.kind === 'acp') return await (await import('./acp/agent')).serveEditor(request.launch)
     if (request.kind === 'serve') return await (await import('./engine/serve')).serveStdio()
     if (request.kind === 'attach') return await (await import('./engine/daemon/attach')).attach()
     if (request.kind === 'daemon') return await (await import('./engine/daemon/daemon')).runDaemon()

@@ -38,7 +38,7 @@ export interface PrintRequest {
 
 type Request =
   | PrintRequest
-  | { kind: 'window'; launch: Launch }
+  | { kind: 'window' | 'acp'; launch: Launch }
   | { kind: 'serve' }
   | { kind: 'attach' }
   | { kind: 'daemon' }
@@ -77,6 +77,9 @@ type Flags = {
   attach?: true
   daemon?: true
 }
+
+const ACP_FLAGS =
+  /^(trust|(dis)?allowedTools|permissionMode|dangerouslySkipPermissions|addDir|pluginDir|agents|settings|max.*|model|fallbackModel|effort)$/
 
 function parsePositiveInteger(value: string): number {
   if (!/^[1-9]\d{0,8}$/.test(value)) throw new InvalidArgumentError('Give a whole number of at least 1.')
@@ -156,7 +159,9 @@ function describeCommand(cwd: string): Command {
 
   return new Command('coppice')
     .description('A coding agent. It opens FOLDER in the window, or with -p runs TASK in the current folder.')
-    .usage('[options] [FOLDER]\n       coppice -p [options] "TASK"\n       coppice serve --stdio')
+    .usage(
+      '[options] [FOLDER]\n       coppice -p [options] "TASK"\n       coppice acp [options]\n       coppice serve --stdio',
+    )
     .argument('[words...]')
     .option('-p, --print', 'run one turn without a window; piped input joins the task')
     .addOption(new Option('-c, --continue', "continue this folder's latest session").conflicts('resume'))
@@ -297,6 +302,13 @@ function toRequest(command: Command, cwd: string): Request {
   }
   if ((launch.images?.length ?? 0) > MAX_MESSAGE_IMAGES)
     command.error(`error: give at most ${MAX_MESSAGE_IMAGES} images`)
+  if (!flags.print && command.args[0] === 'acp') {
+    if (command.args.length > 1 || Object.keys(flags).some((flag) => !ACP_FLAGS.test(flag)))
+      command.error(
+        'error: coppice acp takes only the flags for trust, permissions, settings, limits and the model. The editor chooses the folder and the session. To open a folder called acp, give ./acp',
+      )
+    return { kind: 'acp', launch }
+  }
   if (launch.fork && !launch.resume) command.error('error: --fork-session needs --continue or --resume')
   if (flags.print) {
     const format = flags.outputFormat ?? 'text'
@@ -352,7 +364,7 @@ export function parseWindowArguments(args: readonly string[], cwd: string): Laun
   if (typeof request === 'number') return request
   if (request.kind === 'window') return request.launch
   console.error(
-    `error: ${request.kind === 'print' ? '-p' : 'serve'} needs no window. Run it with the coppice command.`,
+    `error: ${request.kind === 'print' ? '-p' : request.kind} needs no window. Run it with the coppice command.`,
   )
   return BAD_USAGE
 }

@@ -16,7 +16,6 @@ export function stopOnSignals(engine: EngineClient, at: SessionAddress): void {
 
 /** `/checks` succeeds only if every check passes. */
 export async function runChecks(engine: EngineClient, at: SessionAddress): Promise<CommandOutcome> {
-  stopOnSignals(engine, at)
   const runs = await engine.invoke('checks.run', at)
   const { verdict } = await engine.invoke('checks.status', at)
   const ok = runs.length > 0 && runs.every(isProof) && !verdict.missing

@@ -5,7 +5,6 @@ import { CONTAINER_BOUNDARY, isBoundedByContainer } from '#contract/permissions'
 import { describeShellEnd } from '#contract/habits'
 import type { ChangedFile, Content, Scope } from '#contract/review'
 import { STATUS_LABELS, type StatusField, type StatusView } from '#contract/status'
-import { stopOnSignals } from './checks'
 import { formatNumber } from './listings'
 import { describeEnding, printNote } from './messages'
 import type { CommandOutcome, SessionAddress } from './report'
@@ -19,7 +18,6 @@ export async function runShellCommand(
   at: SessionAddress,
   command: string,
 ): Promise<CommandOutcome> {
-  stopOnSignals(engine, at)
   const end = await engine.invoke('shell.run', { ...at, command })
   const ok = end.exitCode === 0
   if (!ok) printNote(describeShellEnd(end))
@@ -31,7 +29,6 @@ export async function askSideQuestion(
   at: SessionAddress,
   question: string,
 ): Promise<CommandOutcome> {
-  stopOnSignals(engine, at)
   const { status, answer, failure, usage } = await engine.invoke('sideQuestion.ask', { ...at, question })
   if (status === 'answered') return { text: answer, ok: true, usage }
   return { text: describeEnding(failure ? 'failed' : 'stopped', failure), ok: false, usage }

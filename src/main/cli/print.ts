@@ -101,7 +101,7 @@ async function run(place: Place, request: PrintRequest, report: Report): Promise
     onSessionEvent(engine, (event) => {
       if (event.type === 'entry' && COMMAND_ENTRIES.includes(event.entry.type)) report.add(event.entry)
     })
-    const running = command({ engine, at, model, transcript })
+    const running = command({ engine, at, model, transcript, stopOnSignals: () => stopOnSignals(engine, at) })
     // The engine caps only turns.
     const { maxMinutes } = launch.options
     if (maxMinutes && (await waitFor(running, maxMinutes * 60_000)) === 'timeout') {

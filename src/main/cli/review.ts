@@ -20,7 +20,7 @@ function describeOutcome({ outcome, failure, findings: { length } }: Review): st
   return 'The review did not finish, so there may be more to find. Run it again, or give it a narrower focus.'
 }
 
-function formatReview(review: Review): string {
+export function formatReview(review: Review): string {
   const { scope, fileCount, findings, remarks, leftOut } = review
   const parts = [
     `Review of ${fileCount} changed file${fileCount > 1 ? 's' : ''} (${SCOPES[scope.kind]}). ${describeOutcome(review)}`,

@@ -38,6 +38,8 @@ interface Context {
   argument: string
   model: string
   transcript: Transcript
+  /** Called before work that `session.stop` can end. */
+  stopOnSignals: () => void
 }
 
 interface Runner {
@@ -45,6 +47,8 @@ interface Runner {
   description?: string
   /** The command acts on an earlier conversation, so it needs `-c` or `-r`. */
   needsSession?: true
+  /** `session.stop` ends the command. */
+  isStoppable?: true
   /** Returns what is wrong with the argument. It is called before any session or worktree is created. */
   check?: (argument: string) => string | false
   /** A plain text means success. */
@@ -71,7 +75,11 @@ const CHECK_COMMANDS: Record<'goal' | 'checks', Runner> = {
     check: (action) => !action && 'Give a task: coppice -p "/goal TASK"',
     run: ({ engine, at, argument }) => settleGoal(engine, at, argument),
   },
-  checks: { description: 'Run the project’s checks', run: ({ engine, at }) => runChecks(engine, at) },
+  checks: {
+    description: 'Run the project’s checks',
+    isStoppable: true,
+    run: ({ engine, at }) => runChecks(engine, at),
+  },
 }
 
 async function exportSession({ engine, at, argument }: Context): Promise<string | CommandOutcome> {
@@ -101,14 +109,22 @@ export async function requireKnownCommand(engine: EngineClient, root: string, te
   )
 }
 
+/** `null` for a command that needs the window. */
+export function describeTextCommand(name: UserCommandName): string | null {
+  const handler = TEXT_HANDLERS[name]
+  if (typeof handler === 'object' && 'windowOnly' in handler) return null
+  return (typeof handler === 'object' && handler.description) || USER_COMMANDS[name].description
+}
+
 function formatHelp(): string {
   const lines = USER_COMMAND_NAMES.flatMap((name) => {
     const handler = TEXT_HANDLERS[name]
-    const { argument = '', description } = USER_COMMANDS[name]
-    if (typeof handler === 'object' && 'windowOnly' in handler) return []
-    const isRequired = typeof handler === 'object' && Boolean(handler.check?.(''))
+    const { argument = '' } = USER_COMMANDS[name]
+    const description = describeTextCommand(name)
+    if (description === null) return []
+    const isRequired = typeof handler === 'object' && 'check' in handler && Boolean(handler.check?.(''))
     const usage = `/${name} ${isRequired || !argument ? argument : `[${argument}]`}`
-    return `  ${usage.padEnd(23)} ${(typeof handler === 'object' && handler.description) || description}`
+    return `  ${usage.padEnd(23)} ${description}`
   })
   return [
     'Give a task, a skill as "/NAME ARGUMENTS", or one of these:',
@@ -154,6 +170,7 @@ const TEXT_HANDLERS: Record<UserCommandName, TextHandler> = {
   plan: { windowOnly: 'With -p, use --permission-mode plan.' },
   btw: {
     check: (question) => !question && 'Give a question: coppice -p -c "/btw QUESTION"',
+    isStoppable: true,
     run: ({ engine, at, argument }) => askSideQuestion(engine, at, argument),
   },
   diff: { run: ({ engine, at }) => formatDiff(engine, at) },
@@ -253,7 +270,10 @@ export type PreparedCommand = (context: Omit<Context, 'argument'>) => Promise<Co
 
 export function prepareShellCommand(command: string): PreparedCommand {
   if (!command) throw new UsageError("Give a command: coppice -p '!COMMAND'")
-  return ({ engine, at }) => runShellCommand(engine, at, command)
+  return ({ engine, at, stopOnSignals }) => {
+    stopOnSignals()
+    return runShellCommand(engine, at, command)
+  }
 }
 
 /** Throws a `UsageError` for a call that cannot run. Returns `null` where the text is to be sent as a message. */
@@ -275,6 +295,7 @@ export function prepareCommand(call: UserCommandCall, isResuming: boolean): Prep
   if (problem) throw new UsageError(problem)
 
   return async (context) => {
+    if (handler.isStoppable) context.stopOnSignals()
     const outcome = await handler.run({ ...context, argument })
     return typeof outcome === 'string' ? { text: outcome, ok: true } : outcome
   }

@@ -1,6 +1,7 @@
 import { realpath } from 'node:fs/promises'
 import { isDeepStrictEqual } from 'node:util'
 import type { ExtensionProblem } from '#contract/extensions'
+import type { RunOptions } from '#contract/launch'
 import type { TrustItem } from '#contract/permissions'
 import type { Checkouts } from '../settings/places'
 import type { LanguageServerSettings, Settings } from '../settings/settings'
@@ -26,7 +27,7 @@ interface ProjectExtensionsOptions extends Checkouts {
   watch: boolean
   added: AddedPlugins
   pluginSecrets: PluginSecrets
-  flags(): { pluginDirs?: string[]; agents?: Record<string, Record<string, unknown>> }
+  flags(): Pick<RunOptions, 'pluginDirs' | 'agents' | 'mcpServers'>
   readSettings(): Promise<Settings>
   /** Receives the fields of the project's definitions that need trust. */
   onItems(items: TrustItem[]): Promise<void>
@@ -145,7 +146,7 @@ export class ProjectExtensions {
     const agents = parseAgents(definitions, given, options.root, plugins, problems.agents).filter((agent) =>
       isFromAllowedSource('agents', agent, limits, problems.agents),
     )
-    const servers = await loadServers({ ...sources, plugins, agents }, problems.mcp)
+    const servers = await loadServers({ ...sources, plugins, agents, given: flags.mcpServers }, problems.mcp)
 
     const watched = [...found.watched, ...[...this.#json.paths].sort()]
     if (!isDeepStrictEqual(watched, this.#watched)) this.scheduleCheck()

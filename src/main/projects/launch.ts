@@ -35,17 +35,20 @@ async function findResumed(
   return found
 }
 
-/** The session that a launch names: a new one, an earlier one, or a copy of that. */
+/** The session that a launch names: a new one, an earlier one, or a copy of that. A new one gets `newId`, if given. */
 export async function launchSession(
   projects: Projects,
   folder: string,
   { resume, fork, model, effort, worktree, options }: Launch,
+  newId?: string,
 ): Promise<{ root: string; sessionId: string }> {
   const start = worktree ? (await projects.getWorktrees(folder).ensure(folder, worktree)).root : folder
   if (worktree) await projects.open(start)
+  if (newId && (await projects.getSessions(start).exists(newId)))
+    throw new CommandError('bad-request', `the session ${newId} exists`)
   const chosen =
     resume === undefined
-      ? projects.getSessions(start).create()
+      ? projects.getSessions(start).create(newId)
       : await findResumed(projects, start, resume, !worktree)
   const { root } = chosen
   const at = { root, sessionId: fork ? (await projects.getSessions(root).fork(chosen.id)).id : chosen.id }

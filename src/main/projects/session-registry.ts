@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import { rm } from 'node:fs/promises'
+import { rm, stat } from 'node:fs/promises'
 import path from 'node:path'
 import type { SessionSummary } from '#contract/events'
 import { CommandError } from '#contract/errors'
@@ -10,6 +10,7 @@ import { latestTurns, listStoredSessions } from '../history/listing'
 import { LOG_SUFFIX } from '../history/log-format'
 import { SessionLog } from '../history/session-log'
 import { mapConcurrently } from '../system/concurrency'
+import { unlessMissing } from '../system/errors'
 import { Locks } from '../system/fs/locks'
 import { Inbox } from './inbox'
 import type { Project } from './project'
@@ -57,8 +58,12 @@ export class SessionRegistry {
     return [...summaries.values()].sort((one, other) => other.updatedAt - one.updatedAt)
   }
 
-  create(): SessionSummary {
-    const { summary } = this.#add(this.#begin(null)).session
+  async exists(id: string): Promise<boolean> {
+    return this.#open.has(id) || (await unlessMissing(stat(this.#logFile(id)))) !== null
+  }
+
+  create(id?: string): SessionSummary {
+    const { summary } = this.#add(this.#begin(null, id)).session
     this.services.emit({ type: 'summary', summary })
     return summary
   }
@@ -180,8 +185,8 @@ export class SessionRegistry {
     return path.join(this.#folder, id + LOG_SUFFIX)
   }
 
-  #begin(original: Pick<Session, 'id' | 'path'> | null): SessionLog {
-    const header = { id: randomUUID(), cwd: this.project.root, forkedFrom: original?.id }
+  #begin(original: Pick<Session, 'id' | 'path'> | null, id: string = randomUUID()): SessionLog {
+    const header = { id, cwd: this.project.root, forkedFrom: original?.id }
     return SessionLog.begin(this.#logFile(header.id), header, original?.path)
   }
 

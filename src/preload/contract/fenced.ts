@@ -8,7 +8,10 @@ export function stripFences(message: string): string {
   return message.replace(/^`{3,}\w*$\n?/gm, '')
 }
 
-export function fenced(kind: 'terminal' | 'element' | 'text' | 'json' | 'markdown', text: string): string {
+export function fenced(
+  kind: 'terminal' | 'element' | 'file' | 'text' | 'json' | 'markdown',
+  text: string,
+): string {
   const fence = fenceFor(text, 3)
   return `${fence}${kind}\n${text}\n${fence}`
 }

@@ -12,6 +12,8 @@ export const runOptionsSchema = z.object({
   settings: z.string().optional(),
   pluginDirs: z.array(z.string()).optional(),
   agents: z.record(z.string(), z.record(z.string(), z.unknown())).optional(),
+  /** An editor's own servers, by name, as `.mcp.json` defines them. */
+  mcpServers: z.record(z.string(), z.record(z.string(), z.unknown())).optional(),
   fallbackModel: z.string().optional(),
   maxTurns: z.number().int().positive().optional(),
   maxMinutes: z.number().positive().optional(),

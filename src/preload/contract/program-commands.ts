@@ -68,7 +68,7 @@ export const programCommands = {
   /** Stops its sessions and processes, unless a client still has it, or its project folder, open. */
   'project.close': command(project).returns<void>(),
   /** The session that a launch names: a new one, an earlier one, or a copy of that. It may be in a worktree. */
-  'project.launch': command(project.extend({ launch: launchSchema })).returns<{
+  'project.launch': command(project.extend({ launch: launchSchema, newId: z.uuid().optional() })).returns<{
     root: string
     sessionId: string
   }>(),

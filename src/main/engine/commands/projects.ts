@@ -26,7 +26,7 @@ export function projectCommands(
     'project.followMoves': ({ root }) => projects.follow(root),
     'project.status': ({ root }) => projects.status(root),
     'project.trust': ({ root, items }) => projects.trust(root, items),
-    'project.launch': ({ root, launch }) => launchSession(projects, root, launch),
+    'project.launch': ({ root, launch, newId }) => launchSession(projects, root, launch, newId),
     'project.branch': ({ root }) => projects.get(root).branch(),
     'project.files': ({ root, query }) => projects.get(root).files.complete(query),
 

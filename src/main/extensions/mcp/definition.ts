@@ -65,6 +65,8 @@ interface ServerSources extends Checkouts {
   json: JsonFiles
   plugins: readonly Plugin[]
   agents: readonly Agent[]
+  /** An editor's own servers. */
+  given?: Record<string, unknown>
 }
 
 export function safeName(name: string): string {
@@ -142,7 +144,7 @@ async function findServers(
   sources: ServerSources,
   problems: ExtensionProblem[],
 ): Promise<ServerDefinition[]> {
-  const { root, origin, storage, settings, json, plugins, agents } = sources
+  const { root, origin, storage, settings, json, plugins, agents, given } = sources
   const { policyFolders, homes } = settings.instructions
   for (const file of policyFolders.map((folder) => path.join(folder, 'managed-mcp.json'))) {
     const count = problems.length
@@ -169,7 +171,15 @@ async function findServers(
   const shared = (await json.read(sharedFile, [])) ?? {}
   if (!('mcpServers' in shared) && Object.values(shared).some(isRecord))
     problems.push({ file: sharedFile, kind: 'missing', detail: 'mcpServers' })
+  const { allowsSideloading } = settings.extensions
+  if (given && !allowsSideloading)
+    problems.push({
+      file: 'acp',
+      kind: 'forbidden',
+      detail: 'the editor’s MCP servers (disableSideloadFlags)',
+    })
   const all = [
+    ...parseServers(allowsSideloading && given, { scope: 'flags', file: null }, problems),
     ...local.flatMap(({ file, project }) =>
       parseServers(project.mcpServers, { scope: 'local', file }, problems),
     ),

@@ -10,8 +10,8 @@ const MAX_LOOKED_UP = 100
 
 /** `@path` or `@"path with spaces"`, but not the `@` of an e-mail address. */
 const MENTION = /(?<![\w@./-])@(?:"([^"\n]+)"|([^\s"，。；：！？、（）]+))/g
-/** Text from the terminal or the preview. A program wrote that text, so an `@` in it is no mention. */
-const QUOTED_BLOCK = /^(`{3,})(?:terminal|element)\n.*?^\1$/gms
+/** Text from the terminal, the preview or an editor's file. The user did not type that text, so an `@` in it is no mention. */
+const QUOTED_BLOCK = /^(`{3,})(?:terminal|element|file)\n.*?^\1$/gms
 /** `@server:scheme://path` is a resource of an MCP server. */
 const RESOURCE = /^([\w-]+):([a-z][\w+.-]*:.+)$/i
 const SENTENCE_END = /[.,;:!?)'`]+$/

@@ -1,5 +1,5 @@
-import { CONTAINER_BOUNDARY } from '#contract/permissions'
-import type { AskReason, Mode, Scope, TrustItem } from '#contract/permissions'
+import { ASK_REASONS, MODE_MEANINGS, MODE_NAMES, TRUST_KINDS, TRUST_MEANING } from '#contract/permission-text'
+import { CONTAINER_BOUNDARY, type Scope } from '#contract/permissions'
 
 export const permissionsEn = {
   permission: {
@@ -23,34 +23,10 @@ export const permissionsEn = {
     folder: 'In',
     why: 'Why approval is needed',
     reason: {
-      edit: 'Changing files needs your approval.',
-      command: 'No rule allows this command.',
+      ...ASK_REASONS,
       marked: 'No rule allows what is marked.',
       rest: 'No rule allows the other marked commands.',
-      undo: 'Undoing changes your files.',
-      tool: 'No rule allows this call.',
-      redirect: 'It writes its output to a file.',
-      outside: 'It uses a path outside the project folder.',
-      'main-checkout': 'It writes to the project folder, outside this worktree.',
-      protected: 'It touches a protected path, which can contain secrets or control what runs.',
-      'kill-by-name': 'It stops processes by name, which could include your own.',
-      'wide-removal': 'It removes the whole project, your home or a top-level folder.',
-      'cannot-undo':
-        'This cannot be undone. It deletes or overwrites something that is too large to keep or cannot be read.',
-      expansion: 'A variable or substitution hides what it would run or touch.',
-      'not-understood': 'Coppice cannot determine what this does.',
-      'may-read-denied': 'It may read a path that a rule denies, and no sandbox would stop it.',
-      'secret-file': 'It reads a file that may contain passwords or keys, which would go to the model.',
-      'ask-rule': 'A rule says to ask:',
-      'settings-broken': 'A settings file is broken, so everything except reading needs approval.',
-      'leaves-sandbox': 'The agent asks to leave the sandbox.',
-      'needs-outside': 'This kind of command does not work in the sandbox.',
-      host: 'The command is waiting to connect, and stays in the sandbox. Allowing the host lasts for this session.',
-      hook: 'A hook asks for your approval.',
-      'shell-state': 'Earlier commands set these values, which can change what this command runs:',
-      'job-input': 'The text is typed into this running job, which may run it as code:',
-      'auto-paused': 'Auto mode has blocked several actions, and asks until you approve one.',
-    } satisfies Record<AskReason | 'marked' | 'rest', string>,
+    },
     rules_one: 'Rule',
     rules_other: 'Rules',
     savedFor: 'for',
@@ -81,22 +57,8 @@ export const permissionsEn = {
     user: 'Everywhere',
   } satisfies Record<Scope, string>,
   mode: {
-    name: {
-      default: 'Ask first',
-      acceptEdits: 'Accept edits',
-      plan: 'Plan',
-      auto: 'Auto',
-      dontAsk: 'Don’t ask',
-      bypassPermissions: 'Bypassing permissions',
-    } satisfies Record<Mode, string>,
-    meaning: {
-      default: 'Edits and commands need approval unless a rule allows them.',
-      acceptEdits: 'Files in the project change without asking. Other commands need approval.',
-      plan: 'The agent only reads, then proposes a plan for you to approve.',
-      auto: 'A second model request judges each action. It can be wrong.',
-      dontAsk: 'Anything that needs approval is denied.',
-      bypassPermissions: 'Nearly everything runs without asking. Deny rules still apply.',
-    } satisfies Record<Mode, string>,
+    name: MODE_NAMES,
+    meaning: MODE_MEANINGS,
     preview: 'Preview',
     autoPreview: 'Auto (preview)',
     current: 'Mode: {{name}}',
@@ -226,8 +188,7 @@ export const permissionsEn = {
   },
   trust: {
     title: 'Trust this folder',
-    meaning:
-      'Coppice will run git here, follow the folder’s instruction files, and let the agent read its files and send them to your model. A repository’s own configuration can make git run programs.',
+    meaning: TRUST_MEANING,
     advice: 'Nothing has run here yet. Continue only if you know where the folder came from.',
     nothing: 'The folder’s settings do not enable anything.',
     turnsOn_one: 'Trusting the folder also enables this setting:',
@@ -239,18 +200,7 @@ export const permissionsEn = {
     pending_other: '{{count}} settings of this project are ignored until you trust them.',
     show: 'Show the list',
     listChanged: 'The list has changed. Read it again.',
-    kind: {
-      allow: 'Allowed without asking',
-      folder: 'Added folders',
-      mode: 'Starting mode',
-      sandbox: 'Sandbox settings',
-      env: 'Environment variables',
-      hook: 'Hooks, which run commands',
-      server: 'MCP and language servers',
-      check: 'Checks, which Coppice runs without asking',
-      provider: 'Models at a named provider, which gets the work',
-      setting: 'Other settings',
-    } satisfies Record<TrustItem['kind'], string>,
+    kind: TRUST_KINDS,
     accept: 'Trust',
     notNow: 'Not now',
   },
