@@ -33,8 +33,9 @@ async function listSkills(engine: EngineClient, root: string): Promise<SkillView
 }
 
 /** Before the folder is trusted, its skills are not known. */
-export async function listCommands(engine: EngineClient, root: string | null): Promise<AvailableCommand[]> {
-  const skills = root === null ? [] : (await listSkills(engine, root)).filter(({ isForUser }) => isForUser)
+export async function listCommands(engine: EngineClient, root: string): Promise<AvailableCommand[]> {
+  const { trusted } = await engine.invoke('project.status', { root })
+  const skills = trusted ? (await listSkills(engine, root)).filter(({ isForUser }) => isForUser) : []
   const builtIn = USER_COMMAND_NAMES.flatMap((name) => {
     const description = findDescription(name)
     const isReplaced = skills.some(({ replaces }) => replaces === name)

@@ -12,7 +12,7 @@ import {
   resolveChoice,
 } from '#contract/model-refs'
 import { MODE_MEANINGS, MODE_NAMES } from '#contract/permission-text'
-import type { ChosenMode, Mode } from '#contract/permissions'
+import { type ChosenMode, chosenModeSchema, type Mode } from '#contract/permissions'
 import { UsageError } from '../cli/messages'
 import type { SessionAddress } from '../cli/report'
 import { waitFor } from '../system/waiting'
@@ -39,11 +39,18 @@ export class SessionOptions {
     this.#effort = launch.effort ?? null
   }
 
-  /** For a session that has not started, in a folder that is not trusted yet. */
-  async loadDefaults(): Promise<void> {
-    const { mode, modes } = await this.engine.invoke('permissions.defaultMode', {})
-    this.#mode = this.launch.options.permissionMode ?? mode
-    this.#modes = modes
+  /** For a session that has not started. */
+  async loadDefaults(root: string): Promise<void> {
+    const { trusted } = await this.engine.invoke('project.status', { root })
+    if (trusted) {
+      const { defaultMode, disabledModes } = await this.engine.invoke('project.settings', { root })
+      this.#mode = defaultMode
+      this.#modes = chosenModeSchema.options.filter((mode) => !disabledModes.includes(mode))
+    } else {
+      const { mode, modes } = await this.engine.invoke('permissions.defaultMode', {})
+      this.#mode = this.launch.options.permissionMode ?? mode
+      this.#modes = modes
+    }
   }
 
   async loadModels(): Promise<void> {

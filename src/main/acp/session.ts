@@ -42,7 +42,10 @@ function findStopReason({ turn, finish }: Ending): StopReason {
   return finish === 'filtered' ? 'refusal' : 'end_turn'
 }
 
-/** One session of the editor's. It has the id of the engine's session. */
+/**
+ * One session of the editor's, under the id of the engine's session. A new one starts in the engine with its first
+ * message: an editor can be asked about trust only in a session that it knows, and opens many that it never uses.
+ */
 export class EditorSession {
   readonly at: SessionAddress
   readonly #buffers: Buffers
@@ -83,16 +86,6 @@ export class EditorSession {
     return this.#isStarted
   }
 
-  /** Creates the engine's session. */
-  async start(): Promise<void> {
-    const { root, sessionId } = this.at
-    await this.engine.invoke('project.launch', { root, launch: this.launch, newId: sessionId })
-    this.#isStarted = true
-    await this.#feed.follow(async () => {
-      for (const choose of this.#earlyChoices.splice(0)) await choose(this.at)
-    })
-  }
-
   /** Opens a session that the engine has. */
   async load(history: 'replay' | 'skip'): Promise<void> {
     const { trusted } = await this.engine.invoke('project.status', this.at)
@@ -106,7 +99,7 @@ export class EditorSession {
 
   /** What the reply that opens the session holds. */
   async introduce(): Promise<LoadSessionResponse> {
-    if (!this.#isStarted) await this.#options.loadDefaults()
+    if (!this.#isStarted) await this.#options.loadDefaults(this.at.root)
     await this.#options.loadModels()
     // The editor drops the updates for a session that it does not know yet.
     void afterReply().then(() => {
@@ -178,10 +171,7 @@ export class EditorSession {
   async #run(blocks: ContentBlock[], signal: AbortSignal): Promise<Ending> {
     signal.throwIfAborted()
     await this.trust.require(this.editor, signal)
-    if (!this.#isStarted) {
-      await this.start()
-      this.#publishCommands()
-    }
+    if (!this.#isStarted) await this.#start()
     const message = await readMessage(this.engine, this.editor, blocks)
     return this.#feed.follow(async ({ transcript }) => {
       signal.throwIfAborted()
@@ -192,6 +182,14 @@ export class EditorSession {
       await this.#feed.whenTurnEnds()
       return ending
     })
+  }
+
+  async #start(): Promise<void> {
+    const { root, sessionId } = this.at
+    await this.engine.invoke('project.launch', { root, launch: this.launch, newId: sessionId })
+    this.#isStarted = true
+    this.#publishCommands()
+    for (const apply of this.#earlyChoices.splice(0)) await apply(this.at)
   }
 
   async #stop(): Promise<void> {
@@ -273,7 +271,7 @@ export class EditorSession {
   }
 
   #publishCommands(): void {
-    listCommands(this.engine, this.#isStarted ? this.at.root : null).then(
+    listCommands(this.engine, this.at.root).then(
       (availableCommands) =>
         this.editor.publish({ sessionUpdate: 'available_commands_update', availableCommands }),
       logged('list the commands'),

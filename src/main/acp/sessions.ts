@@ -50,12 +50,10 @@ export class EditorSessions {
     return session
   }
 
-  /** The editor can be asked about trust only in a session that it knows, so that waits for the first message. */
   async create({ cwd, mcpServers }: NewSessionRequest, peer: Peer): Promise<NewSessionResponse> {
-    const { root, trusted } = await this.#openFolder(cwd, mcpServers)
+    const { root } = await this.#openFolder(cwd, mcpServers)
     const sessionId = randomUUID()
     const session = this.#add(new Editor(peer, sessionId, cwd, root))
-    if (trusted) await session.start()
     return { sessionId, ...(await session.introduce()) }
   }
 
