@@ -100,8 +100,8 @@ export class Conversation {
 
   #stream({ text = '', reasoning = '', output = {} }: LiveDelta): void {
     const reply = this.#reply
-    this.editor.write('agent_thought_chunk', `${reply.id}-reasoning`, reasoning)
-    this.editor.write('agent_message_chunk', reply.id, text)
+    this.editor.think(`${reply.id}-reasoning`, reasoning)
+    this.editor.write(reply.id, text)
     reply.reasoning += reasoning
     reply.text += text
     for (const [toolCallId, latest] of Object.entries(output))
@@ -152,7 +152,9 @@ export class Conversation {
 
   async #showCall(id: string, row: ToolRow, isNew: boolean, isPast: boolean): Promise<void> {
     const call = await describeCall(this.engine, this.editor, id, row)
-    this.editor.send(isNew ? { sessionUpdate: 'tool_call', ...call } : { sessionUpdate: 'tool_call_update', ...call })
+    this.editor.send(
+      isNew ? { sessionUpdate: 'tool_call', ...call } : { sessionUpdate: 'tool_call_update', ...call },
+    )
     if (call.status === 'completed' || call.status === 'failed') this.#open.delete(id)
     else this.#open.set(id, call)
     if (!isPast) this.buffers.noteEdits(call.content)

@@ -31,7 +31,8 @@ export function verbatim(text: string): ToolCallContent {
 export class Editor {
   /** By kind, as JSON. */
   readonly #published = new Map<string, string>()
-  #last: SessionUpdate | undefined
+  /** The id of the agent's latest message since the user's. */
+  #messageId: string | undefined
 
   /** `cwd` is the folder as the editor names it, and `root` is its real path. */
   constructor(
@@ -47,33 +48,47 @@ export class Editor {
   }
 
   send(update: SessionUpdate): void {
-    this.#last = update
-    this.#notify(update)
+    if (update.sessionUpdate === 'user_message_chunk') this.beginAnswer()
+    this.peer.client
+      .notify('session/update', { sessionId: this.sessionId, update })
+      .catch(logged('update the editor'))
   }
 
   /** For an update that replaces the last one of its kind. It is sent only if it differs. */
   publish(update: SessionUpdate): void {
     const json = JSON.stringify(update)
-    if (this.#published.get(update.sessionUpdate) !== json) this.#notify(update)
+    if (this.#published.get(update.sessionUpdate) !== json) this.send(update)
     this.#published.set(update.sessionUpdate, json)
   }
 
   /** The editor has lost its copy of the session. */
   forgetPublished(): void {
     this.#published.clear()
-    this.#last = undefined
   }
 
-  write(kind: 'agent_message_chunk' | 'agent_thought_chunk', messageId: string, text: string): void {
+  beginAnswer(): void {
+    this.#messageId = undefined
+  }
+
+  think(messageId: string, text: string): void {
+    if (text) this.send({ sessionUpdate: 'agent_thought_chunk', messageId, content: { type: 'text', text } })
+  }
+
+  write(messageId: string, text: string): void {
     if (!text) return
-    // Some editors ignore the id, and join all text that follows other text.
-    const gap = this.#last?.sessionUpdate === kind && this.#last.messageId !== messageId ? '\n\n' : ''
-    this.send({ sessionUpdate: kind, messageId, content: { type: 'text', text: gap + text } })
+    // Some clients ignore the id, and join all the text of an answer.
+    const gap = (this.#messageId ?? messageId) === messageId ? '' : '\n\n'
+    this.#messageId = messageId
+    this.send({
+      sessionUpdate: 'agent_message_chunk',
+      messageId,
+      content: { type: 'text', text: gap + text },
+    })
   }
 
   /** A message of Coppice's own. */
   say(text: string): void {
-    this.write('agent_message_chunk', randomUUID(), text)
+    this.write(randomUUID(), text)
   }
 
   sayVerbatim(text: string): void {
@@ -112,11 +127,5 @@ export class Editor {
       const status = isAllowed ? 'completed' : 'failed'
       this.send({ sessionUpdate: 'tool_call_update', toolCallId: toolCall.toolCallId, status })
     }
-  }
-
-  #notify(update: SessionUpdate): void {
-    this.peer.client
-      .notify('session/update', { sessionId: this.sessionId, update })
-      .catch(logged('update the editor'))
   }
 }

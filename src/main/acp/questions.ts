@@ -89,7 +89,12 @@ async function askPermission(question: PermissionQuestion, asking: Asking): Prom
     (file) => `${file} has unsaved changes in the editor, which this edit does not include. Save it first.`,
   )
   const isCallsOwn = call && !agent && proposal.kind !== 'host'
-  const subject = proposal.kind === 'host' ? `Connect to ${proposal.host}` : isCallsOwn ? call.title : tool
+  const subject =
+    proposal.kind === 'host'
+      ? `Connect to ${proposal.host}`
+      : isCallsOwn
+        ? call.title
+        : [tool, ...files, ...('command' in proposal ? [proposal.command] : [])].join(' ')
   const request = {
     title: `${agent ? `Subagent ${agent}: ` : ''}${subject}${unsaved.length > 0 ? ' (unsaved changes)' : ''}`,
     kind: proposal.kind === 'host' ? 'fetch' : findKind(tool),

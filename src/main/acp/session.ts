@@ -170,6 +170,7 @@ export class EditorSession {
 
   async #run(blocks: ContentBlock[], signal: AbortSignal): Promise<Ending> {
     signal.throwIfAborted()
+    this.editor.beginAnswer()
     await this.trust.require(this.editor, signal)
     if (!this.#isStarted) await this.#start()
     const message = await readMessage(this.engine, this.editor, blocks)

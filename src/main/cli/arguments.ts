@@ -364,7 +364,7 @@ export function parseWindowArguments(args: readonly string[], cwd: string): Laun
   if (typeof request === 'number') return request
   if (request.kind === 'window') return request.launch
   console.error(
-    `error: ${request.kind === 'print' ? '-p' : request.kind} needs no window. Run it with the coppice command.`,
+    `error: ${request.kind === 'print' ? '-p' : request.kind === 'acp' ? 'acp' : 'serve'} needs no window. Run it with the coppice command.`,
   )
   return BAD_USAGE
 }

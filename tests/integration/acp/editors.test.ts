@@ -66,7 +66,9 @@ test('an editor trusts a folder and approves an edit, the window undoes it, and 
   expect(read(cwd, '价格.txt')).toBe('price 2\n')
   expect(world.model.requests[0]).toMatchObject({ reasoning_effort: 'low' })
   expect(session.text('agent_thought_chunk')).toBe('Read first.')
-  expect(session.text()).toMatch(/^I will look\.Done\.[^]*unsaved changes in the editor[^]*Verdict: passed/)
+  expect(session.text()).toMatch(
+    /^I will look\.\n\nDone\.[^]*unsaved changes in the editor[^]*Verdict: passed/,
+  )
   const calls = [
     { kind: 'read', status: 'completed', locations: [{ path: file }], rawInput: { file_path: '价格.txt' } },
     { kind: 'think', status: 'completed' },
@@ -109,7 +111,7 @@ test('an editor trusts a folder and approves an edit, the window undoes it, and 
   const loaded = editor.view(sessionId)
   await editor.agent.request('session/load', { sessionId, cwd, mcpServers: [] })
   expect(loaded.text('user_message_chunk')).toBe('Raise the price')
-  expect(loaded.text()).toMatch(/^I will look\.Done\.[^]*Verdict/)
+  expect(loaded.text()).toMatch(/^I will look\.\n\nDone\.[^]*Verdict/)
   expect(loaded.calls()).toMatchObject(calls)
   const resumed = editor.view(sessionId)
   await editor.agent.request('session/resume', { sessionId, cwd })
@@ -181,12 +183,19 @@ test('sessions in two folders ask, plan, stop and are cancelled without disturbi
 
   world.model.script(bash('echo started; sleep 60'))
   const running = other.prompt('Run')
-  ;(await other.question()).choose('once')
-  await until(() => JSON.stringify(other.calls()[0]?.content).includes('text\\nstarted'))
+  await until(() => JSON.stringify(other.calls()).includes('text\\nstarted'))
   expect(other.calls()).toMatchObject([{ kind: 'execute', status: 'in_progress' }])
   await other.cancel()
   expect(await running).toBe('cancelled')
   expect(existsSync(path.join(otherRoot, 'never.txt'))).toBe(false)
+
+  world.model.script(one('Agent', { description: 'Write', prompt: 'Write it' }), write('sub.txt'), done, done)
+  const delegating = other.prompt('Delegate')
+  const subagents = await other.question()
+  expect(subagents.toolCall.title).toMatch(/^Subagent .*: Write .*sub\.txt$/)
+  subagents.choose('once')
+  expect(await delegating).toBe('end_turn')
+  expect(read(otherRoot, 'sub.txt')).toBe('x')
 
   world.model.script(...['a', 'b', 'c', 'd'].map((pattern) => one('Glob', { pattern })))
   expect(await other.prompt('Search')).toBe('max_turn_requests')
@@ -240,6 +249,16 @@ test('a message carries images and files, and reaches the editor’s MCP servers
   )
   await expect(editor.open('shop')).rejects.toThrow(/absolute path/)
   await expect(editor.open(path.join(world.root, 'gone'))).rejects.toThrow(/does not exist/)
+})
+
+test('a policy that forbids side-loading leaves out the editor’s MCP servers', async () => {
+  const policy = scratchFolder({ 'managed-settings.json': '{"disableSideloadFlags": true}' })
+  const world = { ...(await makeWorld()), policy }
+  const { commands } = await startEngine(world, { mcpServers: { odd } })
+  expect(await commands['mcp.list']({ root: world.root })).toMatchObject({
+    items: [],
+    problems: [{ kind: 'forbidden' }],
+  })
 })
 
 test('without a model, the first message says how to set one up', async () => {
