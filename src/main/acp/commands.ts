@@ -93,7 +93,10 @@ export async function submit(
     engine.invoke('session.send', { ...at, text: text + attached, images, when: 'now' })
   const isPlain = !attached && images.length === 0
   const shellCommand = isPlain && !/[\r\n]/.test(typed.trim()) && parseShellCommand(typed)
-  if (shellCommand) return void (await engine.invoke('shell.run', { ...at, command: shellCommand }))
+  if (shellCommand) {
+    await engine.invoke('shell.run', { ...at, command: shellCommand })
+    return
+  }
 
   const call = (await isReplacedBySkill(typed, () => listSkills(engine, root)))
     ? null

@@ -65,7 +65,9 @@ export class Feed {
   async whenTurnEnds(): Promise<void> {
     let stopListening = (): void => {}
     await new Promise<void>((resolve) => {
-      const check = (): void => void (this.#snapshot?.state.workingSince ?? resolve())
+      const check = (): void => {
+        if (!this.#snapshot?.state.workingSince) resolve()
+      }
       void this.#inOrder(async () => {
         stopListening = this.#changes.add(check)
         check()
@@ -100,6 +102,7 @@ export class Feed {
     this.#subscriptions++
     const snapshot = (this.#snapshot = await this.engine.invoke('session.subscribe', this.at))
     await this.listener.onSnapshot(snapshot)
+    this.#changes.notify()
     return snapshot
   }
 
