@@ -24,7 +24,7 @@ async function start(pages?: Record<string, Page>) {
   const offered = createHostServices(startLaptop({ ...world, variables: { OPENAI_BASE_URL: baseUrl } }).local)
   onTestFinished(() => offered.close())
   const received: { id: string; part: RelayPart }[] = []
-  const invoke = async (name: string, input: never) => void (name === 'relay.receive' && received.push(input))
+  const invoke = async (name: string, input: never) => name === 'relay.receive' && received.push(input)
   offered.attach({ invoke } as unknown as EngineClient)
 
   async function send(method: string, url: string, more: Partial<RelayRequest> = {}) {

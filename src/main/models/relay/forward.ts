@@ -45,12 +45,11 @@ export async function* forward(
     }
     yield { type: 'end' }
   } catch (error) {
-    if (error instanceof RequestError)
-      return yield { type: 'failure', kind: error.kind, detail: error.message }
     const cause = secrets.conceal(describeCause(error))
-    yield hasAnswered
-      ? { type: 'failure', kind: 'incomplete', detail: `The connection broke during the reply: ${cause}` }
-      : { type: 'failure', kind: 'unreachable', detail: cause }
+    if (error instanceof RequestError) yield { type: 'failure', kind: error.kind, detail: error.message }
+    else if (!hasAnswered) yield { type: 'failure', kind: 'unreachable', detail: cause }
+    else
+      yield { type: 'failure', kind: 'incomplete', detail: `The connection broke during the reply: ${cause}` }
   }
 }
 
