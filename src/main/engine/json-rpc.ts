@@ -115,6 +115,8 @@ export function createPeer(send: (message: Message) => unknown, handlers: PeerHa
     if (message === undefined) return refuse(message, ErrorCodes.ParseError, NOT_JSON)
     if (!messageSchema.safeParse(message).success)
       return refuse(message, ErrorCodes.InvalidRequest, NOT_A_MESSAGE)
+    // The library has notifications of its own, which it does not validate and may keep for ever.
+    if (Message.isNotification(message) && message.method.startsWith('$/')) return
     if (Message.isRequest(message)) unanswered.add(message.id)
     deliver?.(message)
   }
