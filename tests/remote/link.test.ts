@@ -24,7 +24,7 @@ test.each(['relayed', 'lent'])(
     // The host has a network of its own, so the model's port is forwarded into it.
     const prepare = `socat TCP-LISTEN:${model.port},bind=127.0.0.1,fork UNIX-CONNECT:model &`
     const host = await startSshd({ files, prepare })
-    onTestFinished(host.close)
+    onTestFinished(() => host.close())
     const forward = createServer((socket) =>
       pipeline(socket, connect(model.port, '127.0.0.1'), socket, () => {}),
     )

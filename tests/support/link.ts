@@ -64,7 +64,7 @@ export async function openLink(options: LinkOptions & { local?: EngineClient }) 
     states,
     numbers: () => ofSession().map(({ seq }) => seq),
     entries: () => ofSession().flatMap(({ event }) => (event.type === 'entry' ? event.entry : [])),
-    async openSession(root: string, sessionId?: string, more: RunOptions = {}) {
+    openSession: async (root: string, sessionId?: string, more: RunOptions = {}) => {
       const options = { trust: true, permissionMode: 'bypassPermissions', ...more } as const
       await link.invoke('project.open', { path: root, options })
       const at = { root, sessionId: sessionId ?? (await link.invoke('session.create', { root })).id }

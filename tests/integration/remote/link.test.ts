@@ -65,7 +65,7 @@ test('a turn whose stream is cut at random bytes loses and repeats no command, e
   const client = await connect({}, limits)
   client.cut()
   const { at, seq } = await client.openSession(root)
-  model.script(bash('echo one >> ran'), bash('echo two >> ran'), { text: [...'All 完成 now.'] })
+  model.script(bash('echo one >> ran'), bash('echo two >> ran'), { text: ['All ', '完', '成 now.'] })
   await client.link.invoke('session.send', { ...at, text: 'Go', when: 'now' })
   await client.turnEnd()
 

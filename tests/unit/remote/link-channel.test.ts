@@ -49,7 +49,8 @@ test('wherever the stream is cut, each message arrives once, and in order within
       for (let turn = 0; turn < turns; turn++) await nextTurn()
     }
     await finish(sent.flat().length)
-    const byLane = (texts: string[]) => [...'-ab'].flatMap((lane) => texts.filter((text) => text[0] === lane))
+    const byLane = (texts: string[]) =>
+      ['-', 'a', 'b'].flatMap((lane) => texts.filter((text) => text[0] === lane))
     const [actual, expected] = [got, sent].map((sides) => sides.map(byLane).join('|'))
     return actual === expected
   })
@@ -76,13 +77,17 @@ test('a withdrawn message is never delivered, also when a part of it has arrived
   expect(got[1]).toEqual(['kept'])
 })
 
-test('the buffer is bounded, and has room again once the other end has caught up', async () => {
-  const { near, finish } = makeEnds()
-  expect(near.send('x'.repeat(MAX_MESSAGE_BYTES + 1))).toBe(false)
-  const text = 'x'.repeat(4_000_000)
-  let count = 0
-  while (near.send(text)) count++
-  expect(count).toBe(33)
-  await finish(2)
-  expect(near.send(text)).toBe(true)
-})
+test(
+  'the buffer is bounded, and has room again once the other end has caught up',
+  { tags: 'slow' },
+  async () => {
+    const { near, finish } = makeEnds()
+    expect(near.send('x'.repeat(MAX_MESSAGE_BYTES + 1))).toBe(false)
+    const text = 'x'.repeat(4_000_000)
+    let count = 0
+    while (near.send(text)) count++
+    expect(count).toBe(33)
+    await finish(2)
+    expect(near.send(text)).toBe(true)
+  },
+)
