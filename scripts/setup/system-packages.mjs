@@ -1,4 +1,6 @@
-import { fail, isRoot, outputOf, run } from '../run.mjs'
+import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs'
+import path from 'node:path'
+import { fail, isRoot, outputOf, root, run } from '../run.mjs'
 
 export const TO_RUN = ['libgtk-3-0', 'libnss3', 'libasound2', 'libgbm1', 'libsecret-1-0']
 export const SANDBOX = ['bubblewrap', 'socat']
@@ -7,7 +9,6 @@ const TO_TEST = [
   'git-lfs',
   'gnupg',
   'openssh-client',
-  'openssh-server',
   'iproute2',
   'make',
   'python3-venv',
@@ -50,6 +51,26 @@ export function installSystemPackages({ tests, packages, virtualDisplay }) {
     return
   }
 
+  installMissing(needed)
+  if (tests) unpackSshd()
+}
+
+/** Installing OpenSSH's server would start it for the whole machine. The tests need only its files. */
+function unpackSshd() {
+  const cwd = path.join(root, 'node_modules', '.cache', 'sshd')
+  if (['/', cwd].some((folder) => existsSync(path.join(folder, 'usr/sbin/sshd')))) return
+  console.log('Unpacking openssh-server for the tests')
+  rmSync(cwd, { recursive: true, force: true })
+  mkdirSync(cwd, { recursive: true })
+  const download = () => outputOf('apt-get', ['download', 'openssh-server'], { cwd }) !== null
+  if (!download() && !(isRoot && outputOf('apt-get', ['update']) !== null && download()))
+    fail('openssh-server could not be downloaded. Run sudo apt-get update, then try again.')
+  const [file] = readdirSync(cwd)
+  installMissing(outputOf('dpkg-deb', ['--field', file, 'Depends'], { cwd }).match(/(?<=^|, )lib[\w.+-]+/g))
+  run('dpkg-deb', ['--extract', file, '.'], { cwd })
+}
+
+function installMissing(needed) {
   const missing = needed.filter((name) => !isInstalled(name))
   if (missing.length === 0) return
   if (!isRoot) {

@@ -1,6 +1,6 @@
 import { execFile, spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { chmodSync, readFileSync } from 'node:fs'
+import { chmodSync, existsSync, readFileSync } from 'node:fs'
 import { connect, createServer, type Socket } from 'node:net'
 import path from 'node:path'
 import { promisify } from 'node:util'
@@ -9,6 +9,14 @@ import { cleanEnvironment, makeFolder, removeFolder, writeFiles } from './scratc
 const run = promisify(execFile)
 const UID = 4242
 const isRoot = process.getuid?.() === 0
+/** Where the machine has no sshd, set-up unpacks one. */
+const UNPACKED = path.resolve(import.meta.dirname, '../../node_modules/.cache/sshd')
+const PROGRAMS = existsSync(`${UNPACKED}/usr/sbin/sshd`) ? `${UNPACKED}/usr` : '/usr'
+/** Newer releases split sshd into several programs. */
+const HELPERS = Object.entries({
+  SshdSessionPath: 'lib/openssh/sshd-session',
+  SshdAuthPath: 'lib/openssh/sshd-auth',
+}).filter(([, file]) => existsSync(path.join(PROGRAMS, file)))
 
 export interface SshdOptions {
   /** The user's login shell. */
@@ -70,11 +78,12 @@ export async function startSshd(options: SshdOptions = {}) {
   const inFolder = (...names: string[]) => path.join(folder, ...names)
   const [server, home, config] = [inFolder('server'), inFolder('server', 'home'), inFolder('config')]
   const { shell = '/bin/sh', password } = options
-  const hash = password ? (await run('openssl', ['passwd', '-6', password])).stdout.trim() : '*'
+  const hash = password ? (await run('openssl', ['passwd', '-6', '--', password])).stdout.trim() : '*'
   writeFiles(server, { 'home/.hushlogin': '', 'tmp/.keep': '', 'bin/node': '' })
   const [hostKey, userKey] = await Promise.all([makeKey(`${server}/key`), makeKey(inFolder('key'))])
   const lines = (...all: string[]) => `${all.join('\n')}\n`
   writeFiles(folder, {
+    'usr/.keep': '',
     known_hosts: `devbox ${hostKey}`,
     config: lines(
       ...(options.sshConfig ?? []),
@@ -98,6 +107,7 @@ export async function startSshd(options: SshdOptions = {}) {
       'ListenAddress 127.0.0.1:2222',
       `HostKey ${server}/key`,
       `AuthorizedKeysFile ${server}/authorized_keys`,
+      ...HELPERS.map(([option, file]) => `${option} ${folder}/usr/${file}`),
       'PidFile none',
       'StrictModes no',
       `PasswordAuthentication ${password ? 'yes' : 'no'}`,
@@ -107,8 +117,9 @@ export async function startSshd(options: SshdOptions = {}) {
   })
   writeFiles(home, options.files ?? {})
   chmodSync(folder, 0o755)
-  const giveToUser = async (target: string) =>
-    void (isRoot && (await run('chown', ['-R', `${UID}:${UID}`, target])))
+  async function giveToUser(target: string) {
+    if (isRoot) await run('chown', ['-R', `${UID}:${UID}`, target])
+  }
   await giveToUser(server)
 
   const asUser = isRoot
@@ -119,13 +130,14 @@ ip link set lo up
 mount --bind passwd /etc/passwd
 mount --bind group /etc/group
 mount --bind "$0" bin/node
+mount --rbind "$1" ../usr
 mount -t tmpfs tmpfs /var/tmp
 ${options.prepare ?? ''}
 socat -d -d UNIX-LISTEN:socket,fork TCP:127.0.0.1:2222,nodelay &
-${asUser} /usr/sbin/sshd -D -e -f "$PWD/config" &
+${asUser} ${folder}/usr/sbin/sshd -D -e -f "$PWD/config" &
 cat`
   const namespaces = [...(isRoot ? [] : ['--map-root-user']), '--net', '--pid', '--fork', '--mount-proc']
-  const child = spawn('unshare', [...namespaces, 'sh', '-c', script, process.execPath], {
+  const child = spawn('unshare', [...namespaces, 'sh', '-c', script, process.execPath, PROGRAMS], {
     cwd: server,
     env: { PATH: `${process.env.PATH}:/usr/sbin:/sbin`, HOME: home },
   })
