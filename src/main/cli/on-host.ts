@@ -14,6 +14,8 @@ import { printNote } from './messages'
 import { findTerminalPrompt } from './terminal-prompt'
 import type { Place } from './place'
 
+/** As long as the host keeps an unattended run for its client. */
+const OUTAGE_MINUTES = 10
 const UPLOADS: Record<UploadProgress['kind'], string> = { engine: 'Coppice', runtime: 'Node.js' }
 
 /** Prints a line for each quarter. */
@@ -56,16 +58,28 @@ async function connect(host: string, local: EngineClient, request: PrintRequest)
   }
 }
 
-/** Says when the link drops and returns, and rejects when it is lost for good. */
+/** Says when the link drops and returns, and rejects when the run cannot go on. */
 function watchLink(link: Link, label: string): Promise<never> {
-  let isDown = false
+  let outage: NodeJS.Timeout | undefined
   return new Promise((_resolve, reject) => {
+    const giveUp = (): void =>
+      reject(
+        new Error(
+          `Stopped while ${label} could not be reached. The run there ends by itself within ${OUTAGE_MINUTES} minutes.`,
+        ),
+      )
     link.onState((state) => {
       if (state.status === 'lost') reject(new Error(`The connection to ${label} is lost. ${state.reason}`))
-      if (state.status === 'reconnecting' && !isDown)
-        printNote(`The connection to ${label} dropped. Reconnecting… To give up, press Ctrl+C twice.`)
-      if (state.status === 'connected' && isDown) printNote(`Connected to ${label} again.`)
-      isDown = state.status === 'reconnecting'
+      if (state.status === 'reconnecting' && !outage) {
+        printNote(`The connection to ${label} dropped. Reconnecting for up to ${OUTAGE_MINUTES} minutes…`)
+        outage = setTimeout(giveUp, OUTAGE_MINUTES * 60_000)
+        for (const name of STOP_SIGNALS) process.once(name, giveUp)
+      } else if (state.status === 'connected' && outage) {
+        printNote(`Connected to ${label} again.`)
+        clearTimeout(outage)
+        outage = undefined
+        for (const name of STOP_SIGNALS) process.off(name, giveUp)
+      }
     })
   })
 }

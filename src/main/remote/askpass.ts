@@ -5,8 +5,8 @@ import os from 'node:os'
 import path from 'node:path'
 import { createInterface } from 'node:readline'
 import { z } from 'zod'
-import { logged } from '../system/log'
-import { APP_FOLDER } from './install/bundle'
+import { logError, logged } from '../system/log'
+import { APP_FOLDER } from './app-folder'
 
 /** A prompt of ssh's. Part of its text may come from the host. */
 export interface SshPrompt {
@@ -38,7 +38,7 @@ export async function startAskpass(ask: AskUser, onCancel: () => void): Promise<
   async function answer(socket: Socket): Promise<void> {
     const gone = new AbortController()
     socket.on('close', () => gone.abort())
-    const [line] = await once(createInterface({ input: socket }), 'line', { signal: gone.signal })
+    const [line]: unknown[] = await once(createInterface({ input: socket }), 'line', { signal: gone.signal })
     const prompt = parsePrompt(String(line))
     const reply = await ask(prompt, gone.signal)
     if (prompt.kind === 'notice' || gone.signal.aborted) return
@@ -53,7 +53,8 @@ export async function startAskpass(ask: AskUser, onCancel: () => void): Promise<
   const server = createServer((socket) => {
     sockets.add(socket.on('error', () => socket.destroy()))
     answer(socket).catch((error: unknown) => {
-      logged('answer a prompt of ssh')(error)
+      if (socket.destroyed) return
+      logError('answer a prompt of ssh', error)
       onCancel()
     })
   })

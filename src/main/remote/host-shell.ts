@@ -70,6 +70,8 @@ export class HostShell {
     // A shell reads ahead, so the input follows only once the script is running.
     await this.#readUntil('begin\n', ANSWER_MS)
     this.#endSignIn()
+    // A banner or a mistyped password does not explain a later failure.
+    this.#errors = ''
     if (input) void this.#upload(input)
     const output = await this.#readUntil('end ', input ? null : ANSWER_MS)
     return { output, ok: (await this.#take('\n', ANSWER_MS)) === '0' }
@@ -92,9 +94,11 @@ export class HostShell {
     })
     if (this.#received.length > 0) stream.push(this.#received)
     stdout.off('data', this.#receive).on('data', (chunk: Buffer) => stream.push(chunk) || stdout.pause())
-    void this.#ended.then((reason) => {
+    void this.#ended.then(() => {
+      // Only the next attempt can show whether the cause lasts.
+      const reason = `The connection to ${this.label} ended.\n${lastLines(this.#errors, 10)}`.trim()
       if (this.started.child.exitCode === 0) stream.push(null)
-      else stream.destroy(reason)
+      else stream.destroy(new HostError(reason, { canRetry: true }))
     })
     return stream
   }

@@ -31,7 +31,8 @@ export function startProgram(
 ): ChildProcessWithoutNullStreams {
   // In a process group of its own, the program outlasts Ctrl+C and can carry the request to stop.
   const detached = process.platform !== 'win32'
-  return spawn(file, args, { env: withoutKeys(environment), detached, windowsHide: true })
+  // On Windows, a hidden program has no console on which to ask for a password.
+  return spawn(file, args, { env: withoutKeys(environment), detached, windowsHide: !process.stderr.isTTY })
 }
 
 /** The last lines that a program printed, for a message. */

@@ -34,7 +34,7 @@ const FINAL_ERRORS: [pattern: RegExp, cause: string, next: string][] = [
     'Check the user name and the key or password, until "{ssh}" works in a terminal.',
   ],
   [
-    /Bad configuration option|bad configuration options|Bad owner or permissions|Can't open user config| line \d+: /,
+    /bad configuration options|Bad owner or permissions|Can't open user config/,
     'the SSH configuration cannot be used',
     'Fix the file that ssh names.',
   ],

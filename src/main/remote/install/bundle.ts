@@ -1,12 +1,9 @@
 import { subtle } from 'node:crypto'
-import path from 'node:path'
 import { Readable } from 'node:stream'
 import { buffer } from 'node:stream/consumers'
 import { createGzip } from 'node:zlib'
 import { Header } from 'tar/header'
 
-/** This module is three folders down, both as source and in the build. */
-export const APP_FOLDER = path.resolve(import.meta.dirname, '..', '..', '..')
 /** The list of a bundle's files and their hashes, in the format of `sha256sum`. */
 export const MANIFEST = 'SHA256SUMS'
 
