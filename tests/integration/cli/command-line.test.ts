@@ -203,6 +203,13 @@ test('Ctrl+C ends the running command and exits with 1', async () => {
   expect(await identify(pid)).toBeNull()
 })
 
+test('--cwd chooses the folder', async () => {
+  const { model, run } = await commandLine({ 'app/name.txt': 'the app' })
+  model.script({ calls: [call('Read', { file_path: 'name.txt' })] }, done)
+  expect(await run(['-p', 'Look', '--cwd', 'app'])).toMatchObject({ code: 0 })
+  expect(lastResult(model.requests[1]!)).toContain('the app')
+})
+
 test('a second process is offered a fork, and after a kill the session goes on', async () => {
   const { model, start, run, lingering } = await commandLine()
   model.script({ calls: [call('Bash', { command: LINGER })] }, { text: 'In the fork.' }, { text: 'Back.' })
