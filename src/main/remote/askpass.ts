@@ -38,8 +38,8 @@ export async function startAskpass(ask: AskUser, onCancel: () => void): Promise<
   async function answer(socket: Socket): Promise<void> {
     const gone = new AbortController()
     socket.on('close', () => gone.abort())
-    const [line]: unknown[] = await once(createInterface({ input: socket }), 'line', { signal: gone.signal })
-    const prompt = parsePrompt(String(line))
+    const lines: unknown[] = await once(createInterface({ input: socket }), 'line', { signal: gone.signal })
+    const prompt = parsePrompt(String(lines[0]))
     const reply = await ask(prompt, gone.signal)
     if (prompt.kind === 'notice' || gone.signal.aborted) return
     // ssh would take a missing answer for an empty password, and an empty answer for a yes.
