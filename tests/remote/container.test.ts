@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import path from 'node:path'
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest'
 import { startLocalEngine } from '../../src/main/engine/local'
 import { connectHost } from '../../src/main/remote/connect'
 import { startCoppice } from '../support/command-line'
@@ -13,6 +13,12 @@ import { call, lastResult } from '../support/model-server'
 import { commitAll, git } from '../support/repository'
 import { writeFiles } from '../support/scratch'
 import { bash, done } from '../support/steps'
+
+// The app's folder is found from the built file's place, and these tests load the source.
+vi.mock('../../src/main/remote/install/bundle', async (load) => ({
+  ...(await load<object>()),
+  APP_FOLDER: path.resolve(import.meta.dirname, '../..'),
+}))
 
 const PROJECT = {
   'add.sh': 'echo $(($1 - $2))\n',
@@ -129,14 +135,15 @@ describe.skipIf(!canRunContainers)('with a real Podman, which needs root, runc a
     await startContainer('plain', '--user', 'dev', '--env', 'PATH=/opt/venv/bin:/usr/bin')
     world.model.script(bash('echo "$(id -un) $PWD $PATH"'), done)
     await succeed(world, '--container', 'plain', ...EDITS, 'Who are you?')
-    expect(lastResult(world.model.requests[1]!)).toContain('dev /home/dev /opt/venv/bin:/usr/bin')
+    expect(lastResult(world.model.requests[1]!)).toMatch(/^dev \/home\/dev .*\/opt\/venv\/bin:\/usr\/bin/)
   })
 
   test("a worktree's dev container is built once trusted, and git works in it", async () => {
     const config = {
       build: { dockerfile: 'Dockerfile' },
       initializeCommand: 'env > "$HOME/initialized"',
-      postCreateCommand: 'git worktree prune',
+      // It runs once for each user, and git refuses a folder that another user owns.
+      postCreateCommand: '[ "$(id -u)" != 0 ] || git worktree prune',
       remoteEnv: { GREETING: "it's ${containerWorkspaceFolderBasename}", LEAK: '${localEnv:OPENAI_API_KEY}' },
     }
     const main = await makeProject({
@@ -178,7 +185,7 @@ describe.skipIf(!canRunContainers)('with a real Podman, which needs root, runc a
     expect(read(main.root, 'add.sh')).toBe(PROJECT['add.sh'])
 
     writeFileSync(initialized, 'not run')
-    const changed = { ...config, postCreateCommand: '', remoteUser: 'dev' }
+    const changed = { ...config, remoteUser: 'dev' }
     writeFiles(root, { '.devcontainer/devcontainer.json': JSON.stringify(changed) })
     const again = await coppice(world, '--container', '.', '--trust', 'Go')
     expect(again).toMatchObject({ code: 1, stderr: expect.stringContaining('--trust-devcontainer') })

@@ -39,10 +39,27 @@ export async function registeredDirectory(common: string, top: string): Promise<
   return null
 }
 
+/** In a container, a mounted worktree stands in for the main checkout, which is outside. This file names it. */
+const MOUNTED_MAIN = 'coppice-main'
+
+/** Makes `main` the main checkout of a new worktree, if it is a worktree that is mounted in this container. */
+export async function recordMountedMain(top: string, main: string): Promise<void> {
+  const directory = findOwnContainer() && (await namedDirectory(main)) && (await linkedDirectory(top))
+  if (directory) await writeFile(path.join(directory, MOUNTED_MAIN), `${main}\n`)
+}
+
+async function findMountedMain(directory: string): Promise<string | null> {
+  const main = findOwnContainer() && (await readPointer(path.join(directory, MOUNTED_MAIN)))
+  const own = main && (await pointedDirectory(main))
+  return main && own && path.dirname(own) === path.dirname(directory) ? main : null
+}
+
 /** The top of the main checkout, for the top of a linked worktree. A bare repository has none. */
 export async function findMainCheckout(top: string): Promise<string | null> {
   const directory = await linkedDirectory(top)
   if (!directory) return null
+  const mounted = await findMountedMain(directory)
+  if (mounted) return mounted
   const common = path.dirname(path.dirname(directory))
   const config = await readPointer(path.join(common, 'config'))
   if (/^\s*bare\s*=\s*true\s*$/im.test(config)) return null

@@ -8,7 +8,7 @@ import { BRANCH_PREFIX, createBranch, deleteBranch, deleteRef } from '../git/ref
 import { checkOutIndex } from '../git/staging'
 import { readCheckoutStatus } from '../git/status'
 import { addWorktree, type NewCheckout } from '../git/worktree'
-import { pointTo, register, registeredDirectory, unlist } from '../git/worktree-link'
+import { pointTo, recordMountedMain, register, registeredDirectory, unlist } from '../git/worktree-link'
 import { lockIfShared } from '../git/worktree-sharing'
 import { errorCode } from '../system/errors'
 import { shownPath } from '../system/fs/paths'
@@ -58,6 +58,7 @@ export async function addCheckout(repository: Repository, checkout: NewCheckout)
   try {
     await addWorktree(repository.git, checkout)
     await lockIfShared(repository.common)
+    await recordMountedMain(top, repository.top)
   } catch (error) {
     await discardCheckout(repository, checkout)
     throw error

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, utimesSync } from 'node:fs'
 import path from 'node:path'
 import { expect, test, vi } from 'vitest'
+import { findOrigin } from '../../../src/main/git/worktree-link'
 import { startEngine } from '../../support/engine'
 import { scratchFolder } from '../../support/folder'
 import { commit, head, read, startMerging } from '../../support/merging'
@@ -95,6 +96,7 @@ test('a worktree that is mounted at another path is the base of those made in th
     { root: mounted, branch: 'feature' },
     { root: made.root, base: 'feature' },
   ])
+  expect(await findOrigin(made.root)).toBe(mounted)
   commit(made.root, { 'new.txt': 'new\n' })
   const state = await commands['merge.state']({ root: made.root })
   const token = state.kind === 'preview' ? state.preview.token : expect.unreachable(state.kind)
