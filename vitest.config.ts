@@ -1,4 +1,4 @@
-import { readdirSync, rmSync } from 'node:fs'
+import { mkdirSync, readdirSync, rmSync } from 'node:fs'
 import { availableParallelism } from 'node:os'
 import path from 'node:path'
 import { defineConfig } from 'vitest/config'
@@ -28,7 +28,9 @@ const GROUPS = Array.from({ length: Math.ceil(FOLDERS.length / 3) }, (_, at) =>
 
 /** The groups share their compiled modules. A later run must not, because a worker's module holds the code of others. */
 const COMPILED = path.join(import.meta.dirname, 'node_modules', '.cache', `coppice-modules-${process.pid}`)
-process.once('exit', () => rmSync(COMPILED, { recursive: true, force: true }))
+// This file is run once for each group, and only the first run makes the folder.
+if (mkdirSync(COMPILED, { recursive: true }))
+  process.once('exit', () => rmSync(COMPILED, { recursive: true, force: true }))
 
 export default defineConfig({
   plugins: [assets(), nodeWorkers()],
