@@ -62,6 +62,31 @@ test('a host is offered the relay alone, and only for the routes that Coppice us
   expect([...web.requests, ...other.requests]).toEqual([])
 })
 
+test('a host cannot have a provider fetch an address, but sends images and any arguments', async () => {
+  const { web, send, baseUrl } = await start({ '/v1/responses': { body: '{}' } })
+  const url = `${web.url}/private`
+  const post = (body: object) => send('POST', `${baseUrl}/responses`, { body: JSON.stringify(body) })
+  const withPart = (part: object) => ({ messages: [{ role: 'user', content: [part] }] })
+  for (const body of [
+    withPart({ type: 'image_url', image_url: { url } }),
+    withPart({ type: 'input_image', image_url: url }),
+    withPart({ type: 'image_url', image_url: { url: 'file:///notes.png' } }),
+    withPart({ type: 'tool_result', content: [{ type: 'image', source: { type: 'url', url } }] }),
+    { tools: [{ type: 'mcp', server_url: url }] },
+    { type: 'tool_use', input: [{ image_url: url }] },
+  ])
+    expect(await post(body)).toMatchObject([{ type: 'failure', kind: 'rejected' }])
+  expect(web.requests).toEqual([])
+
+  for (const part of [
+    { type: 'image_url', image_url: { url: 'data:image/png;base64,AAAA' } },
+    { type: 'image', source: { type: 'base64', media_type: 'image/png', data: 'AAAA' } },
+    { type: 'tool_use', input: { image_url: url } },
+    { type: 'text', text: url },
+  ])
+    expect((await post(withPart(part)))[0]).toMatchObject({ type: 'head', status: 200 })
+})
+
 test('the laptop chooses the headers and the query, and follows no redirect', async () => {
   const other = await serve({})
   const { web, send, baseUrl } = await start({

@@ -6,6 +6,7 @@ import { ollamaPath } from '../protocols/ollama/adapter'
 import { openAiKeyHeaders } from '../protocols/openai-client'
 import { RequestError } from '../request/request-error'
 import { findProviderEngine, type SearchEngine, searchKeyHeaders, SERVICES } from '../search/engines'
+import { checkBody } from './body'
 
 interface Route {
   method: 'GET' | 'POST'
@@ -72,7 +73,7 @@ export function buildRequest(target: RelayTarget, wanted: RelayRequest): { url: 
   const headers = new Headers(Object.entries(wanted.headers).filter(([name]) => HOST_HEADERS.includes(name)))
   for (const [name, value] of Object.entries(chooseKeyHeaders(target, headers.has('anthropic-version'))))
     if (value) headers.set(name, value)
-  const body = method === 'POST' ? wanted.body : undefined
+  const body = method === 'POST' && wanted.body ? checkBody(wanted.body) : undefined
   if (body) headers.set('content-type', 'application/json')
   return { url: url.href, init: { method, headers, body, redirect: 'manual' } }
 }
