@@ -1,3 +1,4 @@
+/** @module-tag slow */
 import { existsSync, readFileSync, rmSync, symlinkSync } from 'node:fs'
 import path from 'node:path'
 import iconv from 'iconv-lite'

@@ -1,3 +1,4 @@
+/** @module-tag slow */
 import { existsSync } from 'node:fs'
 import path from 'node:path'
 import { expect, onTestFinished, test, vi } from 'vitest'
@@ -8,61 +9,53 @@ import { brief, briefRow, startTogether } from '../../support/merging-together'
 import { git } from '../../support/repository'
 import { writeFiles } from '../../support/scratch'
 
-test(
-  'merges in an order that passes, and leaves out and names the one that breaks',
-  { tags: 'slow' },
-  async () => {
-    const { root, work, mergeAll, runs, conflictStatus, findings } = await startTogether()
-    const needy = await work('needy', { 'uses/gift': 'gift\n' })
-    const gift = await work('gift', { 'lib/gift': 'gift\n', 'lib/tax': null })
-    const form = await work('form', { 'uses/form': 'tax\n' })
-    writeFiles(root, { 'a.txt': 'mine', 'notes.md': 'mine' })
-    const before = readCheckout(form).files
+test('merges in an order that passes, and leaves out and names the one that breaks', async () => {
+  const { root, work, mergeAll, runs, conflictStatus, findings } = await startTogether()
+  const needy = await work('needy', { 'uses/gift': 'gift\n' })
+  const gift = await work('gift', { 'lib/gift': 'gift\n', 'lib/tax': null })
+  const form = await work('form', { 'uses/form': 'tax\n' })
+  writeFiles(root, { 'a.txt': 'mine', 'notes.md': 'mine' })
+  const before = readCheckout(form).files
 
-    expect((await mergeAll([needy, gift, form])).rows.map(briefRow)).toEqual([
-      'gift merged',
-      'needy merged',
-      'form fails-together: gift form',
-    ])
-    expect(await findings()).toEqual(['fails-with-base: form'])
-    expect(subjects(root)).toEqual(['Add needy', 'Add gift', 'Start'])
-    const tested = runs.mock.calls.map(([{ files }]) => files.tree?.id)
-    expect(tested).toEqual(expect.arrayContaining([head(root, 'main^{tree}'), head(root, 'main~^{tree}')]))
-    expect(new Set(tested).size).toBe(tested.length)
-    expect([read(root, 'a.txt'), read(root, 'notes.md')]).toEqual(['mine', 'mine'])
-    expect(readCheckout(form).files).toEqual(before)
-    expect(await conflictStatus(gift)).toMatchObject({ isMerged: true, hasWork: false })
-    expect(await conflictStatus(form)).toMatchObject({ isMerged: false, hasWork: true })
-  },
-)
+  expect((await mergeAll([needy, gift, form])).rows.map(briefRow)).toEqual([
+    'gift merged',
+    'needy merged',
+    'form fails-together: gift form',
+  ])
+  expect(await findings()).toEqual(['fails-with-base: form'])
+  expect(subjects(root)).toEqual(['Add needy', 'Add gift', 'Start'])
+  const tested = runs.mock.calls.map(([{ files }]) => files.tree?.id)
+  expect(tested).toEqual(expect.arrayContaining([head(root, 'main^{tree}'), head(root, 'main~^{tree}')]))
+  expect(new Set(tested).size).toBe(tested.length)
+  expect([read(root, 'a.txt'), read(root, 'notes.md')]).toEqual(['mine', 'mine'])
+  expect(readCheckout(form).files).toEqual(before)
+  expect(await conflictStatus(gift)).toMatchObject({ isMerged: true, hasWork: false })
+  expect(await conflictStatus(form)).toMatchObject({ isMerged: false, hasWork: true })
+})
 
-test(
-  'tests again when the base moves or a hook reformats, and leaves out work that changes',
-  { tags: 'slow' },
-  async () => {
-    const { root, work, mergeAll, duringCheck, runs } = await startTogether()
-    const form = await work('form', { 'uses/form': 'tax\n' })
-    const edited = await work('edited', { 'edited.txt': 'chosen' })
-    const docs = await work('docs', { 'docs.md': 'docs' })
-    script(
-      path.join(root, '.git/hooks/pre-commit'),
-      'if test -f docs.md; then echo DOCS > docs.md; git add docs.md; fi',
-    )
-    duringCheck('form', () => {
-      git(root, 'rm', '-q', 'lib/tax')
-      commit(root, {}, 'Drop tax')
-    })
-    duringCheck('edited', () => writeFiles(edited, { 'edited.txt': 'later' }))
+test('tests again when the base moves or a hook reformats, and leaves out work that changes', async () => {
+  const { root, work, mergeAll, duringCheck, runs } = await startTogether()
+  const form = await work('form', { 'uses/form': 'tax\n' })
+  const edited = await work('edited', { 'edited.txt': 'chosen' })
+  const docs = await work('docs', { 'docs.md': 'docs' })
+  script(
+    path.join(root, '.git/hooks/pre-commit'),
+    'if test -f docs.md; then echo DOCS > docs.md; git add docs.md; fi',
+  )
+  duringCheck('form', () => {
+    git(root, 'rm', '-q', 'lib/tax')
+    commit(root, {}, 'Drop tax')
+  })
+  duringCheck('edited', () => writeFiles(edited, { 'edited.txt': 'later' }))
 
-    expect((await mergeAll([form, edited, docs])).rows.map(briefRow)).toEqual([
-      'docs merged',
-      'form fails-with-base: form',
-      'edited changed',
-    ])
-    expect([subjects(root), read(root, 'docs.md')]).toEqual([['Add docs', 'Drop tax', 'Start'], 'DOCS\n'])
-    expect(runs.mock.calls.map(([{ files }]) => files.tree?.id)).toContain(head(root, 'main^{tree}'))
-  },
-)
+  expect((await mergeAll([form, edited, docs])).rows.map(briefRow)).toEqual([
+    'docs merged',
+    'form fails-with-base: form',
+    'edited changed',
+  ])
+  expect([subjects(root), read(root, 'docs.md')]).toEqual([['Add docs', 'Drop tax', 'Start'], 'DOCS\n'])
+  expect(runs.mock.calls.map(([{ files }]) => files.tree?.id)).toContain(head(root, 'main^{tree}'))
+})
 
 test('stops during a check, and keeps what is merged', async () => {
   const { root, work, mergeAll, duringCheck, commands } = await startTogether({}, [
@@ -108,23 +101,19 @@ test("a single merge runs the project's checks in the sandbox, but not on a tree
   expect(read(root, 'lib/gift')).toBe('gift\n')
 })
 
-test(
-  'takes a new dependency from the worktree that installed it, also once that is merged',
-  { tags: 'slow' },
-  async () => {
-    const manifest = (...names: string[]) =>
-      JSON.stringify({ dependencies: Object.fromEntries(names.map((name) => [name, '1'])) })
-    const files = { '.gitignore': 'node_modules/\n', 'package.json': manifest('old') }
-    const { root, work, mergeAll } = await startTogether(files, ['test -f node_modules/new/index.js'])
-    writeFiles(root, { 'node_modules/old/index.js': '' })
-    const adds = await work('adds', {
-      'package.json': manifest('old', 'new'),
-      'node_modules/new/index.js': '',
-    })
-    const bare = await work('bare', { 'docs.md': 'docs' })
-    expect((await mergeAll([adds, bare])).rows.map(briefRow)).toEqual(['adds merged', 'bare merged'])
-  },
-)
+test('takes a new dependency from the worktree that installed it, also once that is merged', async () => {
+  const manifest = (...names: string[]) =>
+    JSON.stringify({ dependencies: Object.fromEntries(names.map((name) => [name, '1'])) })
+  const files = { '.gitignore': 'node_modules/\n', 'package.json': manifest('old') }
+  const { root, work, mergeAll } = await startTogether(files, ['test -f node_modules/new/index.js'])
+  writeFiles(root, { 'node_modules/old/index.js': '' })
+  const adds = await work('adds', {
+    'package.json': manifest('old', 'new'),
+    'node_modules/new/index.js': '',
+  })
+  const bare = await work('bare', { 'docs.md': 'docs' })
+  expect((await mergeAll([adds, bare])).rows.map(briefRow)).toEqual(['adds merged', 'bare merged'])
+})
 
 test('does not pass on a package that one worktree has removed, also during an older reading', async () => {
   const files = { '.gitignore': 'node_modules/\n', 'package.json': '{"dependencies": {"old": "1"}}' }

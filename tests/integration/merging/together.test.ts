@@ -1,3 +1,4 @@
+/** @module-tag slow */
 import { rmSync } from 'node:fs'
 import os from 'node:os'
 import path from 'node:path'
@@ -9,49 +10,45 @@ import { call } from '../../support/model-server'
 import { git } from '../../support/repository'
 import { writeFiles } from '../../support/scratch'
 
-test(
-  'finds the two that fail together, keeps that while it holds, and hands it over',
-  { tags: 'slow' },
-  async () => {
-    const { root, work, checkNow, findings, runs, commands, run } = await startTogether()
-    const docs = await work('a-docs', { 'docs.md': 'docs' })
-    const cleanUp = await work('b-clean-up', { 'lib/tax': null })
-    const form = await work('c-结账', { 'uses/form': 'tax\n' })
-    const before = [root, cleanUp, form].map(readCheckout)
+test('finds the two that fail together, keeps that while it holds, and hands it over', async () => {
+  const { root, work, checkNow, findings, runs, commands, run } = await startTogether()
+  const docs = await work('a-docs', { 'docs.md': 'docs' })
+  const cleanUp = await work('b-clean-up', { 'lib/tax': null })
+  const form = await work('c-结账', { 'uses/form': 'tax\n' })
+  const before = [root, cleanUp, form].map(readCheckout)
 
-    const found = await checkNow()
-    expect(found.map(brief)).toEqual(['fails-together: b-clean-up c-结账', 'passed: a-docs b-clean-up'])
-    expect(found[0]!.result).toMatchObject({
-      exitCode: 1,
-      output: expect.stringContaining('uses/form lacks tax'),
-    })
-    expect([root, cleanUp, form].map(readCheckout)).toEqual(before)
+  const found = await checkNow()
+  expect(found.map(brief)).toEqual(['fails-together: b-clean-up c-结账', 'passed: a-docs b-clean-up'])
+  expect(found[0]!.result).toMatchObject({
+    exitCode: 1,
+    output: expect.stringContaining('uses/form lacks tax'),
+  })
+  expect([root, cleanUp, form].map(readCheckout)).toEqual(before)
 
-    runs.mockClear()
-    commit(form, {}, 'The same files')
-    expect(await findings()).toHaveLength(2)
-    expect(runs).not.toHaveBeenCalled()
-    writeFiles(docs, { 'docs.md': 'more' })
-    expect(await findings()).toEqual(['fails-together: b-clean-up c-结账'])
+  runs.mockClear()
+  commit(form, {}, 'The same files')
+  expect(await findings()).toHaveLength(2)
+  expect(runs).not.toHaveBeenCalled()
+  writeFiles(docs, { 'docs.md': 'more' })
+  expect(await findings()).toEqual(['fails-together: b-clean-up c-结账'])
 
-    const handOver = () => commands['merge.handOver']({ root: form, others: [cleanUp], message: 'Form' })
-    expect(await handOver()).toMatchObject({
-      isUpdated: false,
-      patch: expect.stringContaining('--- a/lib/tax'),
-    })
-    expect(read(form, 'lib/tax')).toBe('tax\n')
+  const handOver = () => commands['merge.handOver']({ root: form, others: [cleanUp], message: 'Form' })
+  expect(await handOver()).toMatchObject({
+    isUpdated: false,
+    patch: expect.stringContaining('--- a/lib/tax'),
+  })
+  expect(read(form, 'lib/tax')).toBe('tax\n')
 
-    rmSync(path.join(docs, 'docs.md'))
-    await run(cleanUp)
-    expect(await findings()).toEqual([])
-    expect((await checkNow()).map(brief)).toEqual(['fails-with-base: c-结账'])
-    expect(await handOver()).toMatchObject({
-      isUpdated: true,
-      patch: expect.stringContaining('--- a/lib/tax'),
-    })
-    expect(git(form, 'ls-files', 'lib')).toBe('lib/total\n')
-  },
-)
+  rmSync(path.join(docs, 'docs.md'))
+  await run(cleanUp)
+  expect(await findings()).toEqual([])
+  expect((await checkNow()).map(brief)).toEqual(['fails-with-base: c-结账'])
+  expect(await handOver()).toMatchObject({
+    isUpdated: true,
+    patch: expect.stringContaining('--- a/lib/tax'),
+  })
+  expect(git(form, 'ls-files', 'lib')).toBe('lib/total\n')
+})
 
 test('tells a failing base and a conflict from a failure of the work', async () => {
   const { work, checkNow } = await startTogether({ 'uses/old': 'gone\n' })

@@ -35,7 +35,7 @@ describe('floods', () => {
     ['one line', `head -c 300000000 /dev/zero | tr '\\0' x`],
   ])(
     'a flood of %s keeps memory, the file and the live view bounded',
-    { timeout: 180_000 },
+    { tags: 'slow', timeout: 180_000 },
     async ([, flood]) => {
       const { prepare } = shellTools()
       const before = process.memoryUsage.rss()
