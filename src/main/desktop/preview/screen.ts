@@ -6,6 +6,7 @@ import { waitFor } from '../../system/waiting'
 import type { DevTools } from './devtools'
 
 const CAPTURE_MS = 20_000
+const REDRAW_MS = 2000
 /** After the agent's last command, a page out of sight is drawn for this long. */
 const DRAWING_MS = 5000
 const ZOOM_ERROR = 0.0001
@@ -120,6 +121,12 @@ export class Screen {
     else if (this.#drawing) void this.devTools.trySend('Page.startScreencast', { maxWidth: 2, maxHeight: 2 })
   }
 
+  #redraw(): void {
+    if (this.#contents.isDestroyed()) return
+    this.#restartStream()
+    this.#contents.capturePage({ x: 0, y: 0, width: 1, height: 1 }).catch(() => undefined)
+  }
+
   async #capture(area?: Box): Promise<string> {
     const { width = 0, height = 0 } = this.#applied?.viewport ?? {}
     this.keepDrawing(CAPTURE_MS)
@@ -130,7 +137,9 @@ export class Screen {
         area !== undefined && (area.x + area.width > width || area.y + area.height > height),
       clip: area && { ...area, scale: 1 },
     })
-    const outcome = await waitFor(picture, CAPTURE_MS)
+    // The screenshot waits for a new frame, and a still page out of sight may draw none by itself.
+    const redrawing = setInterval(() => this.#redraw(), REDRAW_MS)
+    const outcome = await waitFor(picture, CAPTURE_MS).finally(() => clearInterval(redrawing))
     this.keepDrawing()
     if (outcome !== 'done') throw new Error('The page drew nothing. Its script may be in an endless loop.')
     return z.object({ data: z.string() }).parse(await picture).data
