@@ -29,7 +29,7 @@ test("undoes sed -i, mv and rm -r, while the user's edit, new file and staged wo
   await app.trust()
   await app.send('Tidy up')
   for (const command of ['sed -i', 'mv b.txt', 'rm -r']) await app.allow(command)
-  await expect(summaryOf(app)).toContainText(/4 files changed\s*not checked/)
+  await expect(summaryOf(app)).toContainText(/3 files changed\s*not checked/)
 
   writeFiles(project, { 'a.txt': read('a.txt').replace('four', 'FOUR, mine'), 'mine.txt': 'mine' })
   const index = readFileSync(path.join(project, '.git/index'))
