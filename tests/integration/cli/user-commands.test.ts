@@ -1,3 +1,4 @@
+/** @module-tag slow */
 import { readFileSync } from 'node:fs'
 import path from 'node:path'
 import { expect, test } from 'vitest'
@@ -59,7 +60,7 @@ const EXPECTED: Record<
 
 test(
   'every built-in command runs or names the next step, and none goes to the model',
-  { tags: 'slow', timeout: 180_000 },
+  { timeout: 180_000 },
   async () => {
     const { run, model } = await afterOneTurn()
     for (const name of USER_COMMAND_NAMES) {
