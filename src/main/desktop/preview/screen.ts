@@ -55,6 +55,7 @@ export class Screen {
   #pageZoom = 1
   #isStreaming = false
   #isAwake = false
+  #startedAt = 0
   #drawing: NodeJS.Timeout | undefined
 
   constructor(
@@ -105,7 +106,8 @@ export class Screen {
       this.#drawing = undefined
       this.#restartStream()
     }, durationMs).unref()
-    if (!wasDrawing) this.#restartStream()
+    // A recording can stop by itself, so an old one is started again.
+    if (!wasDrawing || performance.now() - this.#startedAt > REDRAW_MS) this.#restartStream()
   }
 
   /** A PNG as base64. */
@@ -116,6 +118,7 @@ export class Screen {
   }
 
   #restartStream(): void {
+    this.#startedAt = performance.now()
     void this.devTools.trySend('Page.stopScreencast')
     if (this.#isStreaming) void this.devTools.trySend('Page.startScreencast', { format: 'jpeg', quality: 90 })
     else if (this.#drawing) void this.devTools.trySend('Page.startScreencast', { maxWidth: 2, maxHeight: 2 })
